@@ -1,0 +1,85 @@
+import type { Call } from '../process/call.js';
+
+/** Absolute paths. `always` counts even inside `exclude`. */
+export type Paths = { include: string[]; exclude: string[]; always: string[] };
+
+export type SourceState = {
+  head: string;
+  /** The newest commit that ship did not make: what is being released. */
+  commit: string;
+  /** Absent where HEAD is detached and the CI does not name one. */
+  branch?: string;
+  /** The remote's address, without any login. */
+  url?: string;
+};
+
+export type CommitSummary = { sha: string; subject: string };
+
+/** The checkout that `ship.yaml` is in. Nothing here changes it, not even its `.git` folder. */
+export interface SourceRepository {
+  /** Absolute, with links resolved. */
+  readonly root: string;
+  state(): Promise<SourceState>;
+  /** Paths from the root. Ignored files are not listed. */
+  uncommitted(paths: Paths): Promise<{ modified: string[]; untracked: string[] }>;
+  /** A hash of the uncommitted changes to tracked `paths`; undefined where there are none. */
+  dirtyHash(paths: Paths): Promise<string | undefined>;
+  /** The newest commit, other than ship's, that changed `paths`. Not `exact` where a shallow clone could not be deepened. */
+  lastChange(paths: Paths): Promise<{ sha: string; exact: boolean }>;
+  /** Whether `newer` strictly descends from `older`. Undefined where history that would tell cannot be had. */
+  descends(newer: string, older: string): Promise<boolean | undefined>;
+  /** The user's own commits after `since` up to HEAD, newest first, at most `most`. */
+  commitsSince(since: string, most: number): Promise<CommitSummary[]>;
+  /** What ship's commit at HEAD says of itself. */
+  ownHead(): Promise<ShipCommit | undefined>;
+}
+
+/** What the trailers of one of ship's commits say. */
+export type ShipCommit = {
+  release: string;
+  environment: string;
+  source: string;
+  /** As `repository:tag@digest`, by image name. */
+  images: Record<string, string>;
+  /** Set on a revert. A release that was `interrupted` has not been shown to be bad. */
+  reverts?: { sha: string; cause: UndoCause };
+};
+
+export type UndoCause = 'failed' | 'interrupted' | 'requested';
+
+/** Where the manifests are read from. */
+export type Checkout = {
+  /** Stands for the folder that the environment's `manifests` are relative to. */
+  dir: string;
+  /** The commit that the files are from, and the parent of ship's. */
+  tip: string;
+};
+
+/** `path` is relative to `Checkout.dir`, with forward slashes. `before` is null for a new file. */
+export type FileEdit = { path: string; before: string | null; after: string };
+
+/** The branch that holds an environment's manifests. */
+export interface ManifestBranchReader {
+  /** For messages: `origin/main`, or `main` where nothing is pushed. */
+  describe(): Promise<string>;
+  /** What would keep ship from committing here, such as a HEAD that the remote lacks. */
+  obstacles(call?: Call): Promise<{ reason: string; message: string; remedy: string }[]>;
+  /** The branch's tip as of now: the user's own folder where that is HEAD, otherwise a scratch copy. */
+  checkout(call?: Call): Promise<Checkout>;
+  /** This release's newest commit in `tip` that was not reverted. It may be left out where HEAD already has it. */
+  deployed(
+    tip: string,
+    release: { release: string; environment: string },
+  ): Promise<(ShipCommit & { sha: string }) | undefined>;
+  /** The whole message that `prepare` would give a commit. */
+  message(commit: ShipCommit): Promise<string>;
+}
+
+export interface ManifestBranch extends ManifestBranchReader {
+  /** Makes a commit of `edits` alone on top of `tip`, on no branch yet, so that its id can be recorded first. */
+  prepare(tip: string, edits: FileEdit[], commit: ShipCommit): Promise<string>;
+  /** Moves the branch to it, never by force, and brings the user's checkout along where that is safe. */
+  publish(sha: string, call?: Call): Promise<'published' | 'tip-moved'>;
+  /** Reverts it on the current tip. Safe to repeat. Undefined where it never reached the branch. */
+  revert(sha: string, cause: UndoCause, call?: Call): Promise<string | undefined>;
+}

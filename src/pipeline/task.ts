@@ -1,0 +1,55 @@
+import type { Failure } from '../failure/error.js';
+
+/** Plain data. The fields of a Kubernetes object are `unknown`, so only the top level is checked. */
+export type Json = string | number | boolean | null | readonly unknown[] | { readonly [key: string]: unknown };
+
+/** How a step speaks. It never prints: reporters decide what is shown, and keep secrets out. */
+export interface Voice {
+  /** Fires on a signal, a timeout or another step's failure. */
+  signal: AbortSignal;
+  /** What the step is doing now, in one line or several. Replaces the last. */
+  progress(text: string): void;
+  /** A line of a program's output. */
+  log(line: string): void;
+  warn(message: string): void;
+}
+
+export interface Planned<Plan, Outputs> {
+  plan: Plan;
+  /** Stands in for the outputs in a dry run, and when the step is skipped. */
+  predicted: Outputs;
+  /** One line for the dry run, as in "would push shop/api:9f3c2a1b04de". */
+  summary?: string;
+  /** Shown under the summary in a dry run: a diff, a commit message, a list. */
+  details?: string;
+  /** Why there is nothing to run. */
+  skip?: string;
+  /** Fails the step but keeps `predicted`, so that the report can show both. */
+  failure?: Failure;
+}
+
+/** The contract of every step, built in or not. `Read` and `Write` are the contexts that the program provides. */
+export interface TaskOf<Read, Write, Inputs, Plan extends Json, Outputs> {
+  name: string;
+  needs: (keyof Inputs)[];
+  /** Waited for and passed in where the pipeline gives them; otherwise absent. */
+  wants?: (keyof Inputs)[];
+  gives: (keyof Outputs)[];
+  /** Writes nothing. A dry run calls this alone. */
+  plan(inputs: Inputs, context: Read): Promise<Planned<Plan, Outputs>>;
+  run(plan: Plan, context: Write): Promise<Outputs>;
+  /** One line on what `run` did. Default: the plan's summary. */
+  summarize?(outputs: Outputs, plan: Plan): string;
+  /** Given what `run` passed to `context.save()`. Must be safe to repeat, and when `run` got no further. */
+  undo?(saved: Json, context: Write): Promise<void>;
+}
+
+/** Thrown by a step whose inputs were overtaken: the runner repeats `steps`, then the step itself. */
+export class Stale extends Error {
+  constructor(
+    message: string,
+    readonly steps: string[],
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,2 @@
+/** What any slow call takes. */
+export type Call = { signal?: AbortSignal };

@@ -1,0 +1,36 @@
+import type { FileEdit, SourceState } from '../git/repositories.js';
+import type { Image } from '../image/image.js';
+import type { Manifest } from '../manifests/manifest.js';
+import type { Finding } from '../objects/finding.js';
+import type { Change } from '../release/change.js';
+import type { Subject, Verdict } from '../rollout/verdict.js';
+
+/** What the built-in steps give each other. A task names these in `needs` and `gives`. */
+export type Values = {
+  /** From `preflight`. A `dirty` release is never committed. */
+  source: SourceState & { dirty: boolean };
+  /** From `build`. */
+  images: Image[];
+  /** From `sbom`: the digest of each image's list of packages, by image name. */
+  sboms: Record<string, { digest?: string; packages?: number }>;
+  /** From `sign`: the names of the images that are signed. */
+  signed: string[];
+  /** From `bump`: the edits, and the commit whose files they were made to, where the environment commits. */
+  edits: { tip?: string; files: FileEdit[] };
+  /** From `bump`: the release's objects, rendered with the edits. */
+  manifests: Manifest[];
+  /** From `validate`: what differs from the cluster. */
+  changes: Change[];
+  /** From `validate`. */
+  findings: Finding[];
+  /** From `commit`: the commit that ship made, or null. */
+  commit: string | null;
+  /** From `apply`: every object of the release, changed or not. */
+  applied: Subject[];
+  /** From `rollout`. */
+  verdicts: Verdict[];
+  /** From `rollout`: the addresses of the release's Ingresses and routes. */
+  urls: string[];
+  /** From `verify`: the checks that passed. */
+  verified: string[];
+};
