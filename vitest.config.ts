@@ -1,3 +1,17 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({ test: { include: ['test/**/*.test.ts'], testTimeout: 60_000 } });
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/global-setup.ts',
+    setupFiles: 'test/support/each-file.ts',
+    // Tests against the cluster mostly wait, so there are more workers than cores on a small machine.
+    maxWorkers: Math.min(availableParallelism() + 1, 8),
+    maxConcurrency: 4,
+    testTimeout: 90_000,
+    hookTimeout: 90_000,
+    teardownTimeout: 30_000,
+    expect: { poll: { timeout: 45_000, interval: 150 } },
+  },
+});
