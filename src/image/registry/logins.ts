@@ -1,0 +1,83 @@
+import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { errorCode, ShipError } from '../../failure/error.js';
+import { isRecord } from '../../objects/object.js';
+import { ProgramError, runProgram } from '../../process/run.js';
+import { conceal } from '../../text/secrets.js';
+import { jsonObject } from './formats.js';
+
+/** `origin` says where it came from, for messages. A `refresh` secret is an OAuth refresh token, not a password. */
+export type Login = { username: string; secret: string; refresh: boolean; origin: string };
+
+const DOCKER_HUB = 'https://index.docker.io/v1/';
+const HELPER_TIMEOUT_MS = 60_000;
+
+/** The login that `docker login`, or else `podman login`, stored for `host`. */
+export async function findLogin(host: string, env = process.env): Promise<Login | undefined> {
+  const files = [
+    join(env.DOCKER_CONFIG || join(homedir(), '.docker'), 'config.json'),
+    env.REGISTRY_AUTH_FILE,
+    env.XDG_RUNTIME_DIR && join(env.XDG_RUNTIME_DIR, 'containers', 'auth.json'),
+    join(env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'containers', 'auth.json'),
+  ];
+  for (const file of files) {
+    const login = file && (await loginIn(file, host));
+    if (!login) continue;
+    conceal(login.secret);
+    conceal(`${login.username}:${login.secret}`);
+    return login;
+  }
+  return undefined;
+}
+
+async function loginIn(file: string, host: string): Promise<Login | undefined> {
+  const config = await readConfig(file);
+  const helper = entryFor(host, config.credHelpers) ?? config.credsStore;
+  const helped = typeof helper === 'string' && helper ? await askHelper(helper, host, file) : undefined;
+  const entry = entryFor(host, config.auths);
+  if (helped || !isRecord(entry)) return helped;
+  const pair = entry.auth ? Buffer.from(String(entry.auth), 'base64').toString() : undefined;
+  const [username = '', ...password] = pair?.split(':') ?? [entry.username, entry.password];
+  const secret = String(entry.identitytoken || password.join(':'));
+  return secret ? { username: String(username), secret, refresh: !!entry.identitytoken, origin: file } : undefined;
+}
+
+async function readConfig(file: string): Promise<Record<string, unknown>> {
+  const text = await readFile(file, 'utf8').catch((error: unknown) => {
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return '';
+    throw error;
+  });
+  const config = text.trim() ? jsonObject(text) : {};
+  if (config) return config;
+  throw new ShipError({
+    reason: 'InvalidLoginFile',
+    message: 'The file of registry logins is not a JSON object',
+    remedy: 'Mend it, or remove it and log in again.',
+    file,
+  });
+}
+
+/** Keys are hosts or, from older clients, URLs. */
+function entryFor(host: string, entries: unknown): unknown {
+  if (!isRecord(entries)) return undefined;
+  const hostOf = (key: string) =>
+    key.replace(/^https?:\/\/([^/]*).*/, '$1').replace(/^(index|registry-1)\.docker\.io$/, 'docker.io');
+  return entries[host] ?? Object.entries(entries).find(([key]) => hostOf(key) === host)?.[1];
+}
+
+async function askHelper(helper: string, host: string, file: string): Promise<Login | undefined> {
+  const program = `docker-credential-${helper}`;
+  const output = await runProgram([program, 'get'], {
+    input: host === 'docker.io' ? DOCKER_HUB : host,
+    timeoutMs: HELPER_TIMEOUT_MS,
+    install: `Install it, or take it out of ${file}.`,
+  }).catch((error: unknown) => {
+    // A helper exits with 1 for a host that it has no login for.
+    if (error instanceof ProgramError && error.exitCode === 1) return '';
+    throw error;
+  });
+  const { Username: username, Secret: secret } = jsonObject(output) ?? {};
+  if (typeof username !== 'string' || typeof secret !== 'string' || !secret) return undefined;
+  return { username, secret, refresh: username === '<token>', origin: program };
+}

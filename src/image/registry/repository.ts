@@ -1,0 +1,87 @@
+import { isTransient } from '../../net/network-error.js';
+import { backoffMs, isTransientStatus, pause } from '../../net/retry.js';
+import type { Call } from '../../process/call.js';
+import { type Content, type Descriptor, type ImageIndex, type ImageManifest, OCI, parseManifest } from './formats.js';
+import { RegistryError, refusal } from './refusals.js';
+import { RepositoryReader } from './repository-reader.js';
+import { SharedWork } from './shared-work.js';
+
+const UPLOAD_ATTEMPTS = 4;
+
+/** One repository of a registry, to read and to write. */
+export class Repository extends RepositoryReader {
+  private readonly uploads = new SharedWork<void>();
+
+  /** Uploads a blob unless it is there. From then on, this process reads it from `content`. */
+  async putBlob(content: Content, call: Call): Promise<void> {
+    await this.ensureBlob(content, call);
+    this.known.blobs.set(content.descriptor.digest, content);
+  }
+
+  /** Within one registry the blob is mounted, and never passes through this machine. */
+  copyBlob(descriptor: Descriptor, from: RepositoryReader, call: Call): Promise<void> {
+    const content = { descriptor, open: () => from.blob(descriptor, call) };
+    return this.ensureBlob(content, call, from.host === this.host ? from.path : undefined);
+  }
+
+  /** Writes an OCI manifest or index under `tag`, or under its digest alone. */
+  async putManifest(content: ImageManifest | ImageIndex, tag: string | undefined, call: Call): Promise<Descriptor> {
+    const mediaType = 'manifests' in content ? OCI.index : OCI.manifest;
+    const bytes = Buffer.from(JSON.stringify({ schemaVersion: 2, mediaType, ...content }));
+    const stored = parseManifest(bytes, this.name);
+    const version = tag ?? stored.descriptor.digest;
+    const response = await this.transport.send({
+      ...this.pushNeed(this.reference(version)),
+      signal: call.signal,
+      method: 'PUT',
+      target: `/v2/${this.path}/manifests/${version}`,
+      headers: { 'content-type': mediaType, 'content-length': String(bytes.length) },
+      body: () => [bytes],
+      expect: [200, 201, 202],
+    });
+    response.discard();
+    this.known.manifests.set(stored.descriptor.digest, stored);
+    return stored.descriptor;
+  }
+
+  private ensureBlob(content: Content, call: Call, mountFrom?: string): Promise<void> {
+    return this.uploads.get(content.descriptor.digest, call, async () => {
+      // A session that broke off may hold part of the blob, so each attempt starts a new one.
+      for (let attempt = 1; !(await this.hasBlob(content.descriptor, call)); attempt++) {
+        try {
+          return await this.upload(content, call, mountFrom);
+        } catch (error) {
+          const passing = isTransient(error) || (error instanceof RegistryError && isTransientStatus(error.status));
+          if (!passing || attempt === UPLOAD_ATTEMPTS) throw error;
+          await pause(backoffMs(attempt), call.signal);
+        }
+      }
+    });
+  }
+
+  private async upload(content: Content, { signal }: Call, mountFrom?: string): Promise<void> {
+    const { digest, size } = content.descriptor;
+    const need = this.pushNeed(this.reference(digest));
+    const mounting = mountFrom !== undefined;
+    const session = await this.transport.send({
+      ...need,
+      scopes: mounting ? [...need.scopes, `repository:${mountFrom}:pull`] : need.scopes,
+      signal,
+      method: 'POST',
+      target: `/v2/${this.path}/blobs/uploads/${mounting ? `?${new URLSearchParams({ mount: digest, from: mountFrom })}` : ''}`,
+      headers: { 'content-length': '0' },
+      expect: mounting ? [201, 202, 400, 401, 403, 404, 405] : [202],
+    });
+    const { location } = session.headers;
+    if (session.status === 202 && !location) throw await refusal(this.host, 'say where an upload goes', session);
+    session.discard();
+    if (session.status === 201) return;
+    if (session.status !== 202 || !location) return this.upload(content, { signal });
+    const target = new URL(location, session.url);
+    // The registry's own query may be signed, so it is left exactly as it came.
+    target.search += `${target.search ? '&' : ''}digest=${encodeURIComponent(digest)}`;
+    const headers = { 'content-type': 'application/octet-stream', 'content-length': String(size) };
+    const put = { method: 'PUT' as const, target, headers, body: () => content.open(), attempts: 1 };
+    (await this.transport.send({ ...need, ...put, signal, expect: [201, 204] })).discard();
+  }
+}
