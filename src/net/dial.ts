@@ -4,6 +4,7 @@ import https from 'node:https';
 import net, { type Socket } from 'node:net';
 import { unescape as decode } from 'node:querystring';
 import tls, { type ConnectionOptions } from 'node:tls';
+import { onAbort } from './abort.js';
 import { NetworkError, networkError } from './network-error.js';
 import { hostnameOf, portOf } from './proxy.js';
 
@@ -17,18 +18,23 @@ export async function dial({ url, proxy, tls: options }: Route, cancel?: AbortSi
   const stop = new AbortController();
   const abort = () => stop.abort();
   const timer = setTimeout(abort, CONNECT_TIMEOUT_MS);
-  cancel?.addEventListener('abort', abort);
+  const forget = onAbort(cancel, abort);
   const host = hostnameOf(url);
   let socket: Socket | undefined;
   try {
     socket = proxy ? await tunnel(proxy, url, stop.signal) : net.connect({ host, port: portOf(url) });
     if (!proxy) await once(socket, 'connect', stop);
-    socket.setNoDelay(true);
+    // Whoever takes the socket adds a listener later; a reset in between must not end the process.
+    socket.setNoDelay(true).on('error', () => {});
     if (url.protocol !== 'https:') return socket;
     // `host` is what the certificate is checked against; an address may not be sent as a server name.
     const name = options?.servername ?? host;
     socket = tls.connect({ ...options, socket, host: name, servername: net.isIP(name) ? undefined : name });
-    await once(socket, 'secureConnect', stop);
+    await once(
+      socket.on('error', () => {}),
+      'secureConnect',
+      stop,
+    );
     return socket;
   } catch (error) {
     socket?.destroy();
@@ -36,13 +42,13 @@ export async function dial({ url, proxy, tls: options }: Route, cancel?: AbortSi
     throw stop.signal.aborted ? new NetworkError(peer, 'ETIMEDOUT') : networkError(peer, error);
   } finally {
     clearTimeout(timer);
-    cancel?.removeEventListener('abort', abort);
+    forget();
   }
 }
 
-/** A pool of HTTP/1.1 connections along `route`. Idle ones do not keep the process alive. */
-export function agentFor(route: Route, open: () => Promise<Socket> = () => dial(route)): http.Agent {
-  const agent = new (route.url.protocol === 'https:' ? https : http).Agent({ keepAlive: true });
+/** A pool of HTTP/1.1 connections to `url`, each made by `open`. Idle ones do not keep the process alive. */
+export function agentFor(url: URL, open: () => Promise<Socket>): http.Agent {
+  const agent = new (url.protocol === 'https:' ? https : http).Agent({ keepAlive: true });
   return Object.assign(agent, {
     createConnection(_options: unknown, done: (error: unknown, socket?: Socket) => void) {
       open().then((socket) => done(null, socket), done);

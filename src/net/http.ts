@@ -1,9 +1,10 @@
-import http, { type Agent, type IncomingHttpHeaders } from 'node:http';
+import http, { type Agent, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { Readable } from 'node:stream';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import { ShipError } from '../failure/error.js';
 import type { Call } from '../process/call.js';
+import { onAbort } from './abort.js';
 import { agentFor, dial, proxyLogin } from './dial.js';
 import { NetworkError, networkError } from './network-error.js';
 import { proxyFor } from './proxy.js';
@@ -12,7 +13,7 @@ export { NetworkError };
 
 export type HttpRequest = Call & {
   method?: string;
-  headers?: Record<string, string | undefined>;
+  headers?: Record<string, string | string[] | undefined>;
   /** A stream goes chunked unless `content-length` is given. It is used up: make a new one for a retry. */
   body?: string | Uint8Array | Readable;
   /** How long nothing may move in either direction. Default: a minute. */
@@ -46,7 +47,7 @@ export async function request(address: string | URL, options: HttpRequest = {}):
   if (!agent) {
     const secureContext = options.ca ? createSecureContext({ ca: [...rootCertificates, options.ca] }) : undefined;
     const route = { url, proxy, tls: { secureContext } };
-    agent = agentFor(route, () => dial(proxy && url.protocol === 'http:' ? { url: proxy } : route));
+    agent = agentFor(url, () => dial(proxy && url.protocol === 'http:' ? { url: proxy } : route));
     agents.set(key, agent);
   }
   const path = url.pathname + url.search;
@@ -74,55 +75,55 @@ export function requestOn(agent: Agent, url: URL, path: string, options: HttpReq
       reject(cause);
       outgoing.destroy();
     };
-    const abort = () => stop(signal?.reason);
-    signal?.addEventListener('abort', abort);
+    const forget = onAbort(signal, () => stop(signal?.reason));
     outgoing.setTimeout(idleMs, () => stop(new NetworkError(url.host, 'ETIMEDOUT')));
     outgoing.on('error', (error) => stop(networkError(url.host, error)));
     outgoing.on('close', () => {
-      signal?.removeEventListener('abort', abort);
+      forget();
       if (streamed) body.destroy();
     });
     outgoing.on('response', (incoming) => {
       // A server that refuses an upload early need not read the rest of it.
       incoming.on('end', () => outgoing.writableEnded || outgoing.destroy());
-      const explain = (error: unknown) => cause ?? networkError(url.host, error);
-      resolve(responseOf(url.host, incoming.statusCode ?? 0, incoming.headers, incoming, explain));
+      resolve(responseOf(url.host, incoming, (error) => cause ?? networkError(url.host, error)));
     });
     if (streamed) body.on('error', stop).pipe(outgoing);
     else outgoing.end(body);
   });
 }
 
-export function responseOf(
-  host: string,
-  status: number,
-  headers: IncomingHttpHeaders,
-  stream: Readable,
-  explain: (error: unknown) => unknown,
-): HttpResponse {
+function responseOf(host: string, incoming: IncomingMessage, explain: (error: unknown) => unknown): HttpResponse {
   async function* chunks(): AsyncGenerator<Buffer> {
     try {
-      yield* stream;
+      yield* incoming;
     } catch (error) {
       throw explain(error);
     }
   }
   const body = chunks();
-  async function buffer(limit = LONGEST_BODY): Promise<Buffer> {
-    const parts: Buffer[] = [];
-    let size = 0;
-    for await (const part of body) {
-      size += part.length;
-      if (size > limit)
-        throw new ShipError({
-          reason: 'AnswerTooLarge',
-          message: `${host} answered with more than ${limit} bytes`,
-          remedy: 'Check that the address is the right one.',
-        });
-      parts.push(part);
-    }
-    return Buffer.concat(parts);
+  const buffer = (limit = LONGEST_BODY) => collect(host, body, limit);
+  return {
+    status: incoming.statusCode ?? 0,
+    headers: incoming.headers,
+    body,
+    buffer,
+    text: async (limit) => (await buffer(limit)).toString(),
+    discard: () => void incoming.resume(),
+  };
+}
+
+export async function collect(host: string, body: AsyncIterable<Buffer>, limit: number): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  let size = 0;
+  for await (const part of body) {
+    size += part.length;
+    if (size > limit)
+      throw new ShipError({
+        reason: 'AnswerTooLarge',
+        message: `${host} answered with more than ${limit} bytes`,
+        remedy: 'Check that the address is the right one.',
+      });
+    parts.push(part);
   }
-  const text = async (limit?: number) => (await buffer(limit)).toString();
-  return { status, headers, body, buffer, text, discard: () => void stream.resume() };
+  return Buffer.concat(parts);
 }

@@ -1,5 +1,5 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Call } from '../process/call.js';
+import { unlessAborted } from './abort.js';
 import type { HttpResponse } from './http.js';
 import { isTransient } from './network-error.js';
 
@@ -24,7 +24,11 @@ export function isTransientStatus(status: number): boolean {
 
 /** Rejects with the signal's own reason. */
 export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  await delay(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());
+  let timer: NodeJS.Timeout | undefined;
+  const elapsed = new Promise((resolve) => {
+    timer = setTimeout(resolve, ms);
+  });
+  await unlessAborted(elapsed, signal).finally(() => clearTimeout(timer));
 }
 
 /** Repeats `send` after a transient network error or status. The last attempt's answer or error is the result. */
