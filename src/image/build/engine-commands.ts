@@ -1,0 +1,87 @@
+import { resolve } from 'node:path';
+import type { DockerfileBuild, Project } from '../../config/project.js';
+import { fullRepository, splitReference } from '../image.js';
+import { allowsPlainHttp } from '../registry/address.js';
+import { secretSource } from '../secret-source.js';
+import type { Engine } from './engine.js';
+import { REVISION_LABEL } from './job.js';
+
+export type EngineJob = {
+  project: Pick<Project, 'dir' | 'insecureRegistries'>;
+  build: DockerfileBuild;
+  /** The Dockerfile's text. */
+  dockerfile: string;
+  /** Values that came from the environment. */
+  variables: string[];
+  reference: string;
+  commit: string;
+  /** Unique to this build. */
+  localName: string;
+};
+
+export type EngineCommands = { build: string[]; push: string[]; cleanUp?: string[]; env: Record<string, string> };
+
+export function engineCommands(engine: Engine, job: EngineJob): EngineCommands {
+  const { project, build, reference, localName } = job;
+  // What came from the environment may be secret, so it goes back the same way and not onto a command line.
+  const hidden = Object.entries(build.args).filter(([, value]) =>
+    job.variables.some((part) => part && value.includes(part)),
+  );
+  const env = Object.fromEntries(hidden);
+  const options = [
+    `--file=${resolve(project.dir, build.dockerfile)}`,
+    `--label=${REVISION_LABEL}=${job.commit}`,
+    ...(build.target ? [`--target=${build.target}`] : []),
+    ...(build.platforms.length ? [`--platform=${build.platforms.join(',')}`] : []),
+    ...Object.entries(build.args).map(([name, value]) => `--build-arg=${name in env ? name : `${name}=${value}`}`),
+    ...Object.entries(build.secrets).map(([id, setting]) => {
+      const source = secretSource(setting, project.dir);
+      return `--secret=id=${id},${'file' in source ? `src=${source.file}` : `env=${source.variable}`}`;
+    }),
+    resolve(project.dir, build.context),
+  ];
+  const several = build.platforms.length > 1;
+  if (engine === 'docker') {
+    const buildx = [engine, 'buildx', 'build', `--tag=${reference}`];
+    // Docker's classic store cannot hold an index. The second run finds every step in the cache, and only pushes.
+    if (several) return { build: [...buildx, ...options], push: [...buildx, '--push', ...options], env };
+    return {
+      build: [engine, 'build', '--load', `--tag=${reference}`, ...options],
+      push: [engine, 'push', reference],
+      env,
+    };
+  }
+  const plain = (image: string) =>
+    allowsPlainHttp(fullRepository(splitReference(image).repository).split('/')[0] ?? '', project.insecureRegistries);
+  // The flag covers every registry of a command, so it is given only where all of them are insecure anyway.
+  const tls = (images: string[]) => (images.length > 0 && images.every(plain) ? ['--tls-verify=false'] : []);
+  const pull = tls(pulledImages(job.dockerfile, build.args));
+  const destination = [...tls([reference]), several ? localName : reference, `docker://${reference}`];
+  if (!several)
+    return {
+      build: [engine, 'build', `--tag=${reference}`, ...pull, ...options],
+      push: [engine, 'push', ...destination],
+      env,
+    };
+  return {
+    build: [engine, 'build', `--manifest=${localName}`, ...pull, ...options],
+    push: [engine, 'manifest', 'push', '--all', ...destination],
+    cleanUp: [engine, 'manifest', 'rm', localName],
+    env,
+  };
+}
+
+/** What `FROM` and `from=` name, other than the file's own stages. A variable that is not known stays as it is. */
+export function pulledImages(dockerfile: string, args: Record<string, string>): string[] {
+  const text = dockerfile
+    .replace(/^\uFEFF/, '')
+    .replace(/^[ \t]*#.*\r?\n/gm, '')
+    .replace(/\\[ \t]*\r?\n/g, '');
+  const defaults = [...text.matchAll(/^[ \t]*ARG[ \t]+(\w+)=["']?([^\s"']*)/gim)].reverse();
+  const values = new Map([...defaults.map(([, name, value]) => [name, value] as const), ...Object.entries(args)]);
+  const froms = [...text.matchAll(/^[ \t]*FROM[ \t]+(?:--\S+[ \t]+)*(\S+)(?:[ \t]+AS[ \t]+(\S+))?/gim)];
+  const stages = new Set(['scratch', ...froms.flatMap(([, , stage], at) => [stage?.toLowerCase(), String(at)])]);
+  return [...froms, ...text.matchAll(/(?:--|[,=])from=([^\s,]+)/g)]
+    .map(([, image = '']) => image.replace(/\$\{(\w+)\}|\$(\w+)/g, (all, a, b) => values.get(a ?? b) ?? all))
+    .filter((image) => !stages.has(image.toLowerCase()));
+}

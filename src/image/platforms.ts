@@ -1,0 +1,44 @@
+import { ShipError } from '../failure/error.js';
+import { isRecord } from '../objects/object.js';
+import type { Call } from '../process/call.js';
+import { type Descriptor, type ImageManifest, jsonObject, type Platform } from './registry/formats.js';
+import type { RepositoryReader } from './registry/repository-reader.js';
+
+/** An image's configuration. Fields that ship does not know are carried along. */
+export type ImageSettings = Partial<Platform> & {
+  config?: { Env?: string[]; Labels?: Record<string, string>; [field: string]: unknown };
+  rootfs: { type: 'layers'; diff_ids: string[] };
+  history?: object[];
+  created?: string;
+};
+
+/** The images behind `version`: itself, or those of an index that `wanted` takes. */
+export async function platformImages(
+  repository: RepositoryReader,
+  version: string,
+  call: Call,
+  wanted = (_: Platform) => true,
+): Promise<ImageManifest[]> {
+  const { content } = await repository.manifest(version, call);
+  if (!('manifests' in content)) return [content];
+  // BuildKit keeps its attestations in the index, under the platform unknown/unknown.
+  const members = content.manifests.filter(
+    ({ platform }) => !platform || (platform.os !== 'unknown' && wanted(platform)),
+  );
+  return (await Promise.all(members.map(({ digest }) => platformImages(repository, digest, call, wanted)))).flat();
+}
+
+export async function readSettings(
+  repository: RepositoryReader,
+  config: Descriptor,
+  call: Call,
+): Promise<ImageSettings> {
+  const settings = jsonObject(await repository.document(config, call));
+  const diffIds = isRecord(settings?.rootfs) ? (settings.rootfs.diff_ids ?? []) : undefined;
+  if (Array.isArray(diffIds)) return { ...settings, rootfs: { type: 'layers', diff_ids: diffIds } };
+  throw new ShipError({
+    reason: 'UnsupportedImage',
+    message: `What ${repository.name} holds there is not a container image`,
+    remedy: 'Check the reference: it may name a chart or another artifact.',
+  });
+}

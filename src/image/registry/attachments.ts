@@ -1,0 +1,99 @@
+import { ShipError } from '../../failure/error.js';
+import type { Call } from '../../process/call.js';
+import { type Content, type Descriptor, type ImageManifest, jsonContent, OCI } from './formats.js';
+import { RegistryError } from './refusals.js';
+import type { Repository } from './repository.js';
+import type { RepositoryReader } from './repository-reader.js';
+
+/** An artifact that refers to an image. `digest` is its manifest's. */
+export type Attachment = { digest: string; annotations: Record<string, string>; payload: Descriptor };
+
+/** What is attached to `subject` and of `artifactType`. */
+export async function findAttachments(
+  repository: RepositoryReader,
+  subject: string,
+  artifactType: string,
+  call: Call,
+): Promise<Attachment[]> {
+  const listed = (await repository.referrers(subject, call)) ?? (await fallbackEntries(repository, subject, call));
+  // Some writers list the configuration's type in place of the artifact's.
+  const candidates = listed.filter((entry) => [artifactType, OCI.empty].includes(entry.artifactType || OCI.empty));
+  const found = await Promise.all(
+    candidates.map(({ digest }) => readAttachment(repository, digest, artifactType, call)),
+  );
+  return found.filter((attachment) => attachment !== undefined);
+}
+
+export async function readAttachment(
+  repository: RepositoryReader,
+  digest: string,
+  artifactType: string,
+  call: Call,
+): Promise<Attachment | undefined> {
+  const content = (await repository.find(digest, call))?.content;
+  if (!content || 'manifests' in content || content.artifactType !== artifactType) return undefined;
+  const [payload] = content.layers;
+  return payload && { digest, annotations: content.annotations ?? {}, payload };
+}
+
+/** Resolves to the artifact's digest. Without a referrers API, nobody finds it until `listAttachments`. */
+export async function pushAttachment(
+  repository: Repository,
+  subject: string,
+  { payload, annotations }: { payload: Content; annotations: Record<string, string> },
+  call: Call,
+): Promise<string> {
+  const config = jsonContent(OCI.empty, {});
+  const [image] = await Promise.all([
+    repository.manifest(subject, call),
+    repository.putBlob(config, call),
+    repository.putBlob(payload, call),
+  ]);
+  const manifest: ImageManifest = {
+    artifactType: payload.descriptor.mediaType,
+    config: config.descriptor,
+    layers: [payload.descriptor],
+    subject: image.descriptor,
+    annotations,
+  };
+  return (await repository.putManifest(manifest, undefined, call)).digest;
+}
+
+/** Adds artifacts to the tag that stands in for the referrers API, in one write, keeping what is there. */
+export async function listAttachments(
+  repository: Repository,
+  subject: string,
+  digests: string[],
+  call: Call,
+): Promise<void> {
+  if (await repository.referrers(subject, call)) return;
+  const present = await fallbackEntries(repository, subject, call);
+  const fresh = digests.filter((digest) => !present.some((entry) => entry.digest === digest));
+  if (fresh.length === 0) return;
+  const added = (await Promise.all(fresh.map((digest) => repository.manifest(digest, call)))).map(
+    ({ descriptor, content }) =>
+      'manifests' in content
+        ? descriptor
+        : { ...descriptor, artifactType: content.artifactType, annotations: content.annotations },
+  );
+  await repository.putManifest({ manifests: [...present, ...added] }, fallbackTag(subject), call).catch((error) => {
+    if (!(error instanceof RegistryError) || error.status >= 429 || present.length === 0) throw error;
+    const remedy =
+      'If tags are immutable there, exempt sha256-* tags, or run sbom and sign together, which write this tag once.';
+    throw new ShipError({ ...error.failure, remedy });
+  });
+}
+
+async function fallbackEntries(repository: RepositoryReader, subject: string, call: Call): Promise<Descriptor[]> {
+  const content = (await repository.find(fallbackTag(subject), call))?.content ?? { manifests: [] };
+  if ('manifests' in content) return content.manifests;
+  throw new ShipError({
+    reason: 'ReferrersTagTaken',
+    message: `${repository.reference(fallbackTag(subject))} is an image, not the list of what is attached to one`,
+    remedy: 'Move that image to another tag.',
+  });
+}
+
+function fallbackTag(subject: string): string {
+  return subject.replace(':', '-');
+}

@@ -1,0 +1,8 @@
+import { type Package, records, textReader } from './reader.js';
+
+export const apk = textReader(/^(usr\/)?lib\/apk\/db\/installed$/, (text) => ({
+  packages: records(text).flatMap((fields): Package[] => {
+    const [name, version, architecture, license] = ['P', 'V', 'A', 'L'].map((key) => fields.get(key));
+    return name && version ? [{ type: 'apk', name, version, architecture, license }] : [];
+  }),
+}));

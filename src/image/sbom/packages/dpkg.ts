@@ -1,0 +1,12 @@
+import { type Package, records, textReader } from './reader.js';
+
+/** Distroless images keep one file a package in `status.d`, without a `Status`. */
+export const dpkg = textReader(/^var\/lib\/dpkg\/status(\.d\/(?!.*\.md5sums$)[^/]+)?$/, (text) => ({
+  packages: records(text).flatMap((fields): Package[] => {
+    const [name, version] = [fields.get('Package'), fields.get('Version')];
+    const removed = / (not-installed|config-files)$/.test(fields.get('Status') ?? '');
+    return name && version && !removed
+      ? [{ type: 'deb', name, version, architecture: fields.get('Architecture') }]
+      : [];
+  }),
+}));

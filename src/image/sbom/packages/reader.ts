@@ -1,0 +1,52 @@
+/** `type` is the package URL's. `license` is as the package declares it. */
+export type Package = {
+  type: 'deb' | 'apk' | 'npm';
+  namespace?: string;
+  name: string;
+  version: string;
+  architecture?: string;
+  license?: string;
+};
+
+export type Distribution = { id: string; version?: string };
+
+/** What one file says. `unread` names what it holds that ship cannot list. */
+export type Evidence = { packages?: Package[]; distribution?: Distribution; unread?: string };
+
+/** One package format. Paths have no leading slash. */
+export interface PackageReader {
+  claims(path: string): boolean;
+  read(content: AsyncIterable<Buffer>): Promise<Evidence>;
+}
+
+const LONGEST_TEXT = 32 * 1024 * 1024;
+
+/** A reader for a format of text files. `parse` gets the text without a BOM, and with LF line ends. */
+export function textReader(pattern: RegExp, parse: (text: string) => Evidence): PackageReader {
+  return {
+    claims: (path) => pattern.test(path),
+    async read(content) {
+      const parts: Buffer[] = [];
+      let size = 0;
+      for await (const part of content) {
+        size += part.length;
+        if (size <= LONGEST_TEXT) parts.push(part);
+      }
+      if (size > LONGEST_TEXT) return { unread: 'a file of more than 32 MiB' };
+      return parse(new TextDecoder().decode(Buffer.concat(parts)).replaceAll('\r\n', '\n'));
+    },
+  };
+}
+
+/** The `key:value` records, set apart by empty lines, that dpkg and apk both keep. */
+export function records(text: string): Map<string, string>[] {
+  return text
+    .split(/\n[ \t]*\n/)
+    .map((record) => record.split('\n').flatMap((line) => fieldOf(line)))
+    .map((fields) => new Map(fields));
+}
+
+function fieldOf(line: string): [string, string][] {
+  const [, key, value = ''] = /^([^\s:]+):(.*)/.exec(line) ?? [];
+  return key ? [[key, value.trim()]] : [];
+}

@@ -1,0 +1,30 @@
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { errorCode, ShipError } from '../failure/error.js';
+import { conceal } from '../text/secrets.js';
+
+/** Where a secret is kept, from a setting that is a file or `env://NAME`. */
+export function secretSource(setting: string, dir: string): { variable: string } | { file: string } {
+  return setting.startsWith('env://') ? { variable: setting.slice('env://'.length) } : { file: resolve(dir, setting) };
+}
+
+/** Reads and conceals it. `what` names it in errors. */
+export async function readSecret(setting: string, dir: string, what: string): Promise<string> {
+  const source = secretSource(setting, dir);
+  const missing = (problem: string, remedy: string) =>
+    new ShipError({ reason: 'SecretMissing', message: `The ${what} ${problem}`, remedy });
+  if ('variable' in source) {
+    const value = process.env[source.variable];
+    if (!value) throw missing(`is to come from ${source.variable}, which is not set`, `Set ${source.variable}.`);
+    conceal(value);
+    return value;
+  }
+  // A secret that was put where its path belongs must not be quoted back.
+  if (/\n|-----BEGIN/.test(setting)) throw missing('is given itself, not by its place', 'Name a file, or env://NAME.');
+  const text = await readFile(source.file, 'utf8').catch((error: unknown) => {
+    const problem = errorCode(error) === 'ENOENT' ? 'does not exist' : `cannot be read (${errorCode(error)})`;
+    throw missing(`is to come from ${source.file}, which ${problem}`, 'Correct the path, or use env://NAME.');
+  });
+  conceal(text);
+  return text;
+}

@@ -1,0 +1,51 @@
+import { createHash, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
+import { isRecord } from '../../objects/object.js';
+import { jsonObject } from '../registry/formats.js';
+
+export const BUNDLE = 'application/vnd.dev.sigstore.bundle.v0.3+json';
+
+/** A signature and an attestation differ in nothing else. */
+export const PREDICATES = { signature: 'https://sigstore.dev/cosign/sign/v1', sbom: 'https://cyclonedx.org/bom' };
+
+const IN_TOTO = 'application/vnd.in-toto+json';
+
+export type Claim = { repository: string; digest: string; predicateType: string; predicate: object };
+
+/** A Sigstore bundle as cosign 3 writes one for a key, with no transparency log entry. */
+export function signedBundle({ repository, digest, predicateType, predicate }: Claim, key: KeyObject): object {
+  const subject = [{ name: repository, digest: { sha256: digest.slice('sha256:'.length) } }];
+  const payload = Buffer.from(
+    JSON.stringify({ _type: 'https://in-toto.io/Statement/v1', subject, predicateType, predicate }),
+  );
+  const publicKey = createPublicKey(key).export({ type: 'spki', format: 'der' });
+  return {
+    mediaType: BUNDLE,
+    verificationMaterial: { publicKey: { hint: createHash('sha256').update(publicKey).digest('base64') } },
+    dsseEnvelope: {
+      payload: payload.toString('base64'),
+      payloadType: IN_TOTO,
+      signatures: [{ sig: sign('sha256', signedBytes(payload), key).toString('base64') }],
+    },
+  };
+}
+
+/** The predicate type of a bundle that `key` really signed about `digest`. Undefined for anything else. */
+export function provenPredicate(bundle: Buffer, digest: string, key: KeyObject): string | undefined {
+  const envelope = jsonObject(bundle)?.dsseEnvelope;
+  if (!isRecord(envelope) || envelope.payloadType !== IN_TOTO) return undefined;
+  const payload = Buffer.from(String(envelope.payload), 'base64');
+  const records = (list: unknown) => (Array.isArray(list) ? list.filter(isRecord) : []);
+  const signed = records(envelope.signatures).some(({ sig }) =>
+    verify('sha256', signedBytes(payload), key, Buffer.from(String(sig), 'base64')),
+  );
+  const statement = signed ? jsonObject(payload) : undefined;
+  const about = records(statement?.subject).some(
+    (item) => isRecord(item.digest) && `sha256:${item.digest.sha256}` === digest,
+  );
+  return about ? String(statement?.predicateType) : undefined;
+}
+
+/** DSSE's pre-authentication encoding. */
+function signedBytes(payload: Buffer): Buffer {
+  return Buffer.concat([Buffer.from(`DSSEv1 ${IN_TOTO.length} ${IN_TOTO} ${payload.length} `), payload]);
+}

@@ -1,0 +1,20 @@
+import { setMaxListeners } from 'node:events';
+
+/** Like `Promise.all`, but the first failure stops the rest, and nothing is still writing when it is thrown. */
+export async function together<Item, Result>(
+  items: readonly Item[],
+  outer: AbortSignal | undefined,
+  work: (item: Item, signal: AbortSignal) => Promise<Result>,
+): Promise<Result[]> {
+  outer?.throwIfAborted();
+  const stop = new AbortController();
+  // Every request under way listens to it.
+  setMaxListeners(0, stop.signal);
+  const forward = () => stop.abort(outer?.reason);
+  outer?.addEventListener('abort', forward);
+  const results = items.map((item) => work(item, stop.signal));
+  await Promise.all(results.map((result) => result.catch((error: unknown) => stop.abort(error))));
+  outer?.removeEventListener('abort', forward);
+  stop.signal.throwIfAborted();
+  return Promise.all(results);
+}

@@ -1,0 +1,66 @@
+import { buildImage } from '../image/build/builders.js';
+import { checkSources } from '../image/build/sources.js';
+import { type Image, referenceOf } from '../image/image.js';
+import { type Located, locateImages } from '../image/lookup.js';
+import { together } from '../image/together.js';
+import type { ReadContext, Task } from './context.js';
+import type { Values } from './values.js';
+
+/** `origin` is set on the images to build. Their configuration stays out of the plan: it may hold secrets. */
+type Plan = { image: Image; origin?: Located['origin'] }[];
+
+export const build: Task<Pick<Values, 'source'>, Plan, Pick<Values, 'images'>> = {
+  name: 'build',
+  needs: ['source'],
+  gives: ['images'],
+
+  async plan(_inputs, context) {
+    const located = await locateImages(context);
+    await Promise.all(located.map((entry) => check(entry, context)));
+    const plan = located.map(({ image, origin }) => (image.digest ? { image } : { image, origin }));
+    const predicted = { images: located.map(({ image }) => image) };
+    if (plan.some(({ origin }) => origin)) return { plan, predicted, summary: describe(plan, 'would build and push') };
+    return { plan, predicted, skip: describe(plan, '') || 'ship.yaml names no images' };
+  },
+
+  async run(plan, context) {
+    const { project, registries } = context;
+    const states = new Map<string, string>();
+    const images = await together(plan, context.signal, async ({ image, origin }, signal) => {
+      const config = project.images.find(({ name }) => name === image.name);
+      if (!origin || !config) return image;
+      const named = (text: string) => (plan.length > 1 ? `${image.name}: ${text}` : text);
+      const progress = (text: string) => context.progress([...states.set(image.name, named(text)).values()].join('\n'));
+      const digest = await buildImage({
+        ...origin,
+        project,
+        image: config,
+        registries,
+        repository: registries.repository(image.repository),
+        signal,
+        progress,
+        log: (line) => context.log(named(line)),
+        warn: (message) => context.warn(message),
+      });
+      states.delete(image.name);
+      return { ...image, digest };
+    });
+    return { images };
+  },
+
+  summarize: (_outputs, plan) => describe(plan, 'pushed'),
+};
+
+async function check({ config, image: { digest }, origin }: Located, context: ReadContext): Promise<void> {
+  const { project, registries } = context;
+  if (!origin || (digest && config.build.builder !== 'layers')) return;
+  checkSources(project, config);
+  if (!digest || config.build.builder !== 'layers') return;
+  const { checkSameFiles } = await import('../image/build/layers.js');
+  await checkSameFiles(project, config.build, registries.repository(config.repository), { ...origin, digest }, context);
+}
+
+function describe(plan: Plan, verb: string): string {
+  const name = ({ tag, digest, repository }: Image) => referenceOf(tag ? { repository, tag } : { repository, digest });
+  return plan.map(({ image, origin }) => (origin ? `${verb} ${name(image)}` : `${name(image)} exists`)).join(', ');
+}

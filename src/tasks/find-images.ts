@@ -1,0 +1,32 @@
+import { ShipError } from '../failure/error.js';
+import { type Image, referenceOf } from '../image/image.js';
+import { locateImages } from '../image/lookup.js';
+import { count, someOf } from '../text/quantities.js';
+import type { Task } from './context.js';
+import type { Values } from './values.js';
+
+export const findImages: Task<Pick<Values, 'source'>, Image[], Pick<Values, 'images'>> = {
+  name: 'find-images',
+  needs: ['source'],
+  gives: ['images'],
+
+  async plan(_inputs, context) {
+    const images = (await locateImages(context)).map(({ image }) => image);
+    const missing = images.filter(({ digest }) => !digest);
+    if (missing.length)
+      throw new ShipError({
+        reason: 'ImageNotBuilt',
+        message: `Not in the registry: ${someOf(missing.map(referenceOf))}. This pipeline does not build images`,
+        remedy: `Run the build pipeline at this commit first, or pass --image ${missing[0]?.name}=REFERENCE.`,
+      });
+    const planned = { plan: images, predicted: { images } };
+    if (images.length === 0) return { ...planned, skip: 'ship.yaml names no images' };
+    return {
+      ...planned,
+      summary: `found ${count(images.length, 'image')}`,
+      details: images.map(referenceOf).join('\n'),
+    };
+  },
+
+  run: async (images) => ({ images }),
+};
