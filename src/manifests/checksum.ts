@@ -1,0 +1,108 @@
+import { contentHash } from '../objects/canonical.js';
+import { type KubeObject, type Path, typeOf, valueAt } from '../objects/object.js';
+import { containersOf, podTemplateOf, podTemplatePath } from '../objects/pods.js';
+import type { Manifest } from './manifest.js';
+
+/** For each kind of configuration: what pods see it as, and the fields that decide what they read. */
+const CONFIGURATION: Record<string, { as: string; content: Path[]; name?: Path }> = {
+  ConfigMap: { as: 'ConfigMap', content: [['data'], ['binaryData']] },
+  Secret: { as: 'Secret', content: [['data']] },
+  'SealedSecret.bitnami.com': {
+    as: 'Secret',
+    content: [
+      ['spec', 'encryptedData'],
+      ['spec', 'template', 'data'],
+    ],
+  },
+  'ExternalSecret.external-secrets.io': {
+    as: 'Secret',
+    content: [
+      ['spec', 'data'],
+      ['spec', 'dataFrom'],
+      ['spec', 'secretStoreRef'],
+      ['spec', 'target', 'template'],
+    ],
+    name: ['spec', 'target', 'name'],
+  },
+};
+
+/** A workload that uses some of the release's configuration. `path` leads to its checksum. */
+export type Consumer = { manifest: Manifest; path: Path; uses: Manifest[] };
+
+export function findConsumers(manifests: Manifest[], namespace: string): Consumer[] {
+  const spaceOf = ({ metadata }: KubeObject) => metadata.namespace || namespace;
+  const configuration = new Map<string, Manifest[]>();
+  for (const manifest of manifests) {
+    const reference = referenceTo(manifest.object);
+    if (!reference) continue;
+    const key = `${spaceOf(manifest.object)}/${reference}`;
+    configuration.set(key, [...(configuration.get(key) ?? []), manifest]);
+  }
+  return manifests.flatMap((manifest) => {
+    const path = checksumPath(manifest.object);
+    if (!path) return [];
+    const uses = referencesOf(manifest.object).flatMap(
+      (reference) => configuration.get(`${spaceOf(manifest.object)}/${reference}`) ?? [],
+    );
+    return uses.length > 0 ? { manifest, path, uses } : [];
+  });
+}
+
+// A ConfigMap may be large, and used by hundreds of workloads.
+const hashes = new WeakMap<KubeObject, string>();
+
+/** Depends on names and content alone, so that a file shared by two namespaces has one checksum. */
+export function checksumOf(uses: Manifest[]): string {
+  return contentHash(
+    uses.map(({ object }) => {
+      const hash =
+        hashes.get(object) ??
+        contentHash([
+          referenceTo(object),
+          CONFIGURATION[typeOf(object)]?.content.map((path) => valueAt(object, path) ?? {}),
+        ]);
+      hashes.set(object, hash);
+      return hash;
+    }),
+  );
+}
+
+function checksumPath(object: KubeObject): Path | undefined {
+  const template = podTemplatePath(object);
+  // An annotation restarts no bare Pod, so there it would only claim that the new configuration is in use.
+  if (!template || object.kind === 'Pod') return undefined;
+  const path = [...template, 'metadata', 'annotations', 'checksum/config'];
+  // A Job with a new template is replaced and runs again, which its author must ask for.
+  return typeOf(object) === 'Job.batch' && valueAt(object, path) === undefined ? undefined : path;
+}
+
+function referenceTo(object: KubeObject): string | undefined {
+  const kind = CONFIGURATION[typeOf(object)];
+  return kind?.as && `${kind.as}/${(kind.name && valueAt(object, kind.name)) || object.metadata.name}`;
+}
+
+/** Sorted, as `ConfigMap/name` and `Secret/name`. Pull secrets are left out: pods do not read them. */
+function referencesOf(workload: KubeObject): string[] {
+  const template = podTemplateOf(workload);
+  const inContainers = (field: string) => containersOf(template).flatMap((container) => listAt(container, [field]));
+  const volumes = listAt(template, ['spec', 'volumes']);
+  const projected = volumes.flatMap((volume) => listAt(volume, ['projected', 'sources']));
+  const places: [unknown[], Path, Path][] = [
+    [inContainers('env'), ['valueFrom', 'configMapKeyRef', 'name'], ['valueFrom', 'secretKeyRef', 'name']],
+    [inContainers('envFrom'), ['configMapRef', 'name'], ['secretRef', 'name']],
+    [volumes, ['configMap', 'name'], ['secret', 'secretName']],
+    [projected, ['configMap', 'name'], ['secret', 'name']],
+  ];
+  const named = (items: unknown[], kind: string, path: Path) =>
+    items.map((item) => valueAt(item, path)).flatMap((name) => (typeof name === 'string' ? `${kind}/${name}` : []));
+  const references = places.flatMap(([items, configMap, secret]) => [
+    ...named(items, 'ConfigMap', configMap),
+    ...named(items, 'Secret', secret),
+  ]);
+  return [...new Set(references)].sort();
+}
+
+function listAt(root: unknown, path: Path): unknown[] {
+  const list = valueAt(root, path);
+  return Array.isArray(list) ? list : [];
+}

@@ -1,0 +1,93 @@
+import type { ImageConfig } from '../config/project.js';
+import { ShipError } from '../failure/error.js';
+import { fullRepository, type Image, referenceOf, splitReference } from '../image/image.js';
+import { isRecord, type KubeObject, nameOf, type Path, typeOf } from '../objects/object.js';
+import { someOf } from '../text/quantities.js';
+import type { Manifest } from './manifest.js';
+import type { Setting } from './sources/source.js';
+
+export type BumpImage = Image & { match: string[]; bump: ImageConfig['bump'] };
+
+const WITHOUT_IMAGES = new Set(['ConfigMap', 'Secret', 'CustomResourceDefinition.apiextensions.k8s.io']);
+// Users choose the keys in these, so one called `image` is no image.
+const FREE_FORM = new Set(['metadata', 'status', 'labels', 'annotations', 'selector', 'matchLabels', 'nodeSelector']);
+
+/** Every whole image reference in an object: containers, image volumes, and `image` fields of custom resources. */
+export function findImages(object: KubeObject): { path: Path; reference: string }[] {
+  const found: { path: Path; reference: string }[] = [];
+  const walk = (value: unknown, path: Path) => {
+    if (typeof value !== 'object' || value === null) return;
+    for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+      if (typeof item === 'object') {
+        if (!FREE_FORM.has(String(key))) walk(item, [...path, key]);
+      } else if (typeof item === 'string' && isRecord(value) && holdsImage(value, key, path.at(-1)))
+        found.push({ path: [...path, key], reference: item });
+    }
+  };
+  if (!WITHOUT_IMAGES.has(typeOf(object))) walk(object, []);
+  return found;
+}
+
+/** What puts each image wherever the manifests name it, including where it is already so. */
+export function imageSettings(manifests: Manifest[], images: BumpImage[]): Setting[] {
+  const bumped = images.filter((image) => image.bump);
+  if (bumped.length === 0) return [];
+  const unused = new Set(bumped);
+  const present = new Set<string>();
+  const settings = manifests.flatMap((manifest) =>
+    findImages(manifest.object).flatMap(({ path, reference }): Setting[] => {
+      present.add(splitReference(reference).repository);
+      const image = imageFor(reference.trim(), images, manifest);
+      if (!image?.bump) return [];
+      unused.delete(image);
+      // Without a tag, the digest is all that names the image.
+      const digest = image.bump.digest || !image.tag ? image.digest : undefined;
+      return [{ manifest, path, value: referenceOf({ ...image, digest }), of: 'image' }];
+    }),
+  );
+  const [missed] = unused;
+  if (!missed) return settings;
+  throw new ShipError({
+    reason: 'ImageNotInManifests',
+    message: `No manifest uses ${missed.repository}. They use ${someOf([...present].sort(), 20) || 'no image at all'}`,
+    remedy: `In ship.yaml, give image "${missed.name}" a match with the name that the manifests use, or bump: false.`,
+  });
+}
+
+function holdsImage(map: Record<string, unknown>, key: unknown, parent: unknown): boolean {
+  if (key === 'reference') return parent === 'image';
+  // Beside a tag of its own, it is only the first half of a reference.
+  return (key === 'image' || key === 'imageName') && !('tag' in map) && !('imageTag' in map);
+}
+
+function imageFor(reference: string, images: BumpImage[], { object, file, line }: Manifest): BumpImage | undefined {
+  const written = splitReference(reference);
+  const repository = fullRepository(written.repository);
+  const candidates = images.filter((image) =>
+    [image.repository, ...image.match]
+      .map(splitReference)
+      .some((name) => fullRepository(name.repository) === repository && (!name.tag || name.tag === written.tag)),
+  );
+  if (candidates.length < 2) return candidates[0];
+  if (!candidates.some((image) => image.bump)) return undefined;
+  const [best, next] = candidates
+    .map((image) => ({ image, fit: tagFit(image, written.tag) }))
+    .sort((a, b) => b.fit - a.fit);
+  if (best && next && best.fit > next.fit) return best.image;
+  throw new ShipError({
+    reason: 'AmbiguousImage',
+    object: nameOf(object),
+    message: `${reference} could be any of the images ${someOf(candidates.map(({ name }) => name))}`,
+    remedy: 'Give each a tag template with a word of its own, as in "api-{sha}", and put that word in this tag.',
+    file,
+    line,
+  });
+}
+
+/** Images that share a repository differ in the fixed words of their tags: `api` in `api-9f3c2a1b04de`. */
+function tagFit(image: BumpImage, tag = ''): number {
+  if (tag && image.match.some((name) => splitReference(name).tag === tag)) return Number.MAX_SAFE_INTEGER;
+  const words = (text: string) => text.split(/[-_.]/).filter((word) => !/^([\da-f]{7,}|dirty|)$/.test(word));
+  const own = words(image.tag ?? '');
+  return own.every((word) => words(tag).includes(word)) ? own.length : -1;
+}

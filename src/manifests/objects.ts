@@ -1,0 +1,123 @@
+import { UsageError } from '../failure/error.js';
+import { isRecord, type KubeObject, type Path, valueAt } from '../objects/object.js';
+import { type Document, readDocuments } from '../yaml/read.js';
+import { countBreaks } from '../yaml/split.js';
+import type { Manifest } from './manifest.js';
+import { concealSecret, isSecret, withoutStringData } from './secrets.js';
+
+/** A manifest, and where in its file it is written. */
+export type Found = { manifest: Manifest; document: Document; path: Path };
+
+type Place = Omit<Manifest, 'object'>;
+type Implied = { apiVersion?: unknown; kind?: unknown };
+
+const MOST_OBJECTS = 20_000;
+
+/** The Kubernetes objects in a text, with lists opened. */
+export function readObjects(text: string, file: string): Found[] {
+  const found = readDocuments(text, file).flatMap((document) => {
+    refuseEncrypted(document, file);
+    refuseRunTogether(text, document, file);
+    const own = itemsOf(document.value).map(({ value, implied, path }) => {
+      const place = { file, line: document.lineOf(path) };
+      return { manifest: { object: objectFrom(value, implied, place), ...place }, document, path };
+    });
+    refuseRounded(document, own, file);
+    return own;
+  });
+  checkCount(found.length, file);
+  return found;
+}
+
+/** A document's objects, unchecked. The items of a `RoleList` may leave their kind and version implied. */
+export function itemsOf(
+  value: unknown,
+  path: Path = [],
+  implied: Implied = {},
+): { value: unknown; path: Path; implied: Implied }[] {
+  if (!isRecord(value) || typeof value.kind !== 'string' || !value.kind.endsWith('List'))
+    return [{ value, path, implied }];
+  // A custom kind may end in List too; it has a name, and no items.
+  const items = value.items ?? (valueAt(value, ['metadata', 'name']) && value.kind !== 'List' ? undefined : []);
+  if (!Array.isArray(items)) return [{ value, path, implied }];
+  const kind = value.kind.slice(0, -'List'.length);
+  return items.flatMap((item, index) =>
+    itemsOf(item, [...path, 'items', index], kind ? { apiVersion: value.apiVersion, kind } : {}),
+  );
+}
+
+export function objectFrom(value: unknown, implied: Implied, { file, line }: Place): KubeObject {
+  const refuse = (message: string, remedy: string) =>
+    new UsageError({ reason: 'InvalidManifest', message, remedy, file, line });
+  if (!isRecord(value))
+    throw refuse(
+      `Expected a Kubernetes object, but found ${Array.isArray(value) ? 'a list' : 'a single value'}`,
+      'Give each object its own document, with a --- line between them.',
+    );
+  const fields: Record<string, unknown> = { ...implied, ...value };
+  if (isSecret(fields)) concealSecret(fields);
+  for (const path of [['apiVersion'], ['kind'], ['metadata', 'name']]) {
+    const field = valueAt(fields, path) ?? '';
+    if (typeof field !== 'string') throw refuse(`${path.join('.')} is not text`, 'Put the value in quotes.');
+    if (!field) throw refuse(`The object has no ${path.join('.')}`, remedyForMissing(fields));
+  }
+  const object = fields as KubeObject;
+  if (typeof (object.metadata.namespace ?? '') !== 'string')
+    throw refuse('metadata.namespace is not text', 'Put the value in quotes.');
+  return isSecret(object) ? withoutStringData(object, refuse) : object;
+}
+
+export function checkCount(objects: number, file: string | undefined): void {
+  if (objects <= MOST_OBJECTS) return;
+  throw new UsageError({
+    reason: 'TooManyObjects',
+    message: 'The release has more than 20,000 objects',
+    remedy: 'Split it into several releases.',
+    file,
+  });
+}
+
+function remedyForMissing(fields: Record<string, unknown>): string {
+  if (valueAt(fields, ['metadata', 'generateName']))
+    return 'Use name instead of generateName: ship must find the object again.';
+  if (fields.apiVersion || fields.kind) return 'Add it, or check its spelling and indentation.';
+  return 'If this file is not a manifest, move it out of the folder, or list the manifests one by one.';
+}
+
+function refuseEncrypted({ value, lineOf }: Document, file: string): void {
+  if (valueAt(value, ['sops', 'mac']) === undefined) return;
+  throw new UsageError({
+    reason: 'EncryptedManifest',
+    message: 'The file is encrypted with SOPS, and cannot be applied as it stands',
+    remedy: 'Decrypt it as it is read, with manifests: { command: [sops, --decrypt, FILE] }.',
+    file,
+    line: lineOf([]),
+  });
+}
+
+// kubectl would silently keep the second object alone, and ship would then prune the first.
+function refuseRunTogether(text: string, { start, end, line }: Document, file: string): void {
+  const source = text.slice(start, end);
+  const second = (pattern: RegExp) => [...source.matchAll(pattern)][1];
+  const kind = second(/^kind:\s/gm);
+  if (!kind || !second(/^metadata:\s/gm)) return;
+  throw new UsageError({
+    reason: 'InvalidManifest',
+    message: 'Two objects are written in one document',
+    remedy: 'Put a --- line between them.',
+    file,
+    line: line + countBreaks(source.slice(0, kind.index)),
+  });
+}
+
+// A CRD's large integers are bounds, which the API server keeps as floats anyway.
+function refuseRounded({ roundedAt }: Document, found: Found[], file: string): void {
+  if (!roundedAt || found.every(({ manifest }) => manifest.object.kind === 'CustomResourceDefinition')) return;
+  throw new UsageError({
+    reason: 'InvalidManifest',
+    message: 'An integer is too large for ship to send exactly',
+    remedy: 'Put it in quotes if it is text; otherwise keep it below 2^53.',
+    file,
+    line: roundedAt,
+  });
+}

@@ -1,0 +1,51 @@
+import type { ManifestSource } from '../../config/project.js';
+import { UsageError } from '../../failure/error.js';
+import { checkCount } from '../objects.js';
+import { type CommandPlace, renderCommand } from './command.js';
+import { renderFile } from './file.js';
+import { findFiles, unsupported } from './find-files.js';
+import type { Rendered } from './source.js';
+
+export type RenderInput = CommandPlace & { sources: ManifestSource[] };
+
+/** Renders every source, in order. A file that several of them reach counts once. */
+export async function openSources(input: RenderInput): Promise<Rendered[]> {
+  const byPath = new Map<string, Rendered>();
+  const all = new Set<Rendered>();
+  let objects = 0;
+  const keep = (rendered: Rendered) => {
+    all.add(rendered);
+    objects += rendered.manifests.length;
+    checkCount(objects, rendered.manifests[0]?.file);
+    return rendered;
+  };
+
+  const open = async (source: ManifestSource): Promise<Rendered[]> => {
+    if (source.source === 'chart') throw unsupported('a Helm chart', 'helm, template');
+    if (source.source === 'command') return [keep(await renderCommand(source.command, input))];
+    return findFiles(source.path, input.dir).map((found) => {
+      const rendered = byPath.get(found.path) ?? keep(renderFile(found));
+      byPath.set(found.path, rendered);
+      return rendered;
+    });
+  };
+
+  for (const source of input.sources) {
+    input.signal?.throwIfAborted();
+    // An empty release would have everything pruned.
+    if ((await open(source)).every(({ manifests }) => manifests.length === 0)) throw empty(source);
+  }
+  return [...all];
+}
+
+function empty(source: ManifestSource): UsageError {
+  const file = source.source === 'path' ? source.path : undefined;
+  return new UsageError({
+    reason: 'NoManifests',
+    message: file ? `${file} holds no Kubernetes objects` : 'The manifests command printed no Kubernetes objects',
+    remedy: file
+      ? 'Name a manifest, or a folder of .yaml, .yml or .json files.'
+      : 'Have it print them to standard output.',
+    file,
+  });
+}

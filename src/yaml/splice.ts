@@ -1,0 +1,171 @@
+import { isAlias, isMap, isScalar, isSeq, type Scalar, type YAMLMap } from 'yaml';
+import { isRecord, type Path, valueAt } from '../objects/object.js';
+import { plainValue } from './scalars.js';
+import { hasKey, rangeOf, type Tree } from './tree.js';
+
+export type Splice = { start: number; end: number; text: string };
+
+/** `eol` is the file's line end, and `wanted` the document's value once this is set. */
+export type Target = { path: Path; value: string; followAliases?: boolean; eol: string; wanted: unknown };
+
+/** The smallest change of text that sets a value. Undefined where there is none. */
+export function spliceFor(tree: Tree, target: Target): Splice | undefined {
+  const { path, value } = target;
+  const written = target.followAliases && tree.find(path);
+  if (isScalar(written)) return replaceScalar(tree.source, written, value);
+
+  let node = tree.root;
+  let holder: { key: unknown; flow: boolean } | undefined;
+  for (const [depth, step] of path.entries()) {
+    const wanted = valueAt(target.wanted, path.slice(0, depth + 1));
+    if (isSeq(node)) {
+      node = node.items[Number(step)];
+      holder = undefined;
+      continue;
+    }
+    // Overriding a key that comes from an anchor repeats its whole value, which is only fair for a small one.
+    if (typeof step !== 'string' || !isSmall(wanted, path.slice(depth + 1))) {
+      if (!isMap(node) || !node.items.some((pair) => hasKey(pair, step))) return undefined;
+    }
+    const entry = { [step]: wanted };
+    if (isAlias(node)) return replace(node, `{<<: *${node.source}, ${flowEntries(entry)}}`);
+    if (isScalar(node)) return holder && fillNull(tree.source, node, holder, entry, target.eol);
+    if (!isMap(node)) return undefined;
+    const pair = node.items.findLast((item) => hasKey(item, step));
+    if (!pair)
+      return node.flow ? addToFlow(tree.source, node, entry, target.eol) : addToBlock(tree, node, entry, target.eol);
+    holder = { key: pair.key, flow: node.flow === true };
+    node = pair.value;
+  }
+  if (isAlias(node)) return replace(node, quote(value));
+  return isScalar(node) ? replaceScalar(tree.source, node, value) : undefined;
+}
+
+/** Whether `value` holds nothing but `path` and the scalars beside its end. */
+function isSmall(value: unknown, [step, ...rest]: Path): boolean {
+  if (step === undefined) return true;
+  if (!isRecord(value)) return false;
+  if (rest.length > 0) return Object.keys(value).length === 1 && isSmall(value[step], rest);
+  return Object.values(value).every((item) => typeof item !== 'object');
+}
+
+function replace(node: unknown, text: string): Splice {
+  const [start, end] = rangeOf(node);
+  return { start, end, text };
+}
+
+function insert(at: number, text: string): Splice {
+  return { start: at, end: at, text };
+}
+
+function replaceScalar(source: string, node: Scalar, value: string): Splice {
+  const [start, end] = rangeOf(node);
+  const old = source.slice(start, end);
+  if (old === '') return fillEmpty(source, start, quote(value));
+  if (node.type === 'QUOTE_SINGLE' && /^[ -~]*$/.test(value)) return replace(node, `'${value.replaceAll("'", "''")}'`);
+  if (node.type === 'PLAIN' && isReference(value)) return replace(node, value);
+  if (node.type !== 'BLOCK_FOLDED' && node.type !== 'BLOCK_LITERAL') return replace(node, quote(value));
+  const content = String(node.value);
+  if (isReference(content) && isReference(value)) {
+    const at = start + old.lastIndexOf(content);
+    return { start: at, end: at + content.length, text: value };
+  }
+  const comment = /^\S+([ \t]+#.*)/.exec(old)?.[1] ?? '';
+  return { start, end: start + old.trimEnd().length, text: quote(value) + comment };
+}
+
+// Only what no parser takes for a number, date or boolean stays unquoted; a bare tag or hash never does.
+function isReference(value: string): boolean {
+  return /^\w[\w./:@-]*$/.test(value) && !value.endsWith(':') && /\/|^[a-z].*:/i.test(value);
+}
+
+function fillEmpty(source: string, at: number, text: string): Splice {
+  const before = /[ \t]/.test(source.charAt(at - 1)) ? '' : ' ';
+  return insert(at, before + text + (source[at] === '#' ? ' ' : ''));
+}
+
+function fillNull(source: string, node: Scalar, holder: { key: unknown; flow: boolean }, entry: object, eol: string) {
+  const [start, end] = rangeOf(node);
+  const flow = `{${flowEntries(entry)}}`;
+  if (end > start) return replace(node, flow);
+  if (holder.flow) return fillEmpty(source, start, flow);
+  const step = indentStep(source);
+  return addLines(source, end, blockLines(entry, columnOf(source, rangeOf(holder.key)[0]) + step, step), eol);
+}
+
+function addToBlock({ source }: Tree, map: YAMLMap, entry: object, eol: string): Splice {
+  const lineOfKey = source.slice(lineStart(source, rangeOf(map.items[0]?.key)[0]));
+  const column = /^(?: *- )* */.exec(lineOfKey)?.[0].length ?? 0;
+  return addLines(source, contentEnd(map), blockLines(entry, column, indentStep(source)), eol);
+}
+
+function addToFlow(source: string, map: YAMLMap, entry: object, eol: string): Splice {
+  const [open] = rangeOf(map);
+  const last = map.items.at(-1);
+  if (!last) return insert(open + 1, flowEntries(entry));
+  const end = contentEnd(last.value ?? last.key);
+  const [key] = rangeOf(last.key);
+  const indent = source.slice(lineStart(source, key), key);
+  if (indent.trim()) return insert(end, `, ${flowEntries(entry)}`);
+  const outer = /^[ \t]*/.exec(source.slice(lineStart(source, open), open))?.[0] ?? '';
+  const step = indent.slice(outer.length) || '  ';
+  const lines = JSON.stringify(entry, null, 1).split('\n').slice(1, -1);
+  const indented = lines.map((line) =>
+    escapeUnprintable(line).replace(/^ ( *)/, (_all, more: string) => indent + step.repeat(more.length)),
+  );
+  return insert(end, `,${eol}${indented.join(eol)}`);
+}
+
+/** Adds whole lines after the one that `at` is in or has just ended, leaving the file's last line end as it is. */
+function addLines(source: string, at: number, lines: string[], eol: string): Splice {
+  if (source[at - 1] === '\n') return insert(at, lines.join(eol) + eol);
+  return insert(at + source.slice(at).search(/[\r\n]|$/), eol + lines.join(eol));
+}
+
+// A block collection's own range runs on over the comments after it.
+function contentEnd(node: unknown): number {
+  if (isSeq(node) && !node.flow) return contentEnd(node.items.at(-1));
+  const last = isMap(node) && !node.flow && node.items.at(-1);
+  return last ? contentEnd(last.value ?? last.key) : rangeOf(node)[1];
+}
+
+function blockLines(entries: object, column: number, step: number): string[] {
+  return Object.entries(entries).flatMap(([key, value]: [string, unknown]) => {
+    const bare = /^[a-z][\w./-]*$/i.test(key) && plainValue(key) === key;
+    const head = `${' '.repeat(column)}${bare ? key : quote(key)}:`;
+    return isRecord(value) ? [head, ...blockLines(value, column + step, step)] : [`${head} ${quote(value)}`];
+  });
+}
+
+// Written as JSON, which suits both a JSON file and YAML's flow style.
+function flowEntries(entries: object): string {
+  return Object.entries(entries)
+    .map(
+      ([key, value]: [string, unknown]) =>
+        `${quote(key)}: ${isRecord(value) ? `{${flowEntries(value)}}` : quote(value)}`,
+    )
+    .join(', ');
+}
+
+function quote(value: unknown): string {
+  return escapeUnprintable(JSON.stringify(value));
+}
+
+function escapeUnprintable(json: string): string {
+  return json.replace(
+    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+function indentStep(source: string): number {
+  return /^( *)[\w"'].*:[ \t]*\r?\n\1( +)[\w"']/m.exec(source)?.[2]?.length ?? 2;
+}
+
+function lineStart(source: string, at: number): number {
+  return source.lastIndexOf('\n', at - 1) + 1;
+}
+
+function columnOf(source: string, at: number): number {
+  return at - lineStart(source, at);
+}
