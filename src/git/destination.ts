@@ -1,0 +1,116 @@
+import { ShipError } from '../failure/error.js';
+import type { Call } from '../process/call.js';
+import { type Clone, positionOf } from './clone.js';
+import type { GitResult } from './git.js';
+import { fetchObjects, remoteTip, TRANSFER_MS, unreachable } from './remote.js';
+
+/** Where ship's commits go. */
+export interface Destination {
+  readonly name: string;
+  readonly pushes: boolean;
+  tip(call?: Call): Promise<string | undefined>;
+  /** Puts `tip` into the clone, so that a commit can be made on it. */
+  bring(tip: string, call?: Call): Promise<void>;
+  /** Moves the branch from `parent` to its child `sha`. Gives the error, which the caller must not take on trust. */
+  advance(parent: string, sha: string, call?: Call): Promise<ShipError | undefined>;
+  /** Brings the clone along once the branch holds `sha`. `answered` is whether `advance` said so. */
+  follow(sha: string, answered: boolean): Promise<void>;
+}
+
+export function remoteBranch(
+  clone: Clone,
+  remote: string,
+  branch: string,
+  warn: (message: string) => void,
+): Destination {
+  const { git } = clone;
+  const name = `${remote}/${branch}`;
+  const ref = `refs/heads/${branch}`;
+  const pushed = new Set([clone.head]);
+  return {
+    name,
+    pushes: true,
+    tip: (call) => remoteTip(git, remote, ref, call),
+    async bring(tip, call) {
+      if (pushed.has(tip)) return;
+      // No ref is written, so that runs which share a clone need no lock.
+      const { code, logs } = await fetchObjects(git, ['--refmap=', remote, ref], call);
+      if (code !== 0) throw unreachable(remote, logs);
+    },
+    async advance(parent, sha, call) {
+      // The lease forces nothing, as `sha` is a child of `parent`. It stops a push that would carry other commits.
+      const only = [`--force-with-lease=${ref}:${parent}`, '--no-follow-tags', '--recurse-submodules=no'];
+      const result = await git.attempt(['push', '--porcelain', ...only, remote, `${sha}:${ref}`], {
+        ...call,
+        patienceMs: TRANSFER_MS,
+      });
+      if (result.code !== 0) return pushError(name, result);
+      pushed.add(sha);
+      return undefined;
+    },
+    async follow(sha, answered) {
+      // A push that is answered moves the remote-tracking ref itself.
+      if (!answered) await fetchObjects(git, [remote, ref]);
+      const now = await positionOf(clone);
+      if (now.branch !== undefined && now.branch !== branch) return;
+      if ((await fastForward(clone, sha)).code === 0) return;
+      warn(
+        `${name} has ship's commit ${sha.slice(0, 12)}, but your checkout could not safely follow: run \`git pull\`.`,
+      );
+    },
+  };
+}
+
+/** `branch` is absent for a detached HEAD, which then moves by itself. */
+export function localBranch(clone: Clone, branch: string | undefined): Destination {
+  const name = branch ?? 'HEAD';
+  const ref = branch ? `refs/heads/${branch}` : 'HEAD';
+  const tip = async () =>
+    (await clone.git.attempt(['rev-parse', '--quiet', '--verify', ref])).stdout.toString().trim() || undefined;
+  return {
+    name,
+    pushes: false,
+    tip,
+    bring: async () => {},
+    async advance(parent, sha) {
+      const failed = (logs?: string[]) =>
+        new ShipError({
+          reason: 'BranchNotMoved',
+          message: `${name} could not be moved to ship's commit ${sha.slice(0, 12)}`,
+          remedy: 'Commit or discard your changes to the files that Git names, then run again.',
+          logs,
+        });
+      const [at, now] = await Promise.all([tip(), positionOf(clone)]);
+      if (at !== parent) return failed();
+      // Unlike update-ref, a fetch refuses a branch that another worktree has checked out.
+      const moving = now.branch === branch ? fastForward(clone, sha) : fetchObjects(clone.git, ['.', `${sha}:${ref}`]);
+      const { code, logs } = await moving;
+      return code === 0 ? undefined : failed(logs);
+    },
+    follow: async () => {},
+  };
+}
+
+/** Changes nothing where it would overwrite the user's work. Takes no signal: half of it is worse than either end. */
+function fastForward({ git }: Clone, sha: string): Promise<GitResult> {
+  const plain = ['--no-squash', '--no-autostash', '--no-overwrite-ignore', '--no-verify-signatures'];
+  return git.attempt(['-c', 'maintenance.auto=false', 'merge', '--quiet', '--ff-only', ...plain, sha]);
+}
+
+function pushError(name: string, { stdout, logs }: GitResult): ShipError {
+  // Porcelain output flags a ref that was turned down with "!".
+  const refusal = /^!\t.*\t(.*)$/m.exec(stdout.toString())?.[1];
+  if (refusal)
+    return new ShipError({
+      reason: 'PushRefused',
+      message: `${name} refused ship's commit: ${refusal}`,
+      remedy: 'If the branch is protected, let this account push to it, or set `git: { push: false }`.',
+      logs,
+    });
+  return new ShipError({
+    reason: 'PushFailed',
+    message: `Ship's commit could not be pushed to ${name}`,
+    remedy: "Check the network, any pre-push hook, and that Git's credentials may write to the repository.",
+    logs,
+  });
+}

@@ -1,0 +1,124 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import type { Call } from '../process/call.js';
+import { once } from '../process/once.js';
+import type { Clone } from './clone.js';
+import type { Git } from './git.js';
+import { fetchObjects } from './remote.js';
+import { scratchRepository } from './scratch-repository.js';
+import { isPartialClone } from './settings.js';
+
+/** The history at hand. `boundary` holds the commits whose parents a shallow clone lacks. */
+export type View = { git: Git; boundary: ReadonlySet<string> };
+
+const FIRST_DEPTH = 8;
+const GROWTH = 8;
+const WHOLE_DEPTH = 2 ** 31 - 1;
+const OBJECT_ID = /^[0-9a-f]{7,64}$/;
+
+/** A clone's history, and as much more as a question needs. What is fetched goes to a scratch repository. */
+export class History {
+  private borrowed: boolean;
+  private depth = FIRST_DEPTH;
+  private exhausted = false;
+  private readonly present = new Set<string>();
+  // A fetch moves the boundary, which must hold still while a question is answered.
+  private readonly alone = pLimit(1);
+  private readonly scratch = once(() => scratchRepository(this.clone));
+
+  constructor(
+    private readonly clone: Clone,
+    private readonly remote: string | undefined,
+  ) {
+    // Merely reading a partial clone makes Git fetch into it.
+    this.borrowed = isPartialClone(clone.settings);
+    this.present.add(clone.head);
+  }
+
+  async view(): Promise<View> {
+    const { git, dir } = this.borrowed ? await this.scratch() : { git: this.clone.git, dir: this.clone.commonDir };
+    const file = join(dir, 'shallow');
+    return { git, boundary: new Set(existsSync(file) ? readFileSync(file, 'utf8').match(/\w+/g) : []) };
+  }
+
+  /** The scratch repository, for work that must not touch the clone. */
+  async workspace(): Promise<Git> {
+    return (await this.scratch()).git;
+  }
+
+  /** Deepens until `look` has an answer. Undefined where there is no more history to be had. */
+  async search<Answer>(look: (view: View) => Promise<Answer | undefined>, call?: Call): Promise<Answer | undefined> {
+    const first = await this.view();
+    if (first.boundary.size === 0) return look(first);
+    return this.alone(async () => {
+      for (;;) {
+        const view = await this.view();
+        const answer = await look(view);
+        if (answer !== undefined || !(await this.deepen(view, call))) return answer;
+      }
+    });
+  }
+
+  /** The full id of a commit that is at hand. */
+  async find(sha: string): Promise<string | undefined> {
+    if (this.present.has(sha)) return sha;
+    if (!OBJECT_ID.test(sha)) return undefined;
+    const { git } = await this.view();
+    const { code, stdout } = await git.attempt(['rev-parse', '--quiet', '--verify', `${sha}^{commit}`]);
+    if (code !== 0) return undefined;
+    const id = stdout.toString().trim();
+    this.present.add(id);
+    return id;
+  }
+
+  /** As `find`, but fetches a commit that is missing. */
+  async obtain(sha: string, call?: Call): Promise<string | undefined> {
+    const found = await this.find(sha);
+    if (found || !OBJECT_ID.test(sha)) return found;
+    await this.alone(async () => {
+      const { boundary } = await this.view();
+      await this.fetch(boundary.size > 0 ? [`--depth=${FIRST_DEPTH}`] : [], [`${sha}:refs/fetched/${sha}`], call);
+    });
+    return this.find(sha);
+  }
+
+  /** Whether `older` is `newer` or one of its ancestors. Undefined where that cannot be told. */
+  async contains(newer: string, older: string, call?: Call): Promise<boolean | undefined> {
+    if (newer === older) return true;
+    const top = await this.obtain(newer, call);
+    if (!top) return undefined;
+    if ((await this.view()).boundary.size > 0) await this.obtain(older, call);
+    return this.search(async ({ git, boundary }) => {
+      const base = await this.find(older);
+      if (base === top) return true;
+      if (!base && boundary.size === 0) return false;
+      const listed = await git.text(['rev-list', '--parents', top, ...(base ? [`^${base}`] : []), '--']);
+      const commits = listed.split('\n').map((line) => line.split(' '));
+      if (base && commits.some((ids) => ids.includes(base))) return true;
+      return commits.some(([id = '']) => boundary.has(id)) ? undefined : false;
+    }, call);
+  }
+
+  private async deepen({ boundary }: View, call?: Call): Promise<boolean> {
+    if (boundary.size === 0 || this.exhausted) return false;
+    const depth = this.depth;
+    this.depth = Math.min(depth * GROWTH, WHOLE_DEPTH);
+    const fetched = await this.fetch([`--depth=${depth}`], [...boundary], call);
+    const after = (await this.view()).boundary;
+    // A remote that is itself shallow answers, but with nothing new.
+    const moved = fetched && [...boundary].some((sha) => !after.has(sha));
+    this.exhausted = fetched && !moved;
+    return moved;
+  }
+
+  private async fetch(depth: string[], commits: string[], call?: Call): Promise<boolean> {
+    if (!this.remote) return false;
+    const git = await this.workspace();
+    this.borrowed = true;
+    if ((await fetchObjects(git, [...depth, this.remote, ...commits], call)).code === 0) return true;
+    // Servers on the old protocol give out commits by branch only.
+    const deeper = depth.length > 0 ? [`--depth=${this.depth}`] : [];
+    return (await fetchObjects(git, [...deeper, this.remote, '+refs/heads/*:refs/branches/*'], call)).code === 0;
+  }
+}

@@ -1,0 +1,28 @@
+import { unescape as percentDecode } from 'node:querystring';
+import { conceal } from '../text/secrets.js';
+
+const LOGIN = /(\b[a-z][a-z0-9+.-]{1,20}:\/\/)([^\s/]+)@/gi;
+// A user name this long is a token. Shorter ones often repeat the organisation's name, which must stay readable.
+const SHORTEST_TOKEN = 20;
+
+export function withoutLogins(text: string): string {
+  return text.replace(LOGIN, '$1');
+}
+
+/** Keeps the credentials in one Git setting out of all output. */
+export function concealLogins(key: string, value: string): void {
+  if (/^http\.(.*\.)?extraheader$/.test(key) && /^[\w-]*(authorization|token|key|secret|cookie)/i.test(value))
+    conceal(
+      value
+        .trim()
+        .split(/[\s:]+/)
+        .at(-1),
+    );
+  for (const [, , login = ''] of `${key} ${value}`.matchAll(LOGIN)) {
+    const [user = '', ...password] = login.split(':');
+    for (const secret of [password.join(':'), user.length >= SHORTEST_TOKEN ? user : '']) {
+      conceal(secret);
+      conceal(percentDecode(secret));
+    }
+  }
+}

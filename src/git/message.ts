@@ -1,0 +1,44 @@
+import type { ShipCommit, UndoCause } from './repositories.js';
+
+const FORMAT = '1';
+const CAUSES: UndoCause[] = ['failed', 'interrupted', 'requested'];
+
+export function formatMessage(commit: ShipCommit, { skipCi }: { skipCi: boolean }): string {
+  const { release, environment, source, images, reverts } = commit;
+  const lines = [
+    `${subjectOf(commit)} at ${source.slice(0, 12)}${skipCi ? ' [skip ci]' : ''}`,
+    '',
+    `Ship-Format: ${FORMAT}`,
+    `Ship-Release: ${release}`,
+    `Ship-Environment: ${environment}`,
+    `Ship-Source: ${source}`,
+    ...Object.entries(images).map(([name, reference]) => `Ship-Image: ${name}=${reference}`),
+    ...(reverts ? [`Ship-Reverts: ${reverts.sha}`, `Ship-Undo: ${reverts.cause}`] : []),
+  ];
+  // A line break in a name would start a trailer of its own.
+  return lines.map((line) => `${line.replace(/\p{Cc}/gu, ' ')}\n`).join('');
+}
+
+/** Undefined for any message but ship's own, such as a squash merge's that quotes one. */
+export function parseMessage(message: string): ShipCommit | undefined {
+  const [subject = '', ...lines] = message.split(/\r?\n/).filter((line) => line.trim());
+  const trailers = lines.map((line) => /^([\w-]+): (.*)$/.exec(line.trimEnd()));
+  if (trailers.includes(null)) return undefined;
+  const all = (key: string) => trailers.flatMap((match) => (match?.[1] === `Ship-${key}` ? (match[2] ?? []) : []));
+  const one = (key: string) => (all(key).length === 1 ? all(key)[0] : undefined);
+  const [release, environment, source, reverted] = ['Release', 'Environment', 'Source', 'Reverts'].map(one);
+  if (one('Format') !== FORMAT || !release || !environment || !source) return undefined;
+  const images = all('Image').map((image) => /^(.*)=(.*)$/.exec(image)?.slice(1) ?? [image, '']);
+  const commit: ShipCommit = { release, environment, source, images: Object.fromEntries(images) };
+  if (reverted) commit.reverts = { sha: reverted, cause: CAUSES.find((cause) => cause === one('Undo')) ?? 'failed' };
+  return subject.startsWith(`${subjectOf(commit)} `) ? commit : undefined;
+}
+
+/** The commit that a message says it reverts, in ship's words or those of `git revert`. */
+export function revertedBy(message: string): string | undefined {
+  return parseMessage(message)?.reverts?.sha ?? /^This reverts commit ([0-9a-f]{40,64})\b/m.exec(message)?.[1];
+}
+
+function subjectOf({ release, environment, reverts }: ShipCommit): string {
+  return reverts ? `Revert ${release} in ${environment}` : `Deploy ${release} to ${environment}`;
+}

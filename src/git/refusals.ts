@@ -1,0 +1,50 @@
+import { ShipError, UsageError } from '../failure/error.js';
+
+export type Obstacle = { reason: string; message: string; remedy: string };
+
+export const DETACHED: Obstacle = {
+  reason: 'DetachedHead',
+  message: 'HEAD is detached, and nothing names the branch to commit to',
+  remedy: 'Check out a branch, or name one in ship.yaml, as in `git: { branch: main }`.',
+};
+
+export function unpushed(head: string, branch: string): Obstacle {
+  return {
+    reason: 'UnpushedCommits',
+    message: `HEAD (${head.slice(0, 12)}) is not on ${branch}, and ship adds no commit there but its own`,
+    remedy: `Push or merge your commits to ${branch}, then run again.`,
+  };
+}
+
+export function outside(path: string): ShipError {
+  return new UsageError({
+    reason: 'OutsideRepository',
+    message: `${path} is outside the repository, so ship cannot commit it`,
+    remedy: 'Move the manifests into the repository, or remove `git` from the environment.',
+    file: path,
+  });
+}
+
+export function historyUnavailable(branch: string): ShipError {
+  return new ShipError({
+    reason: 'HistoryUnavailable',
+    message: `The history of ${branch} could not be fetched`,
+    remedy: 'Check that `git fetch` works here, or use a clone with full history.',
+  });
+}
+
+export function notShips(sha: string): ShipError {
+  return new ShipError({
+    reason: 'ForeignCommit',
+    message: `Commit ${sha.slice(0, 12)} is not one of ship's, so ship does not revert it`,
+    remedy: `If it must go, run \`git revert ${sha.slice(0, 12)}\`.`,
+  });
+}
+
+export function keptMoving(sha: string, branch: string): ShipError {
+  return new ShipError({
+    reason: 'BranchBusy',
+    message: `${branch} moved each time that ship tried to revert ${sha.slice(0, 12)}`,
+    remedy: `Run \`git revert ${sha.slice(0, 12)}\` and push it.`,
+  });
+}

@@ -1,0 +1,186 @@
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ShipError } from '../failure/error.js';
+import type { Call } from '../process/call.js';
+import { scratchFolder } from '../process/scratch.js';
+import { positionOf } from './clone.js';
+import type { Destination } from './destination.js';
+import { type Commit, isCut, readLog } from './log.js';
+import { formatMessage, revertedBy } from './message.js';
+import { pathFromRoot } from './pathspecs.js';
+import { DETACHED, historyUnavailable, keptMoving, notShips, type Obstacle, outside, unpushed } from './refusals.js';
+import type { Checkout, FileEdit, ManifestBranch, ShipCommit, UndoCause } from './repositories.js';
+import { revertEntries } from './revert-entries.js';
+import type { Source } from './source.js';
+import { storeEdits } from './store-edits.js';
+import { type Entry, writeCommit } from './write-commit.js';
+
+const REVERT_ATTEMPTS = 30;
+const LONGEST_PAUSE_MS = 2000;
+
+/** A branch of the repository that is being released. */
+export class SourceBranch implements ManifestBranch {
+  /** The root of each scratch copy, by commit. */
+  private readonly copies = new Map<string, Promise<string>>();
+  private readonly parents = new Map<string, string>();
+
+  constructor(
+    private readonly source: Source,
+    private readonly dir: string,
+    /** Absent where nothing names the branch to push to. */
+    private readonly destination: Destination | undefined,
+  ) {}
+
+  async describe(): Promise<string> {
+    return this.destination?.name ?? 'a detached HEAD';
+  }
+
+  async message(commit: ShipCommit): Promise<string> {
+    return formatMessage(commit, { skipCi: this.destination?.pushes ?? true });
+  }
+
+  async obstacles(call?: Call): Promise<Obstacle[]> {
+    if (!this.destination) return [DETACHED];
+    const tip = await this.destination.tip(call);
+    const { head } = this.source.clone;
+    return (await this.holds(tip, head, call)) ? [] : [unpushed(head, this.destination.name)];
+  }
+
+  async checkout(call?: Call): Promise<Checkout> {
+    const { clone } = this.source;
+    const [tip, { head }] = await Promise.all([this.destination?.tip(call), positionOf(clone)]);
+    // A HEAD that the branch lacks is never published, but its preview must show its own files.
+    if (!tip || tip === head || !(await this.holds(tip, clone.head, call))) return { dir: this.dir, tip: head };
+    const copy = this.copies.get(tip) ?? this.copy(tip, call);
+    this.copies.set(tip, copy);
+    return { dir: this.dirIn(await copy), tip };
+  }
+
+  async deployed(
+    tip: string,
+    { release, environment }: { release: string; environment: string },
+  ): Promise<(ShipCommit & { sha: string }) | undefined> {
+    const commits = await this.between(this.source.clone.head, tip);
+    const reverted = revertsIn(commits);
+    for (const { sha, ship } of commits) {
+      if (ship?.release === release && ship.environment === environment && !ship.reverts && !reverted.has(sha))
+        return { ...ship, sha };
+    }
+    return undefined;
+  }
+
+  async prepare(tip: string, edits: FileEdit[], commit: ShipCommit): Promise<string> {
+    const root = (await this.copies.get(tip)) ?? this.source.root;
+    const fromRoot = edits.map((edit) => {
+      const path = pathFromRoot(root, resolve(this.dirIn(root), edit.path));
+      if (!path) throw outside(edit.path);
+      return { ...edit, path };
+    });
+    await this.target().bring(tip);
+    return this.write(tip, await storeEdits(this.source.clone.git, tip, fromRoot), commit);
+  }
+
+  async publish(sha: string, call?: Call): Promise<'published' | 'tip-moved'> {
+    const target = this.target();
+    const { git, head } = this.source.clone;
+    const parent = this.parents.get(sha) ?? (await git.text(['rev-parse', '--verify', `${sha}^`]));
+    const error = await target.advance(parent, sha, call);
+    if (error) {
+      // Only the branch itself tells a refusal from a race, or from a success whose answer was lost.
+      const tip = await target.tip(call).catch(() => parent);
+      call?.signal?.throwIfAborted();
+      if (tip === parent) throw error;
+      if (!(await this.holds(tip, sha, call))) {
+        if (parent !== head || (await this.holds(tip, head, call))) return 'tip-moved';
+        throw new ShipError(unpushed(head, target.name));
+      }
+    }
+    await target.follow(sha, !error);
+    return 'published';
+  }
+
+  async revert(sha: string, cause: UndoCause, call?: Call): Promise<string | undefined> {
+    const target = this.target();
+    const { history, clone } = this.source;
+    for (let attempt = 0; attempt < REVERT_ATTEMPTS; attempt++) {
+      const tip = await target.tip(call);
+      if (!tip || !(await this.holds(tip, sha, call))) return undefined;
+      const earlier = revertsIn(await this.between(sha, tip, call)).get(sha);
+      if (earlier) return earlier;
+      const [commit] = await Promise.all([this.ownCommit(sha, call), target.bring(tip, call)]);
+      const entries = await revertEntries({ reader: (await history.view()).git, writer: clone.git }, sha, tip);
+      const revert = await this.write(tip, entries, { ...commit, reverts: { sha, cause } });
+      if ((await this.publish(revert, call)) === 'published') return revert;
+      await sleep(Math.random() * Math.min(50 * 2 ** attempt, LONGEST_PAUSE_MS), undefined, call);
+    }
+    throw keptMoving(sha, target.name);
+  }
+
+  private target(): Destination {
+    if (this.destination) return this.destination;
+    throw new ShipError(DETACHED);
+  }
+
+  private async write(parent: string, entries: Entry[], commit: ShipCommit): Promise<string> {
+    const sha = await writeCommit(this.source.clone, parent, entries, await this.message(commit));
+    this.parents.set(sha, parent);
+    return sha;
+  }
+
+  private async holds(tip: string | undefined, sha: string, call?: Call): Promise<boolean> {
+    const held = tip !== undefined && (await this.source.history.contains(tip, sha, call));
+    if (held === undefined) throw historyUnavailable(await this.describe());
+    return held;
+  }
+
+  /** The commits of `tip` that `base` lacks, newest first. */
+  private async between(base: string, tip: string, call?: Call): Promise<Commit[]> {
+    if (tip === base) return [];
+    const { history } = this.source;
+    await history.obtain(tip, call);
+    const commits = await history.search(async (view) => {
+      const found = await readLog(view, ['--topo-order', tip, `^${base}`, '--']);
+      return isCut(view, found) ? undefined : found;
+    }, call);
+    if (!commits) throw historyUnavailable(await this.describe());
+    return commits;
+  }
+
+  private async ownCommit(sha: string, call?: Call): Promise<ShipCommit> {
+    const commits = await this.source.history.search(
+      async (view) => (view.boundary.has(sha) ? undefined : readLog(view, ['--max-count=1', sha, '--'])),
+      call,
+    );
+    if (!commits) throw historyUnavailable(await this.describe());
+    if (!commits[0]?.ship) throw notShips(sha);
+    return commits[0].ship;
+  }
+
+  private async copy(tip: string, call?: Call): Promise<string> {
+    const root = scratchFolder('tip');
+    const git = await this.source.history.workspace();
+    const env = {
+      GIT_WORK_TREE: root,
+      GIT_INDEX_FILE: join(scratchFolder('index'), 'index'),
+      GIT_LFS_SKIP_SMUDGE: '1',
+    };
+    await git.text(['read-tree', '--reset', '-u', tip], { ...call, env });
+    return root;
+  }
+
+  private dirIn(root: string): string {
+    const path = pathFromRoot(this.source.root, this.dir);
+    if (path === undefined) throw outside(this.dir);
+    return join(root, path);
+  }
+}
+
+/** The revert of each commit that has one. `commits` are newest first; a revert that was itself reverted is none. */
+function revertsIn(commits: Commit[]): Map<string, string> {
+  const reverts = new Map<string, string>();
+  for (const { sha, message } of commits) {
+    const reverted = revertedBy(message);
+    if (reverted && !reverts.has(sha)) reverts.set(reverted, sha);
+  }
+  return reverts;
+}

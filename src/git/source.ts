@@ -1,0 +1,98 @@
+import { once } from '../process/once.js';
+import { ciBranch } from './branch-name.js';
+import { type Clone, openClone } from './clone.js';
+import { History, type View } from './history.js';
+import { isCut, readPastShip } from './log.js';
+import { withoutLogins } from './logins.js';
+import { pathsFromRoot, pathspecs } from './pathspecs.js';
+import type { CommitSummary, Paths, ShipCommit, SourceRepository, SourceState } from './repositories.js';
+import { remoteOf, setting } from './settings.js';
+import { hashChanges, readStatus } from './uncommitted.js';
+
+type LastChange = { sha: string; exact: boolean };
+
+export async function openSource(dir: string): Promise<SourceRepository> {
+  return new Source(await openClone(dir));
+}
+
+/** Answers for the HEAD that it was opened at, so that ship's own commit does not change a run's tags. */
+export class Source implements SourceRepository {
+  readonly root: string;
+  readonly branch: string | undefined;
+  readonly remote: string | undefined;
+  readonly history: History;
+  private readonly lastChanges = new Map<string, Promise<LastChange>>();
+
+  /** Ship's commits at HEAD, then the user's newest, as far as history reaches. */
+  private readonly newest = once(async () => {
+    const read = (view: View) => readPastShip(view, [this.clone.head, '--']);
+    const found = await this.history.search(async (view) => {
+      const commits = await read(view);
+      return commits.at(-1)?.ship && isCut(view, commits) ? undefined : commits;
+    });
+    return found ?? read(await this.history.view());
+  });
+
+  constructor(readonly clone: Clone) {
+    this.root = clone.root;
+    this.branch = clone.branch ?? ciBranch(process.env);
+    this.remote = remoteOf(clone.settings, this.branch);
+    this.history = new History(clone, this.remote);
+  }
+
+  async state(): Promise<SourceState> {
+    const { head, settings } = this.clone;
+    const last = (await this.newest()).at(-1);
+    const url = this.remote && setting(settings, `remote.${this.remote}.url`);
+    const commit = last?.ship?.source ?? last?.sha ?? head;
+    return { head, commit, branch: this.branch, url: url && withoutLogins(url) };
+  }
+
+  async ownHead(): Promise<ShipCommit | undefined> {
+    return (await this.newest())[0]?.ship;
+  }
+
+  async uncommitted(paths: Paths): Promise<{ modified: string[]; untracked: string[] }> {
+    return readStatus(this.root, pathspecs(pathsFromRoot(this.root, paths)));
+  }
+
+  async dirtyHash(paths: Paths): Promise<string | undefined> {
+    return hashChanges(this.root, pathspecs(pathsFromRoot(this.root, paths)));
+  }
+
+  lastChange(paths: Paths): Promise<LastChange> {
+    const key = JSON.stringify(paths);
+    const found = this.lastChanges.get(key) ?? this.findLastChange(paths);
+    this.lastChanges.set(key, found);
+    return found;
+  }
+
+  async descends(newer: string, older: string): Promise<boolean | undefined> {
+    if (newer.startsWith(older) || older.startsWith(newer)) return false;
+    return this.history.contains(newer, older);
+  }
+
+  async commitsSince(since: string, most: number): Promise<CommitSummary[]> {
+    const base = await this.history.obtain(since);
+    if (!base) return [];
+    const read = (view: View) => readPastShip(view, [this.clone.head, `^${base}`, '--'], { wanted: most });
+    const whole = await this.history.search(async (view) => {
+      const commits = await read(view);
+      return isCut(view, commits) ? undefined : commits;
+    });
+    const commits = whole ?? (await read(await this.history.view()));
+    return commits.filter(({ ship }) => !ship).map(({ sha, subject }) => ({ sha, subject }));
+  }
+
+  private async findLastChange(paths: Paths): Promise<LastChange> {
+    const inputs = pathsFromRoot(this.root, paths);
+    const selection = [this.clone.head, '--', ...pathspecs(inputs)];
+    const found = await this.history.search(async (view) => {
+      const commits = await readPastShip(view, selection, { neverEdited: inputs.always });
+      const sha = commits.find(({ ship }) => !ship)?.sha;
+      // At the boundary every path seems new, and a path that seems never to have changed may have beyond it.
+      return isCut(view, commits) || (!sha && view.boundary.size > 0) ? undefined : { sha };
+    });
+    return { sha: found?.sha ?? (await this.state()).commit, exact: found !== undefined };
+  }
+}
