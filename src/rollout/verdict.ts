@@ -16,6 +16,8 @@ export type Stage = (typeof STAGES)[number];
 export type Subject = ObjectRef & {
   /** The generation that ship's write made. Absent where ship wrote nothing: the live one is then judged. */
   generation?: number;
+  /** A hash of the pod template that ship wrote. It tells a later change of scale from another release. */
+  template?: string;
 };
 
 /** A subject that came up. */
@@ -31,4 +33,6 @@ export type Verdict = {
   stages: Partial<Record<Stage, number>>;
   /** Restarts of each pod, by uid, when the verdict was given. The soak counts from here. */
   restarts?: Record<string, number>;
+  /** Old pods that were still stopping. */
+  stopping?: number;
 };

@@ -1,0 +1,97 @@
+import type { HealthRule } from '../config/project.js';
+import type { Failure } from '../failure/error.js';
+import type { KubeObject } from '../objects/object.js';
+import type { View } from './live.js';
+import type { Pod } from './shapes.js';
+import type { Source } from './sources.js';
+import type { Stage, Subject } from './verdict.js';
+
+/**
+ * How long a trouble is put up with. `none`: it cannot heal. `crash`: only while another workload may be its cause.
+ * `grace`: briefly, as another controller may supply what is missing. `deadline`: to the end.
+ */
+export const PATIENCE = ['none', 'crash', 'grace', 'deadline'] as const;
+export type Patience = (typeof PATIENCE)[number];
+
+export type Trouble = Pick<Failure, 'reason' | 'object' | 'message' | 'remedy'> & {
+  stage: Stage;
+  patience: Patience;
+  /** When the run that crashed began. */
+  ranAt?: number;
+  log?: { namespace: string; name: string; container: string; previous: boolean };
+};
+
+/** How one subject stands at one moment. */
+export type Assessment = {
+  reached: Stage[];
+  /** Absent once the subject has come up. */
+  waitingAt?: Stage;
+  summary: string;
+  trouble?: Trouble;
+  /** Given only if it still holds at the end. */
+  warning?: string;
+  unchecked?: boolean;
+  /** The running pods of this revision, and how many there should be. */
+  pods?: { running: Pod[]; wanted: number };
+  stopping?: number;
+  /** When it came up, for what may depend on it. */
+  upAt?: number;
+  /** When time alone changes this assessment. */
+  recheckAt?: number;
+};
+
+export type Settings = {
+  /** When following began. Like every time here, on the cluster's clock. */
+  since: number;
+  restarts: number;
+  health: HealthRule[];
+  undoing?: boolean;
+};
+
+export type Scene = Settings & {
+  subject: Subject;
+  live: View;
+  now: number;
+  /** The namespaces in which the release has workloads, and whether it has custom resources, which may make pods too. */
+  release: { workloads: Set<string | undefined>; custom: boolean };
+};
+
+/** What ship knows about one kind of object. */
+export interface Kind {
+  /** Ends the phrase "wait for Deployment/api …". Absent: the kind is looked at, but never waited for. */
+  awaited?: string;
+  /** Its resource name, where there is no verdict without watching it. */
+  required?: string;
+  /** What it reads besides objects of its own kind. */
+  sources: Source[];
+  assess(object: KubeObject, scene: Scene): Assessment;
+  /** Default: a missing object fails the release. */
+  assessMissing?(scene: Scene): Assessment | undefined;
+}
+
+export function up(summary: string, more?: Partial<Assessment>): Assessment {
+  return { reached: ['admitted', 'ready'], summary, ...more };
+}
+
+export function unchecked(summary: string, warning?: string): Assessment {
+  return { reached: ['admitted'], summary, unchecked: true, warning };
+}
+
+export function waiting(waitingAt: Stage, summary: string, more?: Partial<Assessment>): Assessment {
+  return { reached: ['admitted'], waitingAt, summary, ...more };
+}
+
+export function troubled(trouble: Trouble): Assessment {
+  return waiting(trouble.stage, `not past ${trouble.stage}`, { trouble });
+}
+
+/** The one that is put up with least; among equals, the first. */
+export function gravest(troubles: (Trouble | undefined)[]): Trouble | undefined {
+  const rank = ({ patience, log }: Trouble) => PATIENCE.indexOf(patience) * 2 + (log ? 0 : 1);
+  return troubles.filter((trouble) => trouble !== undefined).sort((a, b) => rank(a) - rank(b))[0];
+}
+
+/** Whether a timestamp is surely from this run. It has only seconds, and the cluster's clock is known to about one. */
+export function isFresh(time: number, { since }: Settings): boolean {
+  return time > since + 1000;
+}

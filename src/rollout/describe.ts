@@ -1,0 +1,53 @@
+import type { Access } from '../cluster/cluster.js';
+import type { HealthRule } from '../config/project.js';
+import { groupOf, nameOf } from '../objects/object.js';
+import { count, formatDuration } from '../text/quantities.js';
+import { followed } from './kinds/index.js';
+import { STAGES, type Subject, type Verdict } from './verdict.js';
+import { feedsOf } from './watch.js';
+
+/** What `follow` would wait for, as in "Deployment/api to roll out". */
+export function awaited(subjects: Subject[], health: HealthRule[]): string[] {
+  return followed(subjects, health).flatMap(({ subject, kind }) =>
+    kind.awaited ? [`${nameOf(subject)} ${kind.awaited}`] : [],
+  );
+}
+
+/** The permissions that `follow` cannot do without. Lacking others, it warns. */
+export function accessToFollow(subjects: Subject[]): Access[] {
+  return feedsOf(followed(subjects, [])).flatMap(({ required: resource, namespace, ...type }) =>
+    resource ? ['list', 'watch'].map((verb) => ({ verb, group: groupOf(type), resource, namespace })) : [],
+  );
+}
+
+/** One line for the whole release, and one for each verdict with the time at which it reached each stage. */
+export function describeVerdicts(verdicts: Verdict[]): { summary: string; details: string } {
+  const healthy = verdicts.filter(({ health }) => health === 'healthy');
+  const unchecked = verdicts.length - healthy.length;
+  const pods = healthy.reduce((sum, { restarts = {} }) => sum + Object.keys(restarts).length, 0);
+  const [first] = healthy;
+  const parts = [
+    healthy.length === 1 && `${first?.object}: ${first?.summary}`,
+    healthy.length > 1 && `${healthy.length} objects up${pods > 0 ? `, with ${count(pods, 'pod')}` : ''}`,
+    unchecked > 0 && `${count(unchecked, 'object')} unchecked`,
+    stillStopping(verdicts.reduce((sum, { stopping = 0 }) => sum + stopping, 0)),
+  ];
+  return {
+    summary: parts.filter(Boolean).join(', ') || 'nothing to wait for',
+    details: verdicts.map(lineOf).join('\n'),
+  };
+}
+
+function lineOf({ object, health, summary, stages, stopping = 0 }: Verdict): string {
+  if (health === 'unchecked') return `${object}: unchecked (${summary})`;
+  const times = STAGES.flatMap((stage) => {
+    const ms = stages[stage];
+    return ms === undefined || stage === 'admitted' ? [] : [`${stage} ${formatDuration(ms)}`];
+  });
+  const state = [summary, stillStopping(stopping)].filter(Boolean).join(', ');
+  return `${object}: ${state}${times.length > 0 ? ` (${times.join(', ')})` : ''}`;
+}
+
+function stillStopping(pods: number): string | false {
+  return pods > 0 && `${count(pods, 'old pod')} still stopping`;
+}

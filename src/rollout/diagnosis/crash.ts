@@ -1,0 +1,121 @@
+import { nameOf } from '../../objects/object.js';
+import type { Container } from '../../objects/pods.js';
+import type { Settings, Trouble } from '../assessment.js';
+import { type ContainerStatus, type Event, lastSeen, type Pod, type Termination, timeOf } from '../shapes.js';
+import { describeProbe, killingProbe, lastAnswer } from './probe.js';
+
+/** One container of a pod, with the events about it, newest first. */
+export type Patient = { pod: Pod; container: Container; status: ContainerStatus; init: boolean; events: Event[] };
+
+// The kubelet forgets a container's crashes once it has run this long.
+const LOOP_MS = 600_000;
+const SHORT_RUN_MS = 60_000;
+const OUTLIVE_MS = 3000;
+
+const EXIT_HINTS: Record<number, string> = {
+  0: ', though it is meant to keep running',
+  126: ' (its command is not executable)',
+  127: ' (its command was not found)',
+  137: ' (SIGKILL)',
+  139: ' (a segmentation fault)',
+  143: ' (SIGTERM)',
+};
+
+export function labelOf({ init, container }: Patient): string {
+  return `${init ? 'init container' : 'container'} ${container.name}`;
+}
+
+/** Whether exit code 0 is the container's goal. A sidecar is an init container that keeps running. */
+function runsToEnd({ pod, container, init }: Patient): boolean {
+  return init ? container.restartPolicy !== 'Always' : (pod.spec?.restartPolicy ?? 'Always') !== 'Always';
+}
+
+export function hasCompleted(patient: Patient): boolean {
+  return runsToEnd(patient) && patient.status.state?.terminated?.exitCode === 0;
+}
+
+/** A run that could not even start has the epoch for its start. */
+function startOf(run: Termination): number {
+  return timeOf(run.startedAt) || timeOf(run.finishedAt);
+}
+
+/** The container's crashes, where they count against this release or keep it down now. */
+export function crashTrouble(patient: Patient, settings: Settings): Trouble | undefined {
+  const { state, lastState, restartCount = 0 } = patient.status;
+  const run = state?.terminated ?? lastState?.terminated;
+  if (!run || hasCompleted(patient)) return undefined;
+  const down = !state?.running;
+  const before = state?.terminated && lastState?.terminated;
+  const looping =
+    state?.waiting?.reason === 'CrashLoopBackOff' || (before && startOf(run) - timeOf(before.finishedAt) < LOOP_MS);
+  const inherited = timeOf(patient.pod.metadata.creationTimestamp) < settings.since;
+  // An older pod's count may be months of history: it matters only while the pod is in a loop.
+  const crashes = inherited && !looping ? Number(down) : restartCount + Number(down);
+  const fatal = crashes >= settings.restarts;
+  if (!down && !fatal) return undefined;
+  return { ...explainExit(patient, run), patience: fatal ? 'crash' : 'deadline' };
+}
+
+/** Until when a restarted container is in doubt: between crashes it looks well, so it must outlive its last run. */
+export function doubtedUntil({ state, lastState }: ContainerStatus): number {
+  const run = lastState?.terminated;
+  if (!run || !state?.running) return 0;
+  const lasted = timeOf(run.finishedAt) - startOf(run);
+  return lasted > SHORT_RUN_MS ? 0 : timeOf(state.running.startedAt) + lasted + OUTLIVE_MS;
+}
+
+/** Why one run of a container ended. */
+export function explainExit(patient: Patient, run: Termination): Omit<Trouble, 'patience'> {
+  const { pod, status } = patient;
+  const { namespace = '', name } = pod.metadata;
+  // The kubelet serves the last ended run as "previous" only once that has moved to `lastState`.
+  const log = { namespace, name, container: status.name ?? '', previous: !status.state?.terminated };
+  return { stage: 'started', object: nameOf(pod), ranAt: startOf(run), log, ...causeOf(patient, run) };
+}
+
+function causeOf(
+  patient: Patient,
+  run: Termination,
+): Pick<Trouble, 'reason' | 'message' | 'remedy'> & Partial<Trouble> {
+  const { pod, container, events } = patient;
+  const label = labelOf(patient);
+  const { exitCode = 0 } = run;
+  if (run.reason === 'OOMKilled') {
+    const limit = container.resources?.limits?.memory;
+    return {
+      reason: 'OOMKilled',
+      message: `${label} ran out of memory (exit code ${exitCode}) ${limit ? `at its limit of ${limit}` : 'with no limit of its own'}`,
+      remedy: limit
+        ? 'Raise resources.limits.memory, or find what uses the memory.'
+        : "Set resources.requests.memory to what it needs, and check the pod's and the node's memory.",
+    };
+  }
+  if (run.reason === 'StartError' || run.reason === 'ContainerCannotRun')
+    return {
+      reason: run.reason,
+      message: `${label} could not be started: ${run.message ?? `exit code ${exitCode}`}`,
+      remedy: "Check the container's command and mounts against what the image holds.",
+    };
+  const hook = events.find((event) => event.reason === 'FailedPostStartHook' && lastSeen(event) >= startOf(run));
+  if (hook)
+    return {
+      reason: 'FailedPostStartHook',
+      message: `${label} was killed because its postStart hook failed: ${hook.message}`,
+      remedy: 'Mend lifecycle.postStart, or remove it.',
+    };
+  const probe = killingProbe(events, startOf(run));
+  if (probe) {
+    const answer = lastAnswer(probe, events);
+    return {
+      stage: 'ready',
+      reason: 'Unhealthy',
+      message: `${label} was killed for failing its ${describeProbe(probe, container)}${answer ? `: ${answer}` : ''}`,
+      remedy: "Check the probe's path and port. If the program only starts slowly, allow for that in a startupProbe.",
+    };
+  }
+  return {
+    reason: pod.spec?.restartPolicy === 'Never' ? (run.reason ?? 'Error') : 'CrashLoopBackOff',
+    message: `${label} exited with code ${exitCode}${EXIT_HINTS[exitCode] ?? ''}`,
+    remedy: 'Find the cause in its log, and mend the program or its configuration.',
+  };
+}

@@ -1,0 +1,14 @@
+import { type Kind, up } from '../assessment.js';
+import { conditionOf } from '../shapes.js';
+
+export const autoscaler: Kind = {
+  sources: [],
+  assess(object) {
+    // ScalingActive is not read: new pods have no metrics for a minute or so.
+    const { status, message } = conditionOf(object, 'AbleToScale') ?? {};
+    return up('stored', {
+      reached: ['admitted'],
+      warning: status === 'False' ? `it cannot scale: ${message}` : undefined,
+    });
+  },
+};

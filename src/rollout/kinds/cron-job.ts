@@ -1,0 +1,6 @@
+import { type Kind, up } from '../assessment.js';
+
+export const cronJob: Kind = {
+  sources: [],
+  assess: () => up('stored', { reached: ['admitted'] }),
+};

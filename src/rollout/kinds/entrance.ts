@@ -1,0 +1,37 @@
+import { type Kind, up } from '../assessment.js';
+import { conditionOf, recordsAt } from '../shapes.js';
+
+// An address can take minutes, and a release that is otherwise well is not undone for it: these only warn.
+const stored = (warning: string | undefined) => up('stored', { reached: ['admitted'], warning });
+const NO_ADDRESS = 'it has no address yet';
+
+function objection(holder: unknown, generation = 0): string | undefined {
+  const condition = ['Accepted', 'ResolvedRefs']
+    .map((type) => conditionOf(holder, type))
+    .find((found) => found?.status === 'False' && (found.observedGeneration ?? generation) >= generation);
+  return condition && `its controller reports ${condition.reason}: ${condition.message}`;
+}
+
+export const ingress: Kind = {
+  sources: [],
+  assess: (object) => stored(recordsAt(object, 'status', 'loadBalancer', 'ingress').length ? undefined : NO_ADDRESS),
+};
+
+export const gateway: Kind = {
+  sources: [],
+  assess: (object) =>
+    stored(
+      objection(object, object.metadata.generation) ??
+        (recordsAt(object, 'status', 'addresses').length ? undefined : NO_ADDRESS),
+    ),
+};
+
+export const route: Kind = {
+  sources: [],
+  assess: (object) =>
+    stored(
+      recordsAt(object, 'status', 'parents')
+        .map((status) => objection({ status }, object.metadata.generation))
+        .find(Boolean),
+    ),
+};

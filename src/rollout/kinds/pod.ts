@@ -1,0 +1,28 @@
+import { type Kind, troubled, waiting } from '../assessment.js';
+import { assessFleet } from '../diagnosis/fleet.js';
+import { endedTrouble, lastExit } from '../diagnosis/pod.js';
+import { hasEnded, type Pod } from '../shapes.js';
+import { POD_SOURCES } from '../sources.js';
+import { completed, runningToEnd } from './job.js';
+
+export const pod: Kind = {
+  awaited: 'to be ready, or to complete',
+  required: 'pods',
+  sources: POD_SOURCES,
+  assess(object: Pod, scene) {
+    const { phase, reason, message = 'the pod failed', observedGeneration = Infinity } = object.status ?? {};
+    if (phase === 'Succeeded' && !reason) return completed();
+    if (hasEnded(object)) {
+      // Nothing replaces a bare pod, so even an eviction is final.
+      const remedy = 'Delete the pod and deploy again. A Job or a Deployment would replace it by itself.';
+      const exit = reason ? endedTrouble(object) : lastExit(object, scene);
+      return troubled({ stage: 'started', reason: reason ?? 'Failed', message, remedy, ...exit, patience: 'none' });
+    }
+    if (observedGeneration < (object.metadata.generation ?? 0) && object.spec?.nodeName)
+      return waiting('revision', 'waiting for its node');
+    const { restartPolicy = 'Always', containers = [] } = object.spec ?? {};
+    if (restartPolicy !== 'Always' && !containers.some((container) => container.readinessProbe))
+      return runningToEnd([object], scene);
+    return assessFleet({ wanted: 1, current: [object], old: [] }, scene);
+  },
+};

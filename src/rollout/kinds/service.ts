@@ -1,0 +1,69 @@
+import type { KubeObject } from '../../objects/object.js';
+import { containersOf, podTemplateOf } from '../../objects/pods.js';
+import { type Kind, type Scene, type Trouble, troubled, up } from '../assessment.js';
+import type { View } from '../live.js';
+import { isActive, type Service, selectorOf } from '../shapes.js';
+import { currentSet } from './deployment.js';
+
+/** Each workload waits for its own pods to be listed. This catches a Service that leads to none of them. */
+export const service: Kind = {
+  sources: [],
+  assess(object: Service, scene) {
+    const trouble = mismatch(object, scene);
+    // An undo puts back what was there, whatever its faults.
+    if (trouble && !scene.undoing) return troubled(trouble);
+    const unaddressed = object.spec?.type === 'LoadBalancer' && !object.status?.loadBalancer?.ingress?.length;
+    const warning = trouble?.message ?? (unaddressed ? 'its load balancer has no address yet' : undefined);
+    return up('stored', { reached: ['admitted'], warning });
+  },
+};
+
+function mismatch(object: Service, { live, release }: Scene): Trouble | undefined {
+  const { namespace } = object.metadata;
+  const selector = selectorOf(object);
+  if (!selector || !release.workloads.has(namespace)) return undefined;
+  const selected = live.selected(namespace, selector).filter((item) => item.kind !== 'Pod' || stays(item, live));
+  if (selected.length === 0) {
+    // A label that no template has may yet be set on running pods, as on an elected leader.
+    const templated = live.workloads(namespace).some((workload) => {
+      const labels = podTemplateOf(workload)?.metadata?.labels ?? {};
+      return Object.keys(selector).every((key) => key in labels);
+    });
+    const wanted = Object.entries(selector).map(([key, value]) => `${key}=${value}`);
+    return {
+      stage: 'serving',
+      reason: 'SelectorMatchesNothing',
+      message: `its selector ${wanted.join(',')} matches no pod of this release, nor any other`,
+      remedy: "Make the selector agree with the labels of the workload's pod template.",
+      patience: templated && !release.custom ? 'none' : 'grace',
+    };
+  }
+  // A webhook may add the container that has the port, so only pods can tell.
+  if (!selected.some(({ kind }) => kind === 'Pod')) return undefined;
+  const containers = selected.flatMap((item) => containersOf(podTemplateOf(item)));
+  const names = new Set(containers.flatMap(({ ports = [] }) => ports.flatMap(({ name }) => name ?? [])));
+  const port = object.spec?.ports?.find(({ targetPort }) => typeof targetPort === 'string' && !names.has(targetPort));
+  return (
+    port && {
+      stage: 'serving',
+      reason: 'PortMatchesNothing',
+      message: `its port ${port.port} leads to "${port.targetPort}", and none of its pods has a port of that name`,
+      remedy:
+        names.size > 0
+          ? `Set targetPort to a number, or one of: ${[...names].join(', ')}.`
+          : 'Name the containerPort, or set targetPort to its number.',
+      patience: 'none',
+    }
+  );
+}
+
+/** False for a pod that its Deployment is about to replace. */
+function stays(pod: KubeObject, live: View): boolean {
+  const ownerOf = ({ metadata }: KubeObject, kind: string) => {
+    const owner = metadata.ownerReferences?.find((reference) => reference.kind === kind);
+    return owner && live.get({ ...owner, namespace: metadata.namespace });
+  };
+  const set = ownerOf(pod, 'ReplicaSet');
+  const owner = set && ownerOf(set, 'Deployment');
+  return isActive(pod) && (!owner || currentSet(owner, live) === set);
+}

@@ -1,0 +1,52 @@
+import { nameOf } from '../objects/object.js';
+import { formatDuration } from '../text/quantities.js';
+import type { Scene, Trouble } from './assessment.js';
+import { diagnosePod, lastExit } from './diagnosis/pod.js';
+import { holds, type Pod, readySince, restartsOf } from './shapes.js';
+
+/** The soak of one workload's pods. */
+export class Probation {
+  private readonly pods = new Map<string, { restarts: number; endsAt: number }>();
+
+  /** `proven`: the restarts of each pod, by uid, when the rollout ended. */
+  constructor(
+    private readonly proven: Record<string, number>,
+    private readonly soakMs: number,
+  ) {}
+
+  /** What went wrong; or else when enough pods will have stayed up, which is never while one is missing. */
+  review({ running, wanted }: { running: Pod[]; wanted: number }, scene: Scene): Trouble | number {
+    const ends: number[] = [];
+    for (const pod of running) {
+      const { uid = '' } = pod.metadata;
+      const ready = holds(pod, 'Ready');
+      const restarts = this.proven[uid];
+      // A pod that replaces an evicted one joins when it is ready.
+      if (!this.pods.has(uid) && (ready || restarts !== undefined)) {
+        // Timestamps are cut to the second, and a node's clock may run ahead.
+        const endsAt = (ready ? Math.min(scene.now, readySince(pod) + 1000) : scene.now) + this.soakMs;
+        this.pods.set(uid, { restarts: restarts ?? restartsOf(pod), endsAt });
+      }
+      const entry = this.pods.get(uid);
+      if (!entry) continue;
+      if (scene.now < entry.endsAt && (!ready || restartsOf(pod) > entry.restarts))
+        return this.lapse(pod, restartsOf(pod) > entry.restarts, scene);
+      ends.push(entry.endsAt);
+    }
+    // Pods that an autoscaler adds meanwhile must not draw the soak out for ever.
+    const needed = Math.min(wanted, Object.keys(this.proven).length);
+    return needed === 0 ? 0 : (ends.sort((a, b) => a - b)[needed - 1] ?? Infinity);
+  }
+
+  private lapse(pod: Pod, restarted: boolean, scene: Scene): Trouble {
+    const cause = (restarted ? lastExit(pod, scene) : undefined) ??
+      diagnosePod(pod, scene).trouble ?? {
+        stage: 'ready',
+        reason: restarted ? 'Restarted' : 'NotReady',
+        message: restarted ? 'a container restarted' : 'the pod is no longer ready',
+        remedy: `See kubectl describe ${nameOf(pod)}.`,
+      };
+    const message = `it did not stay up for the soak of ${formatDuration(this.soakMs)}: ${cause.message}`;
+    return { ...cause, object: nameOf(pod), message, patience: 'none' };
+  }
+}

@@ -1,0 +1,33 @@
+import { nameOf } from '../objects/object.js';
+import { redact } from '../text/secrets.js';
+import type { Case } from './judge.js';
+
+const MOST_LINES = 8;
+const LONGEST_CAUSE = 160;
+
+/** One line for each subject under way; those in trouble first. No clocks: logs print whenever this changes. */
+export function progressOf(open: Case[]): string {
+  const inTrouble = open.filter(({ assessment }) => assessment.trouble);
+  const shown = open.length > MOST_LINES ? [...new Set([...inTrouble, ...open])].slice(0, MOST_LINES) : open;
+  const lines = shown.map(({ subject, assessment: { summary, trouble } }) => {
+    const cause = trouble ? `; ${trouble.reason}: ${trouble.message}` : '';
+    return `${nameOf(subject)}: ${oneLine(summary)}${oneLine(cause)}`;
+  });
+  if (open.length > shown.length) lines.push(`and ${open.length - shown.length} more`);
+  return lines.join('\n');
+}
+
+/** Secrets go first: one that is cut short would no longer be recognized. */
+export function oneLine(text: string): string {
+  const line = redact(text).replace(/[\s\p{Cc}]+/gu, ' ');
+  return line.length > LONGEST_CAUSE ? `${line.slice(0, LONGEST_CAUSE - 1)}…` : line;
+}
+
+/** Passes on only what differs from the last text. */
+export function onChange(progress: (text: string) => void): (text: string) => void {
+  let last: string | undefined;
+  return (text) => {
+    if (text !== last) progress(text);
+    last = text;
+  };
+}
