@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 
 export type Variables = Record<string, string>;
 
@@ -43,6 +44,8 @@ export function isolatedEnvironment(dir: string, kubeconfig: string, path: strin
     GIT_CONFIG_GLOBAL: join(home, '.gitconfig'),
     GIT_CONFIG_NOSYSTEM: '1',
     GIT_TERMINAL_PROMPT: '0',
+    // Should cosign want Sigstore's trust root, it fails here instead of fetching it.
+    TUF_MIRROR: pathToFileURL(join(home, 'no-mirror')).href,
     SYFT_CHECK_FOR_APP_UPDATE: 'false',
   };
 }

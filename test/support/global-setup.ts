@@ -1,28 +1,39 @@
-import { randomBytes } from 'node:crypto';
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { execa } from 'execa';
+import { existsSync, rmSync } from 'node:fs';
 import type { TestProject } from 'vitest/node';
-import { copyContext, existingCluster } from '../../sandbox/existing.js';
-import { isolatedEnvironment } from '../../sandbox/isolation.js';
+import { explain } from '../../sandbox/explain.js';
+import { CLIENTS, missingPrograms } from '../../sandbox/programs.js';
+import { CLUSTER_REMEDY, INSTALL_REMEDY, openSandbox, type SandboxFacts } from '../../sandbox/sandbox.js';
+import { corpus } from './corpus.js';
+import { programFolder } from './program-folder.js';
+
+declare module 'vitest' {
+  interface ProvidedContext {
+    sandbox: SandboxFacts;
+  }
+}
 
 export default async function setup(project: TestProject) {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'ship-sandbox-')));
-  const id = randomBytes(4).toString('hex');
-  const existing = existingCluster(process.env);
-  const kubeconfig = join(dir, 'kubeconfig');
-  const env = isolatedEnvironment(dir, kubeconfig, process.env.PATH ?? '');
-  if (existing) await copyContext(existing, kubeconfig, env.PATH);
-  const registry = existing?.registry ?? '';
-  const cluster = existing ? 'simulated' : 'none';
-  project.provide('sandbox', { id, dir, cluster, kubeconfig, registry, base: `${registry}/busybox:1`, env });
+  const { facts, close } = await openSandbox(CLIENTS, console.error).catch((error) => {
+    // Vitest would show a stack, and not the remedy.
+    console.error(explain(error));
+    process.exit(1);
+  });
+  project.provide('sandbox', facts);
+  const removeProgram = () => rmSync(programFolder(facts.id), { recursive: true, force: true });
+  project.onTestsRerun(removeProgram);
   return async () => {
-    if (existing) {
-      const { stdout } = await execa('kubectl', ['get', 'namespaces', '--output=name'], { env });
-      const ours = stdout.split('\n').filter((name) => name.includes(`-${id}`));
-      if (ours.length) await execa('kubectl', ['delete', '--wait=false', ...ours], { env });
-    }
-    rmSync(dir, { recursive: true, force: true });
+    removeProgram();
+    await close();
+    for (const line of leftOut(facts)) console.error(`Left out: ${line}`);
   };
+}
+
+function* leftOut({ cluster }: SandboxFacts) {
+  if (cluster === 'none') yield `the tests that need a cluster. ${CLUSTER_REMEDY}`;
+  const clients = missingPrograms(CLIENTS);
+  if (clients.length > 0) yield `the tests that need ${clients.join(', ')}. ${INSTALL_REMEDY}`;
+  const debian = missingPrograms(['buildah', 'docker-registry', 'busybox']);
+  if (debian.length > 0)
+    yield `the tests that need ${debian.join(', ')}. On Debian: apt-get install ${debian.join(' ')}`;
+  if (!existsSync(corpus)) yield `the tests that read other projects' manifests from ${corpus}.`;
 }

@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { describe, inject } from 'vitest';
 import which from 'which';
+import { corpus } from './corpus.js';
 
 /** This run's cluster and registry. `sandbox.env` is also every test's own `process.env`. */
 export const sandbox = inject('sandbox');
 
-export const corpus = fileURLToPath(new URL('../../../shared/corpus', import.meta.url));
+export { corpus };
 
 type Suite = (name: string, body: () => void) => void;
 

@@ -1,0 +1,49 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
+import { containerLog } from './logs.js';
+import { NODE } from './objects.js';
+import type { SimulatedPod } from './pod.js';
+
+export type Tls = { cert: string; key: string };
+
+/** Takes, on a Unix socket, every connection that the API server makes to the node or to a pod. */
+export async function serveTunnel(path: string, tls: Tls, pods: Map<string, SimulatedPod>): Promise<void> {
+  const kubelet = kubeletServer(tls, pods);
+  const tunnel = createServer().on('connect', (request, socket) => {
+    socket.on('error', () => socket.destroy());
+    const pod = [...pods.values()].find(({ ip }) => request.url?.startsWith(`${ip}:`));
+    const server = request.url === `${NODE.address}:${NODE.port}` ? kubelet : pod && serving(pod) && podServer(pod);
+    if (!server) return void socket.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    server.emit('connection', socket);
+  });
+  await once(tunnel.listen(path), 'listening');
+}
+
+const serving = (pod: SimulatedPod) =>
+  pod.containers.find(({ role, process }) => role === 'main' && process?.listening)?.process;
+
+function podServer(pod: SimulatedPod): Server {
+  return createServer((request, response) => {
+    const process = serving(pod);
+    if (!process) return void request.socket.destroy();
+    response.writeHead(process.behaviour.httpStatus, { 'content-type': 'text/plain', connection: 'close' });
+    response.end(`${process.env.GREETING || 'ok'}\n`);
+  });
+}
+
+function kubeletServer(tls: Tls, pods: Map<string, SimulatedPod>): Server {
+  return createTlsServer(tls, (request, response) => {
+    const { pathname, searchParams } = new URL(request.url ?? '/', 'https://localhost');
+    const [, endpoint, namespace, name = '', containerName] = pathname.split('/');
+    const container = [...pods.values()]
+      .findLast(({ pod: { metadata } }) => metadata.namespace === namespace && metadata.name === name)
+      ?.containers.find(({ spec }) => spec.name === containerName);
+    const { status, body } =
+      endpoint === 'containerLogs' && container
+        ? containerLog(name, container, searchParams)
+        : { status: 404, body: 'the simulated node serves only the logs of its pods' };
+    response.writeHead(status, { 'content-type': 'text/plain', connection: 'close' }).end(body);
+  });
+}
