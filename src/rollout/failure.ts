@@ -39,7 +39,8 @@ export async function errorOf(
 ): Promise<ShipError> {
   const failure = { stage, reason, object, message, remedy };
   if (!log) return new ShipError(failure);
-  const call = { signal: AbortSignal.any([signal, AbortSignal.timeout(LOG_WAIT_MS)]) };
+  const timeout = AbortSignal.timeout(LOG_WAIT_MS);
+  const call = { signal: AbortSignal.any([signal, timeout]) };
   const read = (previous: boolean) => cluster.logs({ ...log, previous, lines: LOG_LINES }, call);
   try {
     // The container may have restarted since its status was written, which moves its log.
@@ -51,7 +52,7 @@ export async function errorOf(
     const text = (missed ? await read(!log.previous) : first).trimEnd();
     return new ShipError({ ...failure, logs: text ? text.split(/\r?\n/).slice(-LOG_LINES) : [] });
   } catch (error) {
-    const cause = hasStatus(error, 403) ? 'this needs "get" on pods/log' : failureOf(error).message;
+    const cause = timeout.aborted ? 'its node did not answer in time' : failureOf(error).message;
     if (!signal.aborted) warn(`Could not read the log of Pod/${log.name}: ${cause}`);
     return new ShipError(failure);
   }

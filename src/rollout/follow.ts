@@ -7,7 +7,7 @@ import { errorOf, troubleOf } from './failure.js';
 import { type Case, Judge } from './judge.js';
 import { followed } from './kinds/index.js';
 import { onChange, progressOf } from './progress.js';
-import { restartsOf } from './shapes.js';
+import { holds, restartsOf } from './shapes.js';
 import type { Subject, Verdict } from './verdict.js';
 import { feedsOf, watchUntil } from './watch.js';
 
@@ -48,13 +48,14 @@ export async function follow(cluster: ClusterReader, subjects: Subject[], option
 
 function verdictOf({ subject, assessment, proof = assessment, stages }: Case): Verdict {
   const { unchecked, summary, pods, stopping } = proof;
+  const ready = pods?.running.filter((pod) => holds(pod, 'Ready'));
   return {
     object: nameOf(subject),
     namespace: subject.namespace,
     health: unchecked ? 'unchecked' : 'healthy',
     summary,
     stages,
-    ...(pods && { restarts: Object.fromEntries(pods.running.map((pod) => [pod.metadata.uid, restartsOf(pod)])) }),
+    ...(ready && { restarts: Object.fromEntries(ready.map((pod) => [pod.metadata.uid, restartsOf(pod)])) }),
     ...(stopping ? { stopping } : {}),
   };
 }

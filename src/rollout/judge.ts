@@ -11,7 +11,7 @@ import {
 } from './assessment.js';
 import { type Followed, isCustom, makesPods } from './kinds/index.js';
 import type { Live, View } from './live.js';
-import { isStopping } from './shapes.js';
+import { holds, isStopping } from './shapes.js';
 import type { Stage } from './verdict.js';
 
 /** Two of the kubelet's retries. */
@@ -87,12 +87,12 @@ export class Judge {
     const assessment = assess(entry.kind, this.sceneOf(entry, now));
     entry.assessment = assessment;
     for (const stage of assessment.reached) entry.stages[stage] ??= Math.round(now - this.settings.since);
-    // Scaling and evictions go on all the time: a large release would never have every workload whole at once.
     if (!assessment.waitingAt) entry.proof = assessment;
-    else if (isSerious(assessment.trouble)) entry.proof = undefined;
-    if (entry.proof) this.open.delete(entry);
-    else this.open.add(entry);
-    if (entry.proof) entry.grace = undefined;
+    else if (entry.proof && disproves(assessment, entry.proof)) entry.proof = undefined;
+    if (entry.proof) {
+      this.open.delete(entry);
+      entry.grace = undefined;
+    } else this.open.add(entry);
   }
 
   /** Grace runs only while nothing else in the release is still at work that may supply what is missing. */
@@ -119,8 +119,11 @@ export class Judge {
   }
 }
 
-function isSerious(trouble: Trouble | undefined): boolean {
-  return trouble !== undefined && (trouble.patience !== 'deadline' || trouble.ranAt !== undefined);
+/** Scaling and evictions do not: they go on all the time, and a large release would never be whole at once. */
+function disproves({ trouble, pods }: Assessment, proof: Assessment): boolean {
+  if (trouble && (!pods || trouble.patience !== 'deadline' || trouble.ranAt !== undefined)) return true;
+  const unready = new Set(pods?.running.filter((pod) => !holds(pod, 'Ready')).map((pod) => pod.metadata.uid));
+  return Boolean(proof.pods?.running.some((pod) => holds(pod, 'Ready') && unready.has(pod.metadata.uid)));
 }
 
 function assess(kind: Kind, scene: Scene): Assessment {

@@ -33,16 +33,18 @@ export async function soak(
     const judge = new Judge(watched, live, { since, restarts, health, undoing });
     const probations = new Map(judge.cases.map((entry) => [entry, new Probation(podsOf(entry.subject), soakMs)]));
     const ends = new Map<Case, number>();
+    const soaks = (entry: Case, now: number) => (ends.get(entry) ?? Infinity) > now;
     return (now) => {
       const { failed, changed, wakeAt } = judge.rule(now);
       for (const entry of changed) {
-        const { pods, waitingAt } = entry.assessment;
+        const { pods } = entry.assessment;
         const review = pods && probations.get(entry)?.review(pods, judge.sceneOf(entry, now));
         if (typeof review === 'object') return { result: review };
-        if ((ends.get(entry) ?? Infinity) > now || review !== undefined)
-          ends.set(entry, review ?? (waitingAt ? Infinity : 0));
+        // A bare pod that has completed has no running pods, and nothing left to prove.
+        const end = review ?? (entry.assessment.waitingAt ? Infinity : 0);
+        if (soaks(entry, now)) ends.set(entry, end);
       }
-      const soaking = judge.cases.filter((entry) => (ends.get(entry) ?? Infinity) > now);
+      const soaking = judge.cases.filter((entry) => soaks(entry, now));
       if (failed.length > 0 || soaking.length === 0) return { result: troubleOf(failed) };
       if (now >= since + limit.deadlineMs) return { result: troubleOf(soaking, limit.deadlineMs) };
       progress(`soaking ${count(watched.length, 'workload')} for ${formatDuration(soakMs)}`);

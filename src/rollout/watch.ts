@@ -1,5 +1,6 @@
 import { type ClusterReader, hasStatus, type Query, type Watcher } from '../cluster/cluster.js';
 import { ShipError } from '../failure/error.js';
+import { onAbort } from '../net/abort.js';
 import { type KubeObject, keyOf, typeOf } from '../objects/object.js';
 import type { Followed } from './kinds/index.js';
 import { Live } from './live.js';
@@ -43,11 +44,9 @@ export function watchUntil<Result>(
   const started = performance.now();
   const live = new Live();
   const unlisted = new Set(feeds);
-  // One controller for each watch: Node warns of a leak past ten listeners on a signal.
-  const watches = feeds.map((feed) => ({ feed, stop: new AbortController() }));
+  const stop = new AbortController();
   let timer: NodeJS.Timeout | undefined;
-  let abort = () => {};
-  let ended = false;
+  let forget = () => {};
 
   return new Promise<Result>((resolve, reject) => {
     let session: { look: Look<Result>; since: number } | undefined;
@@ -72,16 +71,15 @@ export function watchUntil<Result>(
     };
     const changed = (feed: Feed) => {
       unlisted.delete(feed);
-      if (ended || due || unlisted.size > 0) return;
+      if (stop.signal.aborted || due || unlisted.size > 0) return;
       due = true;
       clearTimeout(timer);
       timer = setTimeout(look, Math.max(0, lookedAt + COALESCE_MS - performance.now()));
     };
 
-    abort = () => reject(signal.reason);
-    signal.addEventListener('abort', abort);
+    forget = onAbort(signal, () => reject(signal.reason));
     timer = setTimeout(() => reject(unanswered([...unlisted])), deadlineMs);
-    for (const { feed, stop } of watches) {
+    for (const feed of feeds) {
       const { apiVersion, kind, namespace, fieldSelector } = feed;
       const query: Query = { apiVersion, kind, namespace, fieldSelector };
       cluster
@@ -91,7 +89,7 @@ export function watchUntil<Result>(
           stop.signal,
         )
         .catch((error: unknown) => {
-          if (ended) return;
+          if (stop.signal.aborted) return;
           if (feed.required || !hasStatus(error, 403)) return reject(error);
           warn(`Not allowed to list and watch ${kind} objects${namespace ? ` in ${namespace}` : ''}, so ${feed.loss}.`);
           live.hide(feed, namespace);
@@ -99,10 +97,9 @@ export function watchUntil<Result>(
         });
     }
   }).finally(() => {
-    ended = true;
     clearTimeout(timer);
-    signal.removeEventListener('abort', abort);
-    for (const { stop } of watches) stop.abort();
+    forget();
+    stop.abort();
   });
 }
 

@@ -1,6 +1,6 @@
 import { nameOf } from '../../objects/object.js';
 import type { Container } from '../../objects/pods.js';
-import type { Settings, Trouble } from '../assessment.js';
+import type { Scene, Trouble } from '../assessment.js';
 import { type ContainerStatus, type Event, lastSeen, type Pod, type Termination, timeOf } from '../shapes.js';
 import { describeProbe, killingProbe, lastAnswer } from './probe.js';
 
@@ -40,7 +40,7 @@ function startOf(run: Termination): number {
 }
 
 /** The container's crashes, where they count against this release or keep it down now. */
-export function crashTrouble(patient: Patient, settings: Settings): Trouble | undefined {
+export function crashTrouble(patient: Patient, scene: Scene): Trouble | undefined {
   const { state, lastState, restartCount = 0 } = patient.status;
   const run = state?.terminated ?? lastState?.terminated;
   if (!run || hasCompleted(patient)) return undefined;
@@ -48,11 +48,12 @@ export function crashTrouble(patient: Patient, settings: Settings): Trouble | un
   const before = state?.terminated && lastState?.terminated;
   const looping =
     state?.waiting?.reason === 'CrashLoopBackOff' || (before && startOf(run) - timeOf(before.finishedAt) < LOOP_MS);
-  const inherited = timeOf(patient.pod.metadata.creationTimestamp) < settings.since;
+  const inherited = timeOf(patient.pod.metadata.creationTimestamp) < scene.since;
   // An older pod's count may be months of history: it matters only while the pod is in a loop.
   const crashes = inherited && !looping ? Number(down) : restartCount + Number(down);
-  const fatal = crashes >= settings.restarts;
-  if (!down && !fatal) return undefined;
+  const fatal = crashes >= scene.restarts;
+  const recovered = patient.status.ready && scene.now >= doubtedUntil(patient.status);
+  if (!down && (!fatal || recovered)) return undefined;
   return { ...explainExit(patient, run), patience: fatal ? 'crash' : 'deadline' };
 }
 

@@ -17,18 +17,18 @@ export function diagnosePod(pod: Pod, scene: Scene): PodDiagnosis {
   if (!pod.spec?.nodeName) return { reached: 'created', trouble: schedulingTrouble(pod) };
   const events = scene.live.events(refOf(pod), pod.metadata.uid);
   const patients = patientsOf(pod, events);
-  const at = (reached: Stage, trouble?: Trouble) => ({
-    reached,
-    trouble: trouble && { object: nameOf(pod), ...trouble },
-  });
+  const doubted = Math.max(...statusesOf(pod).map(doubtedUntil));
+  const recheckAt = doubted > scene.now ? doubted : undefined;
+  const at = (reached: Stage, trouble?: Trouble): PodDiagnosis => {
+    return { reached, trouble: trouble && { object: nameOf(pod), ...trouble }, recheckAt };
+  };
 
   const trouble = gravest(patients.flatMap((patient) => [crashTrouble(patient, scene), waitingTrouble(patient)]));
   if (trouble) return at(trouble.stage === 'ready' ? 'started' : 'scheduled', trouble);
   const started = patients.every((patient) => patient.status.state?.running || hasCompleted(patient));
   if (!started || !pod.status?.containerStatuses?.length) return at('scheduled', setupTrouble(patients, events));
   if (!holds(pod, 'Ready')) return at('started', readinessTrouble(pod, patients));
-  const recheckAt = Math.max(...statusesOf(pod).map(doubtedUntil));
-  return recheckAt > scene.now ? { reached: 'started', recheckAt } : { reached: 'ready' };
+  return at(recheckAt ? 'started' : 'ready');
 }
 
 /** Why the node ended a pod, where that is the pod's own fault. */

@@ -11,7 +11,7 @@ export const custom: Kind = {
   awaited: 'to be Ready, if it reports that',
   sources: [],
   assess(object, scene) {
-    const reports = ['Ready', 'Stalled', 'Reconciling'].some((type) => conditionOf(object, type));
+    const reports = conditionOf(object, 'Ready') || holds(object, 'Stalled') || holds(object, 'Reconciling');
     if (reports) return assessBy(CONVENTION, object, scene);
     return reacting(scene) ?? unchecked('no Ready condition, and no health rule');
   },

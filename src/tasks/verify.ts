@@ -1,0 +1,61 @@
+import { soak } from '../rollout/soak.js';
+import { count, formatDuration } from '../text/quantities.js';
+import { describeCheck } from '../verify/attempts.js';
+import { runChecks } from '../verify/checks.js';
+import type { Task } from './context.js';
+import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from './step-environment.js';
+import type { Values } from './values.js';
+
+type Inputs = Pick<Values, 'applied' | 'verdicts'> & ReleaseFacts;
+type Plan = Inputs & { soakMs: number };
+
+export const verify: Task<Inputs, Plan, Pick<Values, 'verified'>> = {
+  name: 'verify',
+  needs: ['applied', 'verdicts'],
+  wants: RELEASE_FACTS,
+  gives: ['verified'],
+
+  async plan(inputs, { project }) {
+    const { soakMs, verify: checks } = project.environment;
+    const verified = checks.map(describeCheck);
+    const acts = [
+      soakMs > 0 && `soak for ${formatDuration(soakMs)}`,
+      checks.length > 0 && `run ${count(checks.length, 'check')}`,
+    ];
+    const planned = { plan: { ...inputs, soakMs }, predicted: { verified } };
+    if (!acts.some(Boolean)) return { ...planned, skip: 'no soak and no checks' };
+    return {
+      ...planned,
+      summary: `would ${acts.filter(Boolean).join(', then ')}`,
+      details: verified.join('\n') || undefined,
+    };
+  },
+
+  async run({ applied, verdicts, soakMs, ...facts }, context) {
+    const { project, signal, progress, warn } = context;
+    const { deadlineMs, restarts, health, verify: checks } = project.environment;
+    const cluster = await context.cluster();
+    await soak(cluster, applied, verdicts, { soakMs, deadlineMs, restarts, health, signal, progress, warn });
+    const verified = await runChecks(checks, {
+      cluster,
+      namespace: await context.namespace(),
+      pods: new Set(verdicts.flatMap((verdict) => Object.keys(verdict.restarts ?? {}))),
+      cwd: project.dir,
+      env: await stepEnvironment(facts, context),
+      onLine: context.log,
+      deadlineMs,
+      signal,
+      progress,
+    });
+    return { verified };
+  },
+
+  summarize({ verified }, { soakMs, verdicts }) {
+    const soaked = soakMs > 0 && verdicts.some(({ restarts = {} }) => Object.keys(restarts).length > 0);
+    const done = [
+      soaked && `pods stayed up for ${formatDuration(soakMs)}`,
+      verified.length > 0 && `${count(verified.length, 'check')} passed`,
+    ];
+    return done.filter(Boolean).join(', ') || 'no pods to soak';
+  },
+};
