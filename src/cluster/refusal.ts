@@ -38,7 +38,9 @@ export function statusOf(code: number, body: unknown): Status {
 
 /** Turns the server's answer into what a user can act on. */
 export function refusal(status: Status, subject: Subject): ApiError {
-  const causes = subject.secret ? status.causes.map(withoutValue) : status.causes;
+  // A webhook may put anything into any part of a cause.
+  const trusted = WEBHOOK_DENIED.test(status.message) ? [] : status.causes;
+  const causes = subject.secret ? trusted.map(withoutValue) : status.causes;
   const { reason, remedy, said } = classify(status);
   const detail = said ?? (subject.secret ? secretSummary(status, causes) : shortened(status.message));
   const message = `Cannot ${subject.action}: ${detail || `the server answered ${status.code}`}`;

@@ -1,8 +1,9 @@
 import { ShipError } from '../failure/error.js';
 import type { Incoming } from '../net/http2.js';
-import { isTransient } from '../net/network-error.js';
+import { isTransient, NetworkError } from '../net/network-error.js';
 import { backoffMs, pause, retryAfterMs } from '../net/retry.js';
 import { Slots } from '../net/slots.js';
+import { isRecord } from '../objects/object.js';
 import type { Call } from '../process/call.js';
 import { type Setback, worthRetrying } from './patience.js';
 import { refusal, statusOf } from './refusal.js';
@@ -35,10 +36,15 @@ export class Requests {
     return signal ? AbortSignal.any([signal, this.server.closed]) : this.server.closed;
   }
 
-  async json<Value>(request: Request): Promise<Value> {
-    const value = parseJson(await this.text(request));
-    if (typeof value === 'object' && value) return value as Value;
-    throw notKubernetes(this.server, 'something other than JSON');
+  json<Value>(request: Request): Promise<Value> {
+    return this.send(request, async (answer) => {
+      const text = await this.server.read(answer);
+      const value = parseJson(text);
+      if (isRecord(value)) return value as Value;
+      // A gateway that loses the server midway may still end its own answer cleanly.
+      if (text === '' || text.startsWith('{')) throw new NetworkError(this.server.target.url.host, 'ECONNRESET');
+      throw notKubernetes(this.server, 'something other than JSON');
+    });
   }
 
   text(request: Request): Promise<string> {

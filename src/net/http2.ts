@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { type ClientHttp2Session, connect } from 'node:http2';
+import { type ClientHttp2Session, connect, constants } from 'node:http2';
 import type { Socket } from 'node:net';
 import { errorCode } from '../failure/error.js';
 import { onAbort } from './abort.js';
@@ -63,7 +63,8 @@ export class Http2Connection {
       const stop = (reason: unknown) => {
         cause ??= reason;
         reject(cause);
-        stream.destroy(new Error('cancelled'));
+        stream.close(constants.NGHTTP2_CANCEL);
+        stream.destroy();
       };
       const forget = onAbort(signal, () => stop(signal.reason));
       this.count(1);

@@ -16,7 +16,7 @@ const PROBLEMS: Record<string, string> = {
   ERR_SSL_WRONG_VERSION_NUMBER: 'it does not speak TLS',
 };
 const CERTIFICATE = /CERT|^UNABLE_TO_|^INVALID_CA$/;
-const LASTING = /^(ERR_SSL_|ERR_OSSL_|ERR_INVALID_|EPROTO$|EPROXYREFUSED$)/;
+const LASTING = /^(ERR_SSL_(?!.*(EOF|RECORD_MAC))|ERR_OSSL_|ERR_INVALID_|EPROTO$|EPROXYREFUSED$)/;
 
 /** No whole answer came. The request may or may not have reached the server. */
 export class NetworkError extends ShipError {
