@@ -92,9 +92,9 @@ export function localBranch(clone: Clone, branch: string | undefined): Destinati
 }
 
 /** Changes nothing where it would overwrite the user's work. Takes no signal: half of it is worse than either end. */
-function fastForward({ git }: Clone, sha: string): Promise<GitResult> {
+function fastForward({ git }: Clone, sha: string): Promise<Omit<GitResult, 'stdout'>> {
   const plain = ['--no-squash', '--no-autostash', '--no-overwrite-ignore', '--no-verify-signatures'];
-  return git.attempt(['-c', 'maintenance.auto=false', 'merge', '--quiet', '--ff-only', ...plain, sha]);
+  return git.uninterrupted(['-c', 'maintenance.auto=false', 'merge', '--quiet', '--ff-only', ...plain, sha]);
 }
 
 function pushError(name: string, { stdout, logs }: GitResult): ShipError {

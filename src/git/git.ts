@@ -1,3 +1,5 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { isatty } from 'node:tty';
 import { ShipError } from '../failure/error.js';
 import type { Call } from '../process/call.js';
@@ -47,6 +49,18 @@ export class Git {
     const command = args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith('-'));
     const message = `git ${command} failed in ${this.cwd}`;
     throw new ShipError({ reason: 'GitFailed', message, remedy: 'Mend what Git reports, then run again.', logs });
+  }
+
+  /** Runs in a process group of its own, which simple-git cannot do, so that it finishes even if ship's is killed. */
+  async uninterrupted(args: string[]): Promise<Omit<GitResult, 'stdout'>> {
+    const child = spawn('git', args, {
+      cwd: this.cwd,
+      env: environment(this.env),
+      detached: process.platform !== 'win32',
+      stdio: ['ignore', 'ignore', 'pipe'],
+    });
+    const [stderr] = await Promise.all([child.stderr.toArray(), once(child, 'close')]);
+    return { code: child.exitCode ?? 1, logs: logsOf(Buffer.concat(stderr)) };
   }
 
   /** Resolves whatever the exit code. */

@@ -41,6 +41,8 @@ export function pathspecs({ include, exclude, always }: Paths): string[] {
     if (always.includes(path) && isYaml(path)) return [];
     const folder = path && `${path}/`;
     const inside = inputs.filter((input) => input === path || input.startsWith(folder));
+    // Git strips the inputs' common folder from exclusions unchecked, so one from elsewhere could hide an input.
+    if (inside.length === 0 && !inputs.some((input) => input === '' || path.startsWith(`${input}/`))) return [];
     if (inside.length === 0 || isYaml(path)) return [`:(exclude,literal)${path}`];
     return YAML.flatMap((ending) => {
       const kept = inside.filter((input) => input.endsWith(ending));

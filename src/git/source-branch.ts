@@ -6,7 +6,7 @@ import { scratchFolder } from '../process/scratch.js';
 import { positionOf } from './clone.js';
 import type { Destination } from './destination.js';
 import { type Commit, isCut, readLog } from './log.js';
-import { formatMessage, revertedBy } from './message.js';
+import { formatMessage, parseMessage, revertedBy } from './message.js';
 import { pathFromRoot } from './pathspecs.js';
 import { DETACHED, historyUnavailable, keptMoving, notShips, type Obstacle, outside, unpushed } from './refusals.js';
 import type { Checkout, FileEdit, ManifestBranch, ShipCommit, UndoCause } from './repositories.js';
@@ -152,8 +152,10 @@ export class SourceBranch implements ManifestBranch {
       call,
     );
     if (!commits) throw historyUnavailable(await this.describe());
-    if (!commits[0]?.ship) throw notShips(sha);
-    return commits[0].ship;
+    // Its id was recorded when it was made, so the message is proof enough, whatever its files are called.
+    const ship = parseMessage(commits[0]?.message ?? '');
+    if (!ship) throw notShips(sha);
+    return ship;
   }
 
   private async copy(tip: string, call?: Call): Promise<string> {

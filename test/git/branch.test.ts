@@ -255,6 +255,13 @@ describe('reverting', () => {
     expect(git(remote, 'rev-parse', 'main')).toBe(theirs);
   });
 
+  test('works on a manifest of any name', async () => {
+    const { dir } = repository({ 'app.k8s': MANIFEST });
+    const { branch, deploy } = await open(dir);
+    await branch.revert(await deploy('app.k8s'), 'failed');
+    expect(read(dir, 'app.k8s')).toBe(MANIFEST);
+  });
+
   test('tries again after losing a race', async () => {
     const { dir, remote, clone } = published();
     const { branch, deploy } = await open(dir);
