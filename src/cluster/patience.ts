@@ -21,7 +21,8 @@ const BRIEF_MS = 2000;
 // The server gives these the status and reason of its own passing troubles. Only the text tells them apart.
 export const WEBHOOK_DOWN = /failed calling webhook "([^"]+)"/;
 export const WEBHOOK_DENIED = /admission webhook "([^"]+)" denied the request/;
-export const MISSHAPEN = /failed to create typed (patch|live) object|failed to create manager for existing fields/;
+export const MISSHAPEN =
+  /failed to create typed (patch|live) object|failed to create manager for existing fields|unable to convert unstructured object/;
 export const TOO_LARGE = /request is too large|larger than max/;
 const AHEAD_OF_SERVER = /Too large resource version/;
 
@@ -34,7 +35,9 @@ export function worthRetrying(setback: Setback, attempts: Attempts): boolean {
   if (status === 429 || status === 408) return elapsedMs < OUTAGE_MS;
   if (status < 500 || status === 501) return false;
   if ([WEBHOOK_DENIED, MISSHAPEN, TOO_LARGE, AHEAD_OF_SERVER].some((lasting) => lasting.test(message))) return false;
-  if (WEBHOOK_DOWN.test(message)) return elapsedMs < BRIEF_MS;
+  // An outage does not use up the patience for the errors that follow it.
+  const upMs = Math.min(elapsedMs, sinceDownMs);
+  if (WEBHOOK_DOWN.test(message)) return upMs < BRIEF_MS;
   if (optional || !answered) return failures < 5 && elapsedMs < INTERNAL_MS;
-  return elapsedMs < (status === 500 ? INTERNAL_MS : OUTAGE_MS);
+  return upMs < (status === 500 ? INTERNAL_MS : OUTAGE_MS);
 }

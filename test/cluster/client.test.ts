@@ -83,7 +83,7 @@ withCluster('the cluster client', () => {
     await expect.poll(() => cluster.tryApply(widget)).toMatchObject({ kind: 'Widget' });
   });
 
-  test('lists in compressed pages, and starts over when the snapshot expires', async () => {
+  test('lists in pages, and starts over when the snapshot expires', async () => {
     const { proxy, cluster } = await proxied();
     await Promise.all(Array.from({ length: 501 }, () => direct.create(configMap({ labels: { many: 'yes' } }))));
     const query = { apiVersion: 'v1', kind: 'ConfigMap', namespace, labelSelector: 'many in (yes)' };
@@ -104,11 +104,11 @@ withCluster('the cluster client', () => {
 
   test('a field of the wrong type or name is refused at once, though the status may be 500', async () => {
     const { proxy, cluster } = await proxied();
-    for (const rest of [{ data: { a: 1 } }, { daat: {} }])
+    for (const rest of [{ data: { a: 1 } }, { daat: {} }, { binaryData: { a: '!' } }])
       await expect(cluster.tryApply(make('v1', 'ConfigMap', rest))).rejects.toMatchObject({
         failure: { object: expect.stringMatching(/^ConfigMap\//), remedy: 'Mend the field that the message names.' },
       });
-    expect(proxy.requests).toHaveLength(2);
+    expect(proxy.requests).toHaveLength(3);
   });
 
   test.each([

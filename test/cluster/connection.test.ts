@@ -225,7 +225,7 @@ describe('credentials', () => {
     });
     vi.setSystemTime('2101-01-01');
     onTestFinished(() => void vi.useRealTimers());
-    // Refused, since the server still wants the second token: so the third was fetched unasked.
+    // The server still wants the second token. The third run is for the expiry, the fourth for the refusal.
     await expect(cluster.get(ref())).rejects.toMatchObject({ status: 401 });
     expect(infos()).toHaveLength(4);
   });

@@ -21,6 +21,8 @@ test.each([
   [answer(500, 'failed calling webhook "a": refused'), {}, true],
   [answer(500, 'failed calling webhook "a": refused'), { elapsedMs: 5000 }, false],
   [answer(500, 'etcdserver: request is too large'), {}, false],
+  [answer(500), { elapsedMs: 60_000 }, false],
+  [answer(500), { elapsedMs: 60_000, sinceDownMs: 3000 }, true],
   [answer(403), {}, false],
   [answer(403), { sinceDownMs: 3000 }, true],
   [answer(409), { sinceDownMs: 3000 }, false],
