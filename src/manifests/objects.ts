@@ -80,6 +80,7 @@ export function checkCount(objects: number, file: string | undefined): void {
 function remedyForMissing(fields: Record<string, unknown>): string {
   if (valueAt(fields, ['metadata', 'generateName']))
     return 'Use name instead of generateName: ship must find the object again.';
+  if (fields.items) return 'A list of objects needs kind: List, spelled exactly so, and a list under items.';
   if (fields.apiVersion || fields.kind) return 'Add it, or check its spelling and indentation.';
   return 'If this file is not a manifest, move it out of the folder, or list the manifests one by one.';
 }

@@ -10,7 +10,7 @@ const CONTEXT = 3;
 const MOST_EDITS = 1000;
 
 export function linesOf(text: string): string[] {
-  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+  return text.match(/[^\r\n]*(\r\n?|\n)|[^\r\n]+/g) ?? [];
 }
 
 /** A unified diff; '' where the sides are equal. */
@@ -28,8 +28,8 @@ export function unified(before: Side, after: Side): string {
   const print = (row: Row) => {
     const [side, index] = row.sign === '+' ? [after, row.new] : [before, row.old];
     const line = (side.shown ?? side.lines)[index] ?? '';
-    const text = row.sign + line.replace(/^\uFEFF|\r?\n$/g, '');
-    return line.endsWith('\n') ? `${text}\n` : `${text}\n\\ No newline at end of file\n`;
+    const text = row.sign + line.replace(/^\uFEFF|[\r\n]/g, '');
+    return /[\r\n]/.test(line) ? `${text}\n` : `${text}\n\\ No newline at end of file\n`;
   };
   const body = hunks.map(({ from, to }) => {
     const own = rows.slice(from, to);

@@ -6,6 +6,8 @@ import { type Splice, spliceFor } from './splice.js';
 import { Tree } from './tree.js';
 import { withValue } from './with-value.js';
 
+const LINE_END = /\r\n?|\n/;
+
 export type Edit = {
   document: Document;
   path: Path;
@@ -25,7 +27,7 @@ export function editText(text: string, edits: Edit[], file: string): { text: str
   const values = new Map<Document, unknown>();
   const splices = [...byDocument].map(([document, own]) => {
     const source = text.slice(document.start, document.end);
-    const eol = /\r?\n/.exec(source)?.[0] ?? /\r?\n/.exec(text)?.[0] ?? '\n';
+    const eol = (LINE_END.exec(source) ?? LINE_END.exec(text))?.[0] ?? '\n';
     const edited = editDocument(source, document, own, { file, eol });
     values.set(document, edited.value);
     return { start: document.start, end: document.end, text: edited.source };

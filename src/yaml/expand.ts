@@ -1,4 +1,5 @@
 import { isRecord } from '../objects/object.js';
+import { withoutFiller } from './empty-items.js';
 import { DEEPEST, LARGEST_EXPANSION, MIB } from './limits.js';
 import { MERGE } from './schema.js';
 
@@ -33,7 +34,7 @@ export function expand(root: unknown, budget: Budget, refuse: Refuse): unknown {
     if (typeof value === 'bigint') return Number(value);
     if (typeof value === 'string') {
       spend(value.length);
-      return value.startsWith(MERGE) ? '<<' : value;
+      return value.startsWith(MERGE) ? '<<' : withoutFiller(value);
     }
     if (typeof value !== 'object' || value === null) return value;
     if (depth > DEEPEST) throw tooDeep(refuse);

@@ -1,6 +1,7 @@
 import { type EventType, load, type State, YAMLException } from 'js-yaml';
 import { UsageError } from '../failure/error.js';
 import { type Path, valueAt } from '../objects/object.js';
+import { fillEmptyItems } from './empty-items.js';
 import { type Budget, expand, type Refuse, tooDeep } from './expand.js';
 import { DEEPEST, LARGEST_EXPANSION, LARGEST_FILE, MIB } from './limits.js';
 import { KUBECTL_SCHEMA } from './schema.js';
@@ -16,6 +17,14 @@ export type Document = Span & {
 
 // Enough for the items of a List within a List.
 const DEEPEST_LINE = 6;
+
+const USUAL_CAUSES: [RegExp, string][] = [
+  [/^(<{7}|>{7}) /m, 'Resolve the merge conflict in this file.'],
+  [/^```/m, 'Remove the ``` lines, which are Markdown.'],
+  [/(^ *|:|-)\u00a0/m, 'Replace the no-break spaces (U+00A0), as pasted from a web page, with ordinary ones.'],
+  [/^[ \t]*(\/\/|\/\*)/m, 'Remove the // or /* comments: neither JSON nor YAML has them.'],
+  [/(^|[\s:])\{\{[-\s.]/, 'This looks like a template: give ship what it renders to.'],
+];
 
 /** The documents of a YAML or JSON text, as kubectl reads them. Empty ones are left out. */
 export function readDocuments(text: string, file: string): Document[] {
@@ -45,7 +54,8 @@ function budgetFor(text: string): Budget {
   return { bytes: text.length + LARGEST_EXPANSION };
 }
 
-function parse(source: string, span: Span, file: string, budget: Budget): Document {
+function parse(written: string, span: Span, file: string, budget: Budget): Document {
+  const source = fillEmptyItems(written);
   type Mark = { position: number; line: number };
   const refuseAt =
     (line: number): Refuse =>
@@ -54,7 +64,7 @@ function parse(source: string, span: Span, file: string, budget: Budget): Docume
   const starts = new Map<unknown, Mark>();
   const open: (Mark | undefined)[] = [];
   let roundedAt: number | undefined;
-  let finished = !source.includes('<<');
+  let finished = source === written && !source.includes('<<');
 
   const listener = (event: EventType, state: State & { anchor?: string | null }) => {
     const line = span.line + state.line;
@@ -101,7 +111,8 @@ function withoutSource(reason: string): string {
 }
 
 function remedy(source: string): string {
-  if (/^(<{7}|>{7}) /m.test(source)) return 'Resolve the merge conflict in this file.';
-  if (/(^|[\s:])\{\{[-\s.]/.test(source)) return 'This looks like a template: give ship what it renders to.';
-  return 'Check the indentation, quotes and brackets here and just above. Quote a value that starts with a symbol.';
+  return (
+    USUAL_CAUSES.find(([sign]) => sign.test(source))?.[1] ??
+    'Check the indentation, quotes and brackets here and just above. Quote a value that starts with a symbol.'
+  );
 }

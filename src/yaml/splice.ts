@@ -15,12 +15,12 @@ export function spliceFor(tree: Tree, target: Target): Splice | undefined {
   if (isScalar(written)) return replaceScalar(tree.source, written, value);
 
   let node = tree.root;
-  let holder: { key: unknown; flow: boolean } | undefined;
+  let blockKey: unknown;
   for (const [depth, step] of path.entries()) {
     const wanted = valueAt(target.wanted, path.slice(0, depth + 1));
     if (isSeq(node)) {
       node = node.items[Number(step)];
-      holder = undefined;
+      blockKey = undefined;
       continue;
     }
     // Overriding a key that comes from an anchor repeats its whole value, which is only fair for a small one.
@@ -29,12 +29,12 @@ export function spliceFor(tree: Tree, target: Target): Splice | undefined {
     }
     const entry = { [step]: wanted };
     if (isAlias(node)) return replace(node, `{<<: *${node.source}, ${flowEntries(entry)}}`);
-    if (isScalar(node)) return holder && fillNull(tree.source, node, holder, entry, target.eol);
+    if (isScalar(node) && isNull(node)) return fillNull(tree.source, node, blockKey, entry, target.eol);
     if (!isMap(node)) return undefined;
     const pair = node.items.findLast((item) => hasKey(item, step));
     if (!pair)
       return node.flow ? addToFlow(tree.source, node, entry, target.eol) : addToBlock(tree, node, entry, target.eol);
-    holder = { key: pair.key, flow: node.flow === true };
+    blockKey = node.flow ? undefined : pair.key;
     node = pair.value;
   }
   if (isAlias(node)) return replace(node, quote(value));
@@ -63,7 +63,8 @@ function replaceScalar(source: string, node: Scalar, value: string): Splice {
   const old = source.slice(start, end);
   if (old === '') return fillEmpty(source, start, quote(value));
   if (node.type === 'QUOTE_SINGLE' && /^[ -~]*$/.test(value)) return replace(node, `'${value.replaceAll("'", "''")}'`);
-  if (node.type === 'PLAIN' && isReference(value)) return replace(node, value);
+  // An unquoted null or number may be in a JSON file.
+  if (node.type === 'PLAIN' && plainValue(old) === old && isReference(value)) return replace(node, value);
   if (node.type !== 'BLOCK_FOLDED' && node.type !== 'BLOCK_LITERAL') return replace(node, quote(value));
   const content = String(node.value);
   if (isReference(content) && isReference(value)) {
@@ -84,13 +85,18 @@ function fillEmpty(source: string, at: number, text: string): Splice {
   return insert(at, before + text + (source[at] === '#' ? ' ' : ''));
 }
 
-function fillNull(source: string, node: Scalar, holder: { key: unknown; flow: boolean }, entry: object, eol: string) {
+function isNull({ type, value }: Scalar): boolean {
+  return type === 'PLAIN' && plainValue(String(value) || 'null') === null;
+}
+
+/** `blockKey` is the null's own key, where that is in a block map. */
+function fillNull(source: string, node: Scalar, blockKey: unknown, entry: object, eol: string): Splice {
   const [start, end] = rangeOf(node);
   const flow = `{${flowEntries(entry)}}`;
   if (end > start) return replace(node, flow);
-  if (holder.flow) return fillEmpty(source, start, flow);
+  if (!blockKey) return fillEmpty(source, start, flow);
   const step = indentStep(source);
-  return addLines(source, end, blockLines(entry, columnOf(source, rangeOf(holder.key)[0]) + step, step), eol);
+  return addLines(source, end, blockLines(entry, columnOf(source, rangeOf(blockKey)[0]) + step, step), eol);
 }
 
 function addToBlock({ source }: Tree, map: YAMLMap, entry: object, eol: string): Splice {

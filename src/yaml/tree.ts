@@ -4,12 +4,16 @@ import { plainValue } from './scalars.js';
 
 /** One document's nodes with their source ranges. Several times slower than reading, so made only for an edit. */
 export class Tree {
+  /** The text, with line feeds for the lone carriage returns that this parser does not take for line ends. */
+  readonly source: string;
   readonly root: unknown;
   /** False where the ranges may be wrong: this parser is stricter about indentation than kubectl. */
   readonly sound: boolean;
   private readonly targets = new Map<Alias, Node | undefined>();
 
-  constructor(readonly source: string) {
+  constructor(text: string) {
+    const source = text.replace(/\r(?!\n)/g, '\n');
+    this.source = source;
     const document = parseDocument(source, { schema: 'failsafe', uniqueKeys: false, prettyErrors: false });
     this.root = document.contents;
     this.sound = document.errors.length === 0;

@@ -1,0 +1,127 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { UsageError } from '../../src/failure/error.js';
+import { toYaml } from '../../src/manifests/diff.js';
+import { render } from '../../src/manifests/render.js';
+import { redact } from '../../src/text/secrets.js';
+import { corpus, withCorpus, withProgram } from '../support/sandbox.js';
+import { kubectlReads } from '../yaml/kubectl.js';
+import { object, printing, release } from './release.js';
+
+const places = (manifests) =>
+  manifests.map(({ object, file, line }) => `${object.kind}/${object.metadata.name} ${file}:${line}`);
+const paths = (...list) => ({ sources: list.map((path) => ({ source: 'path', path })) });
+
+test('folders are read in name order, with lists opened and other files left alone', async () => {
+  const input = release({
+    'b/c.YML': `# note\n${object('Service', 'one')}---\n---\n${object('Service', 'two')}`,
+    'a.json': JSON.stringify({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'json' } }),
+    'list.yaml':
+      'apiVersion: v1\nkind: ConfigMapList\nitems:\n- metadata: {name: x}\n- metadata: {name: z}\n---\nkind: List\nitems:\n',
+    'named.yaml': object('AllowList', 'custom', '', 'example.com/v1'),
+    'empty.yaml': '',
+    'README.md': 'text',
+    'ship.yaml': 'name: billing',
+    '.github/ci.yaml': 'on: push',
+  });
+  expect(places(await render(input))).toEqual([
+    'Pod/json a.json:1',
+    'Service/one b/c.YML:2',
+    'Service/two b/c.YML:8',
+    'ConfigMap/x list.yaml:4',
+    'ConfigMap/z list.yaml:5',
+    'AllowList/custom named.yaml:1',
+  ]);
+});
+
+test('a file reached twice, or through a loop of links, counts once', async () => {
+  const input = release({ 'a/s.yaml': object('Service', 'one') }, paths('a', 'a/s.yaml'));
+  symlinkSync('.', join(input.dir, 'a/loop'));
+  symlinkSync('s.yaml', join(input.dir, 'a/t.yaml'));
+  expect(places(await render(input))).toEqual(['Service/one a/s.yaml:1']);
+});
+
+test('a command runs in the folder and is told the release', async () => {
+  const script = `console.log(JSON.stringify({ apiVersion: 'v1', kind: 'Service', metadata: { name: process.env.SHIP_RELEASE, namespace: process.env.SHIP_NAMESPACE } }))`;
+  const input = release(
+    { 'render.js': script },
+    { sources: [{ source: 'command', command: [process.execPath, 'render.js'] }] },
+  );
+  expect((await render(input))[0].object.metadata).toEqual({ name: 'billing', namespace: 'shop' });
+});
+
+test('stringData becomes data, and every value is concealed', async () => {
+  const rest = `data: {a: ${btoa('from-data')}, b: b2xk}\nstringData: {b: from-string, c: }\n`;
+  const [{ object: secret }] = await render(release({ 's.yaml': object('Secret', 's', rest) }));
+  expect(secret).toEqual({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: 's' },
+    data: { a: btoa('from-data'), b: btoa('from-string'), c: '' },
+  });
+  expect(redact(`from-data from-string ${btoa('from-string')}`)).toBe('*** *** ***');
+});
+
+const service = object('Service', 's');
+test.each([
+  ['no kind', `${service}---\napiVersion: v1\nmetadata: {name: a}`, 'has no kind', 6],
+  ['no apiVersion', 'kind: Service\nmetadata: {name: a}', 'has no apiVersion', 1],
+  ['a generated name', 'apiVersion: v1\nkind: Pod\nmetadata: {generateName: a}', 'has no metadata.name', 1],
+  ['a number for a name', object('Service', 123), 'metadata.name is not text', 1],
+  ['a boolean for a namespace', `${service}  namespace: no`, 'metadata.namespace is not text', 1],
+  ['a bad list item', 'kind: List\nitems:\n\n- kind: Service', 'has no apiVersion', 4],
+  ['a bare list', '- a', 'found a list', 1],
+  ['a forgotten ---', service + service, 'Two objects', 6],
+  ['a number in stringData', object('Secret', 's', 'stringData: {pin: 1234}'), 'stringData.pin is not text', 1],
+  ['an integer that would be rounded', `${service}id: 9007199254740993\nmore: 1`, 'too large', 5],
+  ['SOPS', object('Secret', 's', 'data: {a: "ENC[AES256_GCM,data:x]"}\nsops: {mac: "ENC[x]"}'), 'SOPS', 1],
+])('a file with %s is refused with its line', async (_name, text, message, line) => {
+  const error = await render(release({ 'a.yaml': text })).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(UsageError);
+  expect(error.failure).toMatchObject({ file: 'a.yaml', line, message: expect.stringContaining(message) });
+});
+
+test.each([
+  ['a missing path', { 'deploy/a.yaml': service }, paths('deplyo'), { remedy: 'Did you mean "deploy"?' }],
+  ['a path under a file', { 'a.yaml': service }, paths('a.yaml/b/c'), { file: 'a.yaml/b/c' }],
+  ['an empty folder', { 'a.yaml': '# nothing' }, {}, { reason: 'NoManifests' }],
+  ['a silent command', {}, { sources: [printing('')] }, { reason: 'NoManifests' }],
+  ['a kustomization', { 'a/kustomization.yaml': '' }, {}, { reason: 'UnsupportedSource', file: 'a' }],
+  ['a chart folder', { 'Chart.yaml': '' }, {}, { reason: 'UnsupportedSource' }],
+  ['a chart', {}, { sources: [{ source: 'chart' }] }, { reason: 'UnsupportedSource' }],
+  [
+    '20,001 objects',
+    { 'a.yaml': service, 'b.yaml': `${service}---\n`.repeat(20_000) },
+    {},
+    { reason: 'TooManyObjects' },
+  ],
+])('%s is refused', async (_name, files, more, failure) => {
+  const error = await render(release(files, more)).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(UsageError);
+  expect(error.failure).toMatchObject(failure);
+});
+
+withCorpus('the corpus', () =>
+  withProgram('kubectl')('beside kubectl', () => {
+    test('plain manifests render to the same objects, and are printed so', async () => {
+      const entries = [
+        ...['podinfo/deploy/webapp', 'podinfo/deploy/secure', 'podinfo-cronjobs', 'microservices-demo/release'],
+        ...['sock-shop/manifests', 'voting-app/k8s-specifications', 'kubernetes-examples', 'ingress-nginx'],
+        ...['kube-prometheus/manifests', 'overcommit/config/crd/bases', 'overcommit/hack', 'crds'],
+      ];
+      const objects = (await render(release({}, { dir: corpus, ...paths(...entries) }))).map((each) => each.object);
+      const [theirs, printed] = await Promise.all([
+        kubectlReads('', ...entries.map((entry) => join(corpus, entry))),
+        kubectlReads(toYaml(objects)),
+      ]);
+      for (const secret of theirs.filter((each) => each.stringData)) {
+        const encoded = Object.entries(secret.stringData).map(([key, value]) => [key, btoa(value)]);
+        Object.assign(secret, { data: Object.fromEntries(encoded), stringData: undefined });
+      }
+      expect(objects.length).toBeGreaterThan(250);
+      expect(objects).toEqual(theirs);
+      expect(printed).toEqual(objects);
+    });
+  }),
+);
