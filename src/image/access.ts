@@ -1,14 +1,19 @@
 import type { Project } from '../config/project.js';
+import type { Failure } from '../failure/error.js';
 import type { Call } from '../process/call.js';
 import { checkSources } from './build/sources.js';
 import { parseReference } from './registry/address.js';
+import { RegistryError } from './registry/refusals.js';
 import type { RegistryReader } from './registry/registries.js';
+import type { RepositoryReader } from './registry/repository-reader.js';
 
 export type AccessOptions = Call & {
   /** Whether this run builds. */
   push: boolean;
   /** Whether it signs. Default: the same as `push`. */
   sign?: boolean;
+  /** Is told of a login that may not push. That is not thrown, because a preview needs only to read. */
+  refuse?: (failure: Failure) => void;
   /** From `--image`. */
   images: Record<string, string>;
 };
@@ -17,7 +22,7 @@ export type AccessOptions = Call & {
 export async function checkImageAccess(
   project: Project,
   registries: RegistryReader,
-  { push, sign = push, images, signal }: AccessOptions,
+  { push, sign = push, refuse, images, signal }: AccessOptions,
 ): Promise<void> {
   const own = project.images.filter(({ name }) => !Object.hasOwn(images, name));
   if (push) for (const image of own) checkSources(project, image);
@@ -25,8 +30,16 @@ export async function checkImageAccess(
   const key = sign && project.images.length > 0 && project.sign?.key;
   const repositories = [...new Set(own.map(({ repository }) => repository))].map((name) => registries.repository(name));
   await Promise.all([
-    ...repositories.map((repository) => repository.checkAccess(push, { signal })),
+    ...repositories.map((repository) => repository.checkAccess(false, { signal })),
+    ...(push && refuse ? repositories.map((repository) => checkPush(repository, refuse, { signal })) : []),
     ...given.map(({ repository, version }) => registries.repository(repository).manifest(version, { signal })),
     key && import('./sign/keys.js').then(({ loadKey }) => loadKey(key, project.dir)),
   ]);
+}
+
+async function checkPush(repository: RepositoryReader, refuse: (failure: Failure) => void, call: Call): Promise<void> {
+  await repository.checkAccess(true, call).catch((error: unknown) => {
+    if (!(error instanceof RegistryError)) throw error;
+    refuse(error.failure);
+  });
 }

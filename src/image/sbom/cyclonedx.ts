@@ -12,7 +12,8 @@ export function cycloneDx(subject: { repository: string; digest: string }, inven
   const packages = new Map<string, { item: Package; paths: Set<string> }>();
   for (const { distribution, packages: items } of inventories)
     for (const item of items) {
-      const purl = purlOf(item, distribution);
+      // The library leaves a plus sign as it is, which the specification does not.
+      const purl = purlOf(item, distribution).replaceAll('+', '%2B');
       packages.set(purl, { item, paths: (packages.get(purl)?.paths ?? new Set<string>()).add(item.path) });
     }
   const system = inventories.find(({ distribution }) => distribution)?.distribution;

@@ -2,10 +2,8 @@ import { isRecord } from '../../../objects/object.js';
 import { jsonObject } from '../../registry/formats.js';
 import { textReader } from './reader.js';
 
-/** An installed package's own file, or an application's. Deeper ones in `node_modules` are fixtures and entry points. */
-const MANIFEST = /(^|\/)node_modules\/(@[^/]+\/)?[^/]+\/package\.json$|^(?!(.*\/)?node_modules\/)(.*\/)?package\.json$/;
-
-export const npm = textReader(MANIFEST, (text) => {
+/** Wherever it lies: packages often carry copies of others outside `node_modules`. */
+export const npm = textReader(/(^|\/)package\.json$/, (text) => {
   const manifest = jsonObject(text);
   if (!manifest) return { unread: 'a package.json that is not JSON' };
   const { name: fullName, version } = manifest;

@@ -1,0 +1,99 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { findEngine } from '../../src/image/build/engine.js';
+import { engineCommands, pulledImages } from '../../src/image/build/engine-commands.js';
+import { build } from '../../src/tasks/build.js';
+import { sbom } from '../../src/tasks/sbom.js';
+import { scratch, withProgram } from '../support/sandbox.js';
+import { checkout, client, failing, inspect, pushImage, runTasks, watchedRegistry } from './fixture.js';
+
+afterEach(() => vi.unstubAllEnvs());
+
+test('the first program that works is chosen, and each failure is shown where none does', async () => {
+  const dir = scratch();
+  const install = (name, body) => writeFileSync(join(dir, name), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
+  vi.stubEnv('PATH', dir);
+  install('docker', 'echo no daemon >&2; exit 1');
+  const logs = ['docker exited with code 1: no daemon', 'podman was not found', 'buildah was not found'];
+  await expect(findEngine(undefined, {})).rejects.toMatchObject(failing('NoBuilder', { logs }));
+  install('buildah', 'exit 0');
+  expect(await findEngine(undefined, {})).toBe('buildah');
+  await expect(findEngine('docker', {})).rejects.toMatchObject(failing('NoBuilder'));
+});
+
+describe('commands', () => {
+  const job = (dockerfile, reference) => ({
+    project: { dir: '/p', insecureRegistries: ['lab.test'] },
+    build: {
+      dockerfile: 'Dockerfile',
+      context: '.',
+      args: { MODE: 'fast', URL: 'x/t0ken' },
+      secrets: {},
+      platforms: [],
+    },
+    variables: ['t0ken'],
+    dockerfile,
+    reference,
+    commit: 'c',
+  });
+
+  test.each(['docker', 'podman', 'buildah'])('%s gets values from the environment in its own', (engine) => {
+    const commands = engineCommands(engine, job('FROM scratch', 'r.test/a:1'));
+    expect(commands.build).toEqual(expect.arrayContaining(['--build-arg=MODE=fast', '--build-arg=URL']));
+    expect(commands.env).toEqual({ URL: 'x/t0ken' });
+  });
+
+  test.each([
+    ['FROM lab.test/base', 'r.test/a:1', [true, false]],
+    ['FROM localhost:5000/base\nFROM node', 'lab.test/a:1', [false, true]],
+    ['FROM lab.test/base\nCOPY --from=node /a /a', 'r.test/a:1', [false, false]],
+    ['FROM $UNKNOWN/base', 'r.test/a:1', [false, false]],
+  ])('TLS is unchecked only for insecure registries: %j to %s', (dockerfile, reference, expected) => {
+    const { build, push } = engineCommands('buildah', job(dockerfile, reference));
+    expect([build, push].map((command) => command.includes('--tls-verify=false'))).toEqual(expected);
+  });
+
+  test('pulled images are found through arguments, comments and continued lines', () => {
+    const text =
+      '\uFEFFARG B="x/b"\r\n# FROM no\r\nfrom --platform=$P \\\r\n ${B}:$V as One\r\nFROM one\r\nCOPY --from=0 a a';
+    expect(pulledImages(text, { V: '2' })).toEqual(['x/b:2']);
+  });
+});
+
+withProgram('buildah')('with buildah', () => {
+  async function project(settings, dockerfile) {
+    const { host } = await watchedRegistry();
+    const storage = scratch();
+    writeFileSync(join(storage, 'conf'), `[storage]\ndriver="vfs"\ngraphroot="${storage}/g"\nrunroot="${storage}/r"\n`);
+    vi.stubEnv('CONTAINERS_STORAGE_CONF', join(storage, 'conf'));
+    const images = [{ repository: `${host}/app`, build: { program: 'buildah', ...settings } }];
+    return { host, repo: await checkout({ images }, { Dockerfile: dockerfile.replace('HOST', host) }) };
+  }
+
+  test('a target is built with its arguments, pushed, and reused', async () => {
+    vi.stubEnv('FLAVOUR', 'mint');
+    const dockerfile = 'FROM HOST/base:1 AS app\nARG TO\nCOPY app /$TO\nFROM app\nCOPY missing /';
+    const { host, repo } = await project({ target: 'app', args: { TO: '${FLAVOUR}' } }, dockerfile);
+    await pushImage(`${host}/base`, '1', [{ a: 'a' }], { history: [{}] });
+    const { image } = await runTasks(repo, [build]);
+    expect(image.tag).toMatch(/^[0-9a-f]{12}-[0-9a-f]{8}$/);
+    expect((await inspect(image)).entries['mint/main.js'].text).toBe('one');
+    expect((await runTasks(repo, [build])).planned.build.skip).toContain('exists');
+  });
+
+  test('several platforms give an index, which gets one SBOM', async () => {
+    const { repo } = await project({ platforms: ['linux/amd64', 'linux/arm64'] }, 'FROM scratch\nCOPY app /app');
+    await repo.commit('Name it', { 'app/package.json': '{"name":"a","version":"1.0.0"}' });
+    const { image, values } = await runTasks(repo, [build, sbom]);
+    const { content } = await client(image.repository).manifest(image.tag, {});
+    expect(content.manifests.map(({ platform }) => platform.architecture).sort()).toEqual(['amd64', 'arm64']);
+    expect(values.sboms.app.packages).toBe(1);
+  });
+
+  test('a failed build shows its log', async () => {
+    const { repo } = await project({}, 'FROM scratch\nCOPY missing-file /');
+    const logs = expect.arrayContaining([expect.stringContaining('missing-file')]);
+    await expect(runTasks(repo, [build])).rejects.toMatchObject(failing('BuildFailed', { logs }));
+  });
+});
