@@ -1,14 +1,5 @@
 import { nameOf } from '../objects/object.js';
-import {
-  type Assessment,
-  type Kind,
-  type Scene,
-  type Settings,
-  type Trouble,
-  troubled,
-  unchecked,
-  waiting,
-} from './assessment.js';
+import { type Assessment, type Kind, type Scene, type Settings, troubled, unchecked, waiting } from './assessment.js';
 import { type Followed, isCustom, makesPods } from './kinds/index.js';
 import type { Live, View } from './live.js';
 import { holds, isStopping } from './shapes.js';

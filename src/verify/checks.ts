@@ -21,6 +21,7 @@ export function accessToCheck(checks: Check[], namespace: string): Access[] {
     { verb: 'get', group: '', resource: 'services', namespace },
     { verb: 'get', group: '', resource: 'services', subresource: 'proxy', namespace },
     { verb: 'list', group: '', resource: 'pods', namespace },
+    { verb: 'watch', group: '', resource: 'pods', namespace },
   ];
 }
 

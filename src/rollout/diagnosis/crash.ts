@@ -22,7 +22,7 @@ const EXIT_HINTS: Record<number, string> = {
 };
 
 export function labelOf({ init, container }: Patient): string {
-  return `${init ? 'init container' : 'container'} ${container.name}`;
+  return `${init ? 'init container' : 'container'} ${container.name ?? ''}`;
 }
 
 /** Whether exit code 0 is the container's goal. A sidecar is an init container that keeps running. */
@@ -101,7 +101,7 @@ function causeOf(
   if (hook)
     return {
       reason: 'FailedPostStartHook',
-      message: `${label} was killed because its postStart hook failed: ${hook.message}`,
+      message: `${label} was killed because its postStart hook failed: ${hook.message ?? 'no reason given'}`,
       remedy: 'Mend lifecycle.postStart, or remove it.',
     };
   const probe = killingProbe(events, startOf(run));

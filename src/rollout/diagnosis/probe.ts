@@ -7,11 +7,11 @@ export type ProbeName = 'startup' | 'readiness' | 'liveness';
 export function describeProbe(name: ProbeName, container: Container): string {
   const { httpGet, tcpSocket, grpc, exec } = container[`${name}Probe`] ?? {};
   const target =
-    (httpGet && `GET ${httpGet.path ?? '/'} on port ${httpGet.port}`) ??
-    (tcpSocket && `TCP port ${tcpSocket.port}`) ??
-    (grpc && `gRPC port ${grpc.port}`) ??
+    (httpGet?.port && `GET ${httpGet.path ?? '/'} on port ${httpGet.port}`) ??
+    (tcpSocket?.port && `TCP port ${tcpSocket.port}`) ??
+    (grpc?.port && `gRPC port ${grpc.port}`) ??
     // Its arguments may hold a password.
-    (exec && `command ${exec.command?.[0]}`);
+    (exec?.command && `command ${exec.command[0]}`);
   return target ? `${name} probe (${target})` : `${name} probe`;
 }
 

@@ -57,7 +57,7 @@ function pullTrouble(patient: Patient, message: string): Trouble {
   const trouble = (patience: Patience, remedy: string): Trouble => ({
     stage: 'started',
     reason: 'ErrImagePull',
-    message: `${labelOf(patient)} cannot pull ${patient.container.image}: ${cause}`,
+    message: `${labelOf(patient)} cannot pull ${patient.container.image ?? 'its image'}: ${cause}`,
     remedy,
     patience,
   });

@@ -5,7 +5,7 @@ export const autoscaler: Kind = {
   sources: [],
   assess(object) {
     // ScalingActive is not read: new pods have no metrics for a minute or so.
-    const { status, message } = conditionOf(object, 'AbleToScale') ?? {};
+    const { status, message = 'no reason given' } = conditionOf(object, 'AbleToScale') ?? {};
     return up('stored', {
       reached: ['admitted'],
       warning: status === 'False' ? `it cannot scale: ${message}` : undefined,

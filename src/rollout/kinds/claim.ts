@@ -13,7 +13,7 @@ export const claim: Kind = {
       return troubled({
         stage: 'ready',
         reason: 'ClaimLost',
-        message: `its volume ${object.spec?.volumeName} is gone`,
+        message: 'the volume that it was bound to is gone',
         remedy: 'Restore the PersistentVolume, or make a new claim.',
         patience: 'none',
       });

@@ -58,7 +58,7 @@ function overdue(object: Deployment, assessment: Assessment, scene: Scene): Asse
   const { waitingAt, trouble, summary } = assessment;
   // The condition stays on from an earlier release until the next one makes progress.
   if (!waitingAt || reason !== 'ProgressDeadlineExceeded' || !isFresh(timeOf(lastUpdateTime), scene)) return assessment;
-  const limit = `no progress within its progressDeadlineSeconds (${object.spec?.progressDeadlineSeconds}s)`;
+  const limit = `no progress within its progressDeadlineSeconds (${object.spec?.progressDeadlineSeconds ?? 600}s)`;
   const cause = trouble ?? { stage: waitingAt, reason, message: summary, remedy: 'Raise progressDeadlineSeconds.' };
   return { ...assessment, trouble: { ...cause, message: `${limit}: ${cause.message}`, patience: 'none' } };
 }

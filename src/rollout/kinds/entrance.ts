@@ -9,7 +9,10 @@ function objection(holder: unknown, generation = 0): string | undefined {
   const condition = ['Accepted', 'ResolvedRefs']
     .map((type) => conditionOf(holder, type))
     .find((found) => found?.status === 'False' && (found.observedGeneration ?? generation) >= generation);
-  return condition && `its controller reports ${condition.reason}: ${condition.message}`;
+  return (
+    condition &&
+    `its controller reports ${[condition.reason ?? 'a fault', condition.message].filter(Boolean).join(': ')}`
+  );
 }
 
 export const ingress: Kind = {

@@ -47,7 +47,7 @@ function mismatch(object: Service, { live, release }: Scene): Trouble | undefine
     port && {
       stage: 'serving',
       reason: 'PortMatchesNothing',
-      message: `its port ${port.port} leads to "${port.targetPort}", and none of its pods has a port of that name`,
+      message: `it leads to the port "${port.targetPort}", and none of its pods has one of that name`,
       remedy:
         names.size > 0
           ? `Set targetPort to a number, or one of: ${[...names].join(', ')}.`

@@ -1,0 +1,131 @@
+import { expect, test } from 'vitest';
+import { accessToFollow } from '../../src/rollout/describe.js';
+import { follow } from '../../src/rollout/follow.js';
+import { soak } from '../../src/rollout/soak.js';
+import { STAGES } from '../../src/rollout/verdict.js';
+import { sandbox, withSimulatedNode } from '../support/sandbox.js';
+import { failureOf, restricted, serviceFor, stage, workload } from './releases.js';
+
+const has = (text) => expect.stringContaining(text);
+
+test('with nothing to wait for, or no soak, the cluster is not asked', async () => {
+  const subjects = [{ apiVersion: 'v1', kind: 'ConfigMap', namespace: 'a', name: 'b' }];
+  expect(await follow({}, subjects, { health: [] })).toEqual([]);
+  const pod = [{ ...subjects[0], kind: 'Pod' }];
+  await expect(
+    soak({}, pod, [{ object: 'Pod/b', namespace: 'a', restarts: { uid: 0 } }], { health: [], soakMs: 0 }),
+  ).resolves.toBeUndefined();
+});
+
+withSimulatedNode('following a release', () => {
+  test.concurrent('proves every kind of workload, through a change and back', async ({ onTestFinished }) => {
+    const { cluster, options, apply, said } = await stage(onTestFinished);
+    const release = (version) => {
+      const container = { image: `localhost/app:${version}` };
+      return apply(
+        serviceFor('api'),
+        workload('api', { container, spec: { replicas: 2 } }),
+        workload('db', { kind: 'StatefulSet', container }),
+        workload('agent', { kind: 'DaemonSet', container }),
+        workload('once', {
+          kind: 'Job',
+          container: { readinessProbe: undefined },
+          pod: { restartPolicy: 'Never' },
+          spec: { ttlSecondsAfterFinished: 0 },
+        }),
+      );
+    };
+    const seen = new Set();
+    for (const version of [1, 2, 1]) {
+      const subjects = await release(version);
+      const verdicts = await follow(cluster, subjects, options);
+      expect(verdicts.map(({ summary }) => summary)).toEqual([
+        '2/2 pods serving',
+        '1/1 pod ready',
+        '1/1 pod ready',
+        'complete',
+      ]);
+      expect(Object.keys(verdicts[0].stages)).toEqual(expect.arrayContaining(STAGES.slice(0, -1)));
+      for (const { restarts = {} } of verdicts) for (const uid of Object.keys(restarts)) seen.add(uid);
+      await soak(cluster, subjects, verdicts, { ...options, soakMs: 100 });
+    }
+    expect(seen.size).toBe(12);
+    expect(said.warnings).toEqual([]);
+    expect(said.progress).toContainEqual(has('Deployment/api: '));
+  });
+
+  test.concurrent('fails on a crash with its log, and proves the undo on the old pods', async ({ onTestFinished }) => {
+    const { cluster, options, apply } = await stage(onTestFinished);
+    const [good] = await follow(cluster, await apply(workload('api')), options);
+    expect(await failureOf(follow(cluster, await apply(workload('api', { fault: 'crash' })), options))).toMatchObject({
+      stage: 'started',
+      reason: 'CrashLoopBackOff',
+      object: has('Pod/api-'),
+      logs: expect.arrayContaining(['fatal: cannot open the database']),
+    });
+    const [undone] = await follow(cluster, await apply(workload('api')), { ...options, undoing: true });
+    expect(undone.restarts).toEqual(good.restarts);
+  });
+
+  test.concurrent.for([
+    ['a missing image', { container: { image: `${sandbox.registry}/nothing:1` } }, { reason: 'ErrImagePull' }],
+    [
+      'a failed Job',
+      { kind: 'Job', fault: 'crash', pod: { restartPolicy: 'Never' }, spec: { backoffLimit: 0 } },
+      { reason: 'BackoffLimitExceeded', logs: expect.arrayContaining([has('fatal')]) },
+    ],
+  ])('fails on %s', async ([, shape, expected], { onTestFinished }) => {
+    const { cluster, options, apply } = await stage(onTestFinished);
+    const failure = await failureOf(follow(cluster, await apply(workload('api', shape)), options));
+    expect(failure).toMatchObject(expected);
+    expect(failure.message).not.toContain('was not up within');
+  });
+
+  test.concurrent.for(['Deployment', 'StatefulSet'])(
+    'fails when the pods of a %s are refused',
+    async (kind, { onTestFinished }) => {
+      const { cluster, options, apply, namespace } = await stage(onTestFinished);
+      const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+      await cluster.patch({ apiVersion: 'v1', kind: 'Namespace', name: namespace }, { metadata: { labels } });
+      const failure = await failureOf(follow(cluster, await apply(workload('api', { kind })), options));
+      expect(failure).toMatchObject({ stage: 'created', reason: 'FailedCreate', remedy: has('Pod Security') });
+    },
+  );
+
+  test.concurrent('tells at the deadline what was waiting, and ends on a signal', async ({ onTestFinished }) => {
+    const { cluster, options, apply } = await stage(onTestFinished);
+    const subjects = await apply(workload('api', { pod: { nodeSelector: { no: 'where' } } }));
+    const stop = new AbortController();
+    const progress = (text) => text.includes('Unschedulable') && stop.abort(new Error('stopped'));
+    await expect(follow(cluster, subjects, { ...options, progress, signal: stop.signal })).rejects.toThrow('stopped');
+    expect(await failureOf(follow(cluster, subjects, { ...options, deadlineMs: 3000 }))).toMatchObject({
+      stage: 'scheduled',
+      reason: 'Unschedulable',
+      message: has('Deployment/api was not up within 3s'),
+    });
+  });
+
+  test.concurrent('fails the soak of a pod that crashes late', async ({ onTestFinished }) => {
+    const { cluster, options, apply } = await stage(onTestFinished);
+    const subjects = await apply(workload('api', { fault: 'late-crash' }));
+    const proven = follow(cluster, subjects, options).then((verdicts) =>
+      soak(cluster, subjects, verdicts, { ...options, soakMs: 30_000 }),
+    );
+    expect(await failureOf(proven)).toMatchObject({
+      message: has('exited with code 1'),
+      logs: expect.arrayContaining([has('fatal')]),
+    });
+  });
+
+  test.concurrent('needs no more than the access it asks for, and warns of the rest', async ({ onTestFinished }) => {
+    const place = await stage(onTestFinished);
+    const { options, apply, said } = place;
+    const subjects = await apply(serviceFor('api'), workload('api'));
+    const cluster = await restricted(place, accessToFollow(subjects), onTestFinished);
+    expect(await follow(cluster, subjects, options)).toMatchObject([{ health: 'healthy', summary: '1/1 pod ready' }]);
+    expect(said.warnings.toSorted()).toEqual([has('EndpointSlice'), has('Event'), has('Service')]);
+    const failure = await failureOf(follow(cluster, await apply(workload('api', { fault: 'oom' })), options));
+    expect(failure).toMatchObject({ reason: 'OOMKilled' });
+    expect(said.warnings.at(-1)).toContain('Could not read the log');
+  });
+});

@@ -1,0 +1,47 @@
+import { expect, test } from 'vitest';
+import { Probation } from '../../src/rollout/probation.js';
+import { crashed, deployment, exited, READY, running, SINCE, UNREADY } from './objects.js';
+import { judgeOf } from './ruling.js';
+
+const readyAt = (seconds, more = {}) => ({ ready: true, state: running(seconds), ...more });
+const PROVEN = { 'Pod-api-0': 0 };
+
+/** Seconds at which a soak of ten ends, or its trouble, as seen at second 5. */
+function review(pods, proven = PROVEN) {
+  const now = SINCE + 5000;
+  const { judge } = judgeOf(deployment(pods));
+  const [entry] = judge.rule(now).changed;
+  const result = new Probation(proven, 10_000).review(entry.assessment.pods, judge.sceneOf(entry, now));
+  return typeof result === 'number' ? (result - SINCE) / 1000 : result;
+}
+
+const GONE = [READY, { status: { phase: 'Failed', reason: 'Evicted' } }];
+
+test.each([
+  ['from the end of the second in which the pod became ready', [readyAt(2)], 13],
+  ['long ago for a pod that has run long', [readyAt(-100)], -89],
+  ["no later than now, whatever the node's clock says", [readyAt(500)], 15],
+  ['from the replacement of an evicted pod', [GONE, readyAt(3)], 14],
+  ['not before that replacement is ready', [GONE, UNREADY], Infinity],
+  ['without pods that an autoscaler adds', [readyAt(2), UNREADY, readyAt(4)], 13],
+])('the soak is counted %s', (_name, pods, end) => expect(review(pods)).toBe(end));
+
+test.each([
+  ['a crash', crashed(1), 'CrashLoopBackOff'],
+  [
+    'a restart that is already over',
+    readyAt(4, { restartCount: 1, lastState: exited(137, 1, 'OOMKilled') }),
+    'OOMKilled',
+  ],
+  ['a loss of readiness', UNREADY, 'Unhealthy'],
+])('%s fails the soak', (_name, container, reason) => {
+  expect(review([container])).toMatchObject({
+    reason,
+    object: 'Pod/api-0',
+    message: expect.stringContaining('soak of 10s'),
+  });
+});
+
+test('restarts from before the verdict do not', () => {
+  expect(review([readyAt(2, { restartCount: 7 })], { 'Pod-api-0': 7 })).toBe(13);
+});
