@@ -1,6 +1,7 @@
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { resolve } from 'node:path';
 import type { ImageConfig, Project } from '../config/project.js';
 import type { Paths } from '../git/repositories.js';
+import { holds } from '../process/paths.js';
 
 /** The paths whose last change names the image. */
 export function inputsOf(project: Project, image: ImageConfig, repositoryRoot: string): Paths {
@@ -14,12 +15,6 @@ export function inputsOf(project: Project, image: ImageConfig, repositoryRoot: s
     exclude: project.manifestPaths.filter((path) => !sources.some((source) => holds(path, source))),
     always: [project.file, ...(build.builder === 'dockerfile' ? [build.dockerfile] : [])].map(absolute),
   };
-}
-
-/** Whether `path` is `folder` or lies in it. */
-function holds(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }
 
 function sourcesOf(build: ImageConfig['build']): string[] {

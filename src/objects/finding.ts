@@ -1,3 +1,5 @@
+import type { Failure } from '../failure/error.js';
+
 export type Severity = 'error' | 'warning' | 'note';
 
 /** Something that a rule or the API server has against a manifest. Only what will break this release is an error. */
@@ -11,3 +13,12 @@ export type Finding = {
   file?: string;
   line?: number;
 };
+
+/** The first error among `findings`, as the reason why a run stops. */
+export function failureOfFindings(findings: readonly Finding[]): Failure | undefined {
+  const error = findings.find(({ severity }) => severity === 'error');
+  if (!error) return undefined;
+  const { rule, severity: _severity, ...rest } = error;
+  const reason = rule.replace(/(?:^|-)(\w)/g, (_match, letter: string) => letter.toUpperCase());
+  return { ...(rule === 'admission' && { stage: 'admitted' }), reason, ...rest };
+}

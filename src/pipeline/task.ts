@@ -20,8 +20,10 @@ export interface Planned<Plan, Outputs> {
   predicted: Outputs;
   /** One line for the dry run, as in "would push shop/api:9f3c2a1b04de". */
   summary?: string;
-  /** Shown under the summary in a dry run: a diff, a commit message, a list. */
-  details?: string;
+  /** Shown under the summary in a dry run: a diff, a commit message, a list. A function spares a real run the work. */
+  details?: string | (() => string);
+  /** Warnings for a dry run alone: what `run` would refuse. */
+  cautions?: string[];
   /** Why there is nothing to run. */
   skip?: string;
   /** Fails the step but keeps `predicted`, so that the report can show both. */
@@ -38,7 +40,7 @@ export interface TaskOf<Read, Write, Inputs, Plan extends Json, Outputs> {
   /** Writes nothing. A dry run calls this alone. */
   plan(inputs: Inputs, context: Read): Promise<Planned<Plan, Outputs>>;
   run(plan: Plan, context: Write): Promise<Outputs>;
-  /** One line on what `run` did. Default: the plan's summary. */
+  /** A line on what `run` did; any further lines are shown under it. Default: the plan's summary. */
   summarize?(outputs: Outputs, plan: Plan): string;
   /** Given what `run` passed to `context.save()`. Must be safe to repeat, and when `run` got no further. */
   undo?(saved: Json, context: Write): Promise<void>;
@@ -53,3 +55,6 @@ export class Stale extends Error {
     super(message);
   }
 }
+
+/** Thrown by a step that finds the rest of the pipeline needless. It is no failure. */
+export class Halt extends Error {}

@@ -7,8 +7,21 @@ export type Change = ObjectRef & {
   object?: KubeObject;
   /** What to apply to undo an update. */
   restore?: KubeObject;
-  /** A unified diff with Secret values masked. */
-  diff?: string;
-  /** For the reader: fields taken from others, checks that could not be made. */
-  notes: string[];
+  /** What must happen just before the apply. */
+  first?: ('inherit-fields' | 'hand-over-replicas' | 'delete')[];
+  /** The object as it is and as it will be, for the diff. Both may hold Secret values. */
+  before?: KubeObject;
+  after?: KubeObject;
+  /** Fields that are taken from other managers. */
+  taken?: string[];
+  /** Why the server could not try it. */
+  unchecked?: string;
+};
+
+/** An object that a release applied, and may later prune. */
+export type InventoryItem = ObjectRef & {
+  /** The hash of a Job that completed: it is not run again, even if it has vanished. */
+  ran?: string;
+  /** The pipeline step that made it, where it is in no manifest. */
+  step?: string;
 };

@@ -2,7 +2,7 @@ import type { FileEdit, SourceState } from '../git/repositories.js';
 import type { Image } from '../image/image.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Finding } from '../objects/finding.js';
-import type { Change } from '../release/change.js';
+import type { Change, InventoryItem } from '../release/change.js';
 import type { Subject, Verdict } from '../rollout/verdict.js';
 
 /** What the built-in steps give each other. A task names these in `needs` and `gives`. */
@@ -23,6 +23,10 @@ export type Values = {
   changes: Change[];
   /** From `validate`. */
   findings: Finding[];
+  /** From `validate`: the objects that already stand as wanted. */
+  standing: Subject[];
+  /** From `validate`: every object that the release will have. */
+  inventory: InventoryItem[];
   /** From `commit`: the commit that ship made, or null. */
   commit: string | null;
   /** From `apply`: every object of the release, changed or not. */

@@ -2,6 +2,7 @@ import { soak } from '../rollout/soak.js';
 import { count, formatDuration } from '../text/quantities.js';
 import { describeCheck } from '../verify/attempts.js';
 import { runChecks } from '../verify/checks.js';
+import { COMMIT_ONLY, handoverOf } from './apply.js';
 import type { Task } from './context.js';
 import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from './step-environment.js';
 import type { Values } from './values.js';
@@ -15,14 +16,15 @@ export const verify: Task<Inputs, Plan, Pick<Values, 'verified'>> = {
   wants: RELEASE_FACTS,
   gives: ['verified'],
 
-  async plan(inputs, { project }) {
-    const { soakMs, verify: checks } = project.environment;
+  async plan(inputs, context) {
+    const { soakMs, verify: checks } = context.project.environment;
     const verified = checks.map(describeCheck);
     const acts = [
       soakMs > 0 && `soak for ${formatDuration(soakMs)}`,
       checks.length > 0 && `run ${count(checks.length, 'check')}`,
     ];
     const planned = { plan: { ...inputs, soakMs }, predicted: { verified } };
+    if (!(await handoverOf(context))) return { ...planned, skip: COMMIT_ONLY };
     if (!acts.some(Boolean)) return { ...planned, skip: 'no soak and no checks' };
     return {
       ...planned,

@@ -24,3 +24,10 @@ export function redact(text: string): string {
   for (const secret of longestFirst) result = result.replaceAll(secret, MASK);
   return result;
 }
+
+const SECRET_NAME = /(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|(API|ACCESS|PRIVATE|SECRET)_?KEY)$/i;
+
+/** Conceals the variables whose names say that they are secret, since a user's step may print them. */
+export function concealVariables(variables: Record<string, string | undefined>): void {
+  for (const [name, value] of Object.entries(variables)) if (SECRET_NAME.test(name)) conceal(value);
+}

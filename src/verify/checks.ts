@@ -1,5 +1,6 @@
 import type { Access, ClusterReader } from '../cluster/cluster.js';
 import type { Check } from '../config/project.js';
+import { withStepVariables } from '../config/variables.js';
 import { type ProgramOptions, runProgram } from '../process/run.js';
 import { describeCheck, withAttempts } from './attempts.js';
 import { expectAnswer, getUrl } from './http.js';
@@ -28,7 +29,7 @@ export function accessToCheck(checks: Check[], namespace: string): Access[] {
 async function attempt(check: Check, options: CheckOptions): Promise<unknown> {
   const { cluster, cwd, env, onLine, signal } = options;
   const limit = { timeoutMs: check.timeoutMs, signal };
-  if ('run' in check) return runProgram(check.run, { cwd, env, onLine, ...limit });
+  if ('run' in check) return runProgram(withStepVariables(check.run, env ?? {}), { cwd, env, onLine, ...limit });
   const { http } = check;
   if ('url' in http) return expectAnswer((signal) => getUrl(http.url, signal), http, limit);
   const target = await targetOf(cluster, http, options);

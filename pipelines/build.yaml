@@ -1,0 +1,6 @@
+# Images only. Needs no cluster.
+steps:
+  - preflight
+  - build
+  - sbom
+  - sign

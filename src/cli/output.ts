@@ -1,0 +1,32 @@
+import { errorCode, failureOf, ShipError, UsageError } from '../failure/error.js';
+import { colorsFor } from '../report/colors.js';
+import { jsonText } from '../report/json.js';
+import { resultMarkdown } from '../report/markdown.js';
+import { failedResult, type Result } from '../report/result.js';
+import { safe } from '../report/safe-text.js';
+import { errorText, resultText } from '../report/text.js';
+import type { Flags } from './flags.js';
+
+type Printing = Pick<Flags, 'output' | 'verbose'>;
+
+/** Prints how a run ended, and gives its exit code. `error` is what its failure came from. */
+export function reportResult(result: Result, error: unknown, { output = 'text', verbose }: Printing): number {
+  const onScreen = process.stderr.isTTY && (process.stdout.isTTY || output !== 'text') ? '\n' : '';
+  if (result.failure && result.steps.length === 0)
+    process.stderr.write(errorText(result.failure, colorsFor(process.stderr)));
+  else if (output === 'text') process.stdout.write(onScreen + resultText(result, colorsFor(process.stdout)));
+  // Whoever reads the job's log still learns why it failed.
+  else if (result.failure)
+    process.stderr.write(onScreen + resultText({ ...result, steps: [] }, colorsFor(process.stderr)));
+  if (output === 'json') process.stdout.write(jsonText(result));
+  if (output === 'markdown') process.stdout.write(resultMarkdown(result));
+  if (verbose && error instanceof Error && !(error instanceof ShipError) && !errorCode(error))
+    process.stderr.write(`${safe(error.stack ?? '')}\n`);
+
+  if (result.outcome === 'failed') return error instanceof UsageError ? 2 : 1;
+  return result.outcome === 'undone' ? 3 : result.outcome === 'stuck' ? 4 : 0;
+}
+
+export function reportError(error: unknown, flags: Printing): number {
+  return reportResult(failedResult(failureOf(error)), error, flags);
+}

@@ -1,0 +1,37 @@
+import { type Deploy, deploy } from '../deploy/deploy.js';
+import type { RunEvent } from '../pipeline/events.js';
+import { openProgress } from '../report/progress.js';
+import { failedResult, type Result } from '../report/result.js';
+import type { Flags } from './flags.js';
+import { reportResult } from './output.js';
+import { interruption } from './signals.js';
+
+export type Performed = { result: Result; error?: unknown };
+
+/** Runs a pipeline with its progress on the screen and the signals wired. */
+export async function perform(
+  run: Omit<Deploy, 'signal' | 'emit' | 'dryRun' | 'undo'>,
+  flags: Flags,
+): Promise<Performed> {
+  const progress = await openProgress({ verbose: flags.verbose ?? false });
+  const warnings: string[] = [];
+  const emit = (event: RunEvent) => {
+    if (event.type === 'warning') {
+      // A repeated step says the same again.
+      if (warnings.includes(event.text)) return;
+      warnings.push(event.text);
+    }
+    progress.emit(event);
+  };
+  const signal = interruption(
+    (text) => progress.emit({ type: 'warning', step: '', text }),
+    (error) =>
+      reportResult({ ...failedResult(error.failure, run.project.environment.name), outcome: 'stuck' }, error, flags),
+  );
+  try {
+    const { result, error } = await deploy({ ...run, dryRun: flags.dryRun ?? false, undo: flags.undo, signal, emit });
+    return { result: { ...result, warnings }, error };
+  } finally {
+    await progress.close();
+  }
+}

@@ -1,0 +1,40 @@
+import { readState, type State, writeState } from '../deploy/state-file.js';
+import { loadSteps, selectSteps } from '../deploy/steps.js';
+import { UsageError } from '../failure/error.js';
+import { openSource } from '../git/source.js';
+import type { ValueMap } from '../pipeline/order.js';
+import { short } from '../report/wording.js';
+import type { Flags } from './flags.js';
+import { reportResult } from './output.js';
+import { perform } from './perform.js';
+import { loadSetting } from './setting.js';
+
+export async function runCommand(names: string[], flags: Flags & { env?: string; state?: string }): Promise<number> {
+  const setting = await loadSetting(flags.env, flags);
+  const { project, options } = setting;
+  const pipeline = await loadSteps(project);
+  const file = flags.state;
+  const here = file
+    ? { project: project.name, source: (await (await openSource(project.dir)).state()).commit }
+    : undefined;
+
+  const values: ValueMap = file && here ? carried(file, await readState(file), here, names.includes('build')) : {};
+  if (Object.keys(options.images).length > 0) delete values.images;
+  const steps = await selectSteps(pipeline, names, Object.keys(values));
+  const { result, error } = await perform({ ...setting, pipeline, steps, values }, flags);
+  if (file && here && !flags.dryRun && !result.failure) await writeState(file, { ...here, values }, pipeline);
+  return reportResult(result, error, flags);
+}
+
+// Another commit's images under this commit's name would be a wrong release that looks right.
+function carried(file: string, state: State | undefined, here: Omit<State, 'values'>, startsAfresh: boolean): ValueMap {
+  if (state?.project === here.project && state.source === here.source) return state.values;
+  if (!state || startsAfresh) return {};
+  const message = `is of ${state.project} at ${short(state.source)}, but this is ${here.project} at ${short(here.source)}`;
+  throw new UsageError({
+    reason: 'InvalidState',
+    file,
+    message,
+    remedy: 'Check out the commit that was built, or run build again.',
+  });
+}

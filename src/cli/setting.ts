@@ -1,0 +1,46 @@
+import { resolve } from 'node:path';
+import { loadProject } from '../config/load.js';
+import type { Project } from '../config/project.js';
+import { UsageError } from '../failure/error.js';
+import type { RunOptions } from '../release/context.js';
+import { chooseFrom } from '../text/nearest.js';
+import { concealVariables } from '../text/secrets.js';
+import type { Flags } from './flags.js';
+
+export type Setting = { project: Project; options: RunOptions; kubeconfig?: string };
+
+/** `ship.yaml` for one environment, with the flags worked in. */
+export async function loadSetting(environment: string | undefined, flags: Flags): Promise<Setting> {
+  concealVariables(process.env);
+  const {
+    config,
+    context,
+    namespace,
+    kubeconfig,
+    deadline: deadlineMs,
+    retry = false,
+    allowDirty = false,
+    adopt = false,
+  } = flags;
+  // A path on the command line starts where the user stands.
+  const pipeline = flags.pipeline && /[./\\]/.test(flags.pipeline) ? resolve(flags.pipeline) : flags.pipeline;
+  const project = await loadProject({ config, environment, overrides: { context, namespace, pipeline, deadlineMs } });
+  const images = Object.fromEntries((flags.image ?? []).map((given) => namedImage(given, project)));
+  return { project, options: { retry, allowDirty, adopt, images, namespace }, kubeconfig };
+}
+
+function namedImage(given: string, { images }: Project): [string, string] {
+  const [, name = '', reference = ''] = /^([^=]+)=(\S+)$/.exec(given) ?? [];
+  const names = images.map((image) => image.name);
+  if (names.includes(name)) return [name, reference];
+  const refuse = (message: string, remedy: string) => new UsageError({ reason: 'Usage', message, remedy });
+  if (!name)
+    throw refuse(
+      `--image takes NAME=REFERENCE, not "${given}"`,
+      `Write it as in --image ${names[0] ?? 'api'}=registry.example.com/api:1.4.2`,
+    );
+  throw refuse(
+    `--image names "${name}", which is no image of ship.yaml`,
+    names.length > 0 ? chooseFrom(name, names) : 'Add it under images.',
+  );
+}

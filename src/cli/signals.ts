@@ -1,0 +1,32 @@
+import { ShipError } from '../failure/error.js';
+import { killPrograms } from '../process/run.js';
+
+// npm, npx and timeout pass on a signal that the whole process group has already had.
+const ECHO_MS = 250;
+
+/** The first signal stops the run, which then undoes itself. The second exits at once, and leaves the record to the next run. */
+export function interruption(onFirst: (message: string) => void, onSecond: (error: ShipError) => void): AbortSignal {
+  const controller = new AbortController();
+  let firstAt = 0;
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.on(signal, () => {
+      if (!controller.signal.aborted) {
+        firstAt = performance.now();
+        onFirst(`${signal}: stopping, and undoing what was changed. A second signal exits at once.`);
+        controller.abort(
+          new ShipError({
+            reason: 'Interrupted',
+            message: `stopped by ${signal}`,
+            remedy: 'Run again when you are ready.',
+          }),
+        );
+      } else if (performance.now() - firstAt > ECHO_MS && signal !== 'SIGHUP') {
+        killPrograms();
+        const remedy = 'Run ship again: it first rolls back whatever this run left.';
+        onSecond(new ShipError({ reason: 'Interrupted', message: `stopped at once by a second ${signal}`, remedy }));
+        process.exit(4);
+      }
+    });
+  }
+  return controller.signal;
+}

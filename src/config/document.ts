@@ -1,0 +1,72 @@
+import { readFile, stat } from 'node:fs/promises';
+import { relative } from 'node:path';
+import { Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
+import { errorCode, UsageError } from '../failure/error.js';
+import type { Path } from '../objects/object.js';
+
+const LARGEST_BYTES = 1024 * 1024;
+
+/** One of ship's own YAML files, able to say on which line a value stands. */
+export type ConfigDocument = {
+  value: unknown;
+  error(path: Path, message: string, remedy: string): UsageError;
+};
+
+export async function readConfigDocument(path: string, remedyIfMissing: string): Promise<ConfigDocument> {
+  const file = relative(process.cwd(), path);
+  const refuse = (message: string, remedy: string, line?: number) =>
+    new UsageError({ reason: 'InvalidConfig', message, remedy, file, line });
+
+  const bytes = await readSmallFile(path).catch((error: unknown) => {
+    throw refuse(`cannot be read (${errorCode(error)})`, remedyIfMissing);
+  });
+  if (!bytes) throw refuse('is larger than 1 MiB', 'Check that this is the right file.');
+
+  const lines = new LineCounter();
+  const lineAt = (offset = 0) => lines.linePos(offset).line;
+  // Pretty errors quote the line, which may hold a secret.
+  const documents = parseAllDocuments(decode(bytes), { lineCounter: lines, merge: true, prettyErrors: false });
+  const [problem] = documents.flatMap(({ errors }) => errors);
+  if (problem) throw refuse(`is not valid YAML: ${problem.message}`, 'Mend the syntax there.', lineAt(problem.pos[0]));
+
+  const [document = new Document(), second] = documents.filter(
+    ({ contents }) => !isScalar(contents) || contents.value !== null,
+  );
+  if (second) throw refuse('holds more than one document', 'Keep one.', lineAt(second.range[0]));
+
+  // `1.10` and `12e4567` are a version and a commit, not numbers to be rounded.
+  visit(document, {
+    Scalar(_key, node) {
+      if (typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
+    },
+  });
+
+  const lineOf = (path: Path) => {
+    let node: unknown = document.contents;
+    let offset = document.contents?.range?.[0];
+    for (const step of path) {
+      if (isAlias(node)) node = node.resolve(document);
+      const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+      node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+      const place = pair?.key ?? node;
+      if (!isNode(place)) break;
+      offset = place.range?.[0];
+    }
+    return lineAt(offset);
+  };
+
+  try {
+    return { value: document.toJS() ?? {}, error: (path, message, remedy) => refuse(message, remedy, lineOf(path)) };
+  } catch (error) {
+    throw refuse(`is not valid YAML: ${(error as Error).message}`, 'Check its anchors and aliases.');
+  }
+}
+
+async function readSmallFile(path: string): Promise<Buffer | undefined> {
+  return (await stat(path)).size > LARGEST_BYTES ? undefined : readFile(path);
+}
+
+function decode(bytes: Buffer): string {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
+  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
+}

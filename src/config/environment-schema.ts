@@ -1,0 +1,94 @@
+import * as z from 'zod';
+import type { Check, HealthTest, HttpCheck, ManifestSource } from './project.js';
+import {
+  command,
+  dnsName,
+  duration,
+  exactlyOneOf,
+  flag,
+  map,
+  oneOf,
+  oneOrMore,
+  scalar,
+  text,
+  timeLimit,
+  wholeNumber,
+  word,
+} from './shapes.js';
+
+const manifestSource = z.union([
+  word.transform((path): ManifestSource => ({ source: 'path', path })),
+  map({
+    chart: z.union([word, map({ repository: word, name: word, version: word.optional() })]).optional(),
+    values: oneOrMore(word).default([]),
+    set: z.record(z.string(), scalar).default({}),
+    command: command.optional(),
+  })
+    .check(exactlyOneOf('chart', 'command'))
+    .transform(
+      ({ chart, values, set, command = [] }): ManifestSource =>
+        chart ? { source: 'chart', chart, values, set } : { source: 'command', command },
+    ),
+]);
+
+const gitSettings = map({
+  push: flag.default(true),
+  repository: word.optional(),
+  branch: word.optional(),
+  pullRequest: flag.default(false),
+});
+
+const healthTest = map({ condition: word.optional(), path: word.optional(), equals: scalar.optional() })
+  .check(exactlyOneOf('condition', 'path'))
+  .refine(({ path, equals }) => (path === undefined) === (equals === undefined), 'Give path and equals together.')
+  .transform(({ condition, path = '', equals = '' }): HealthTest => (condition ? { condition } : { path, equals }));
+
+const httpCheck = map({
+  url: text.pipe(z.url({ protocol: /^https?$/, error: 'Write an http:// or https:// address.' })).optional(),
+  service: dnsName.optional(),
+  port: z.union([z.int(), z.string()]).optional(),
+  path: word.optional(),
+  status: wholeNumber(100, 599).optional(),
+  contains: word.optional(),
+})
+  .check(exactlyOneOf('url', 'service'))
+  .refine(({ url, port, path }) => !url || (port ?? path) === undefined, 'Put the port and path in the url.')
+  .transform(
+    ({ url, service = '', port, path = '/', ...expected }): HttpCheck =>
+      url ? { url, ...expected } : { service, port, path: path.replace(/^\/?/, '/'), ...expected },
+  );
+
+const check = map({
+  http: httpCheck.optional(),
+  run: command.optional(),
+  timeout: timeLimit.optional(),
+  retries: wholeNumber(0, 100).optional(),
+})
+  .check(exactlyOneOf('http', 'run'))
+  .transform(
+    ({ http, run = [], timeout, retries }): Check =>
+      http
+        ? { http, timeoutMs: timeout ?? 10_000, retries: retries ?? 2 }
+        : { run, timeoutMs: timeout ?? 300_000, retries: retries ?? 0 },
+  );
+
+export const environmentSchema = map({
+  release: dnsName.optional(),
+  context: word.optional(),
+  namespace: dnsName.optional(),
+  manifests: oneOrMore(manifestSource).refine((sources) => sources.length > 0, 'Name a file or folder.'),
+  delivery: oneOf('apply', 'helm', 'argocd', 'flux', 'none').default('apply'),
+  application: word.optional(),
+  pipeline: word.default('default'),
+  deadline: timeLimit.prefault('5m'),
+  soak: duration.prefault('10s'),
+  restarts: wholeNumber(1, 100).default(2),
+  git: gitSettings.optional(),
+  health: z.array(map({ kind: word, ready: healthTest, failed: healthTest.optional() })).default([]),
+  verify: z.array(check).default([]),
+}).transform(({ deadline, soak, git, ...rest }) => ({
+  ...rest,
+  deadlineMs: deadline,
+  soakMs: soak,
+  git: git ?? (rest.delivery === 'apply' || rest.delivery === 'helm' ? undefined : gitSettings.parse({})),
+}));

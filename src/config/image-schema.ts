@@ -1,0 +1,63 @@
+import { posix } from 'node:path';
+import * as z from 'zod';
+import type { ImageConfig } from './project.js';
+import { command, flag, map, oneOf, oneOrMore, text, word } from './shapes.js';
+
+const REPOSITORY = /^([\w.-]+(:\d+)?\/|\[[\da-f:]+\](:\d+)?\/)?[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;
+const TAG = /^\w[\w.-]{0,127}$/;
+const TAG_REMEDY = 'Use letters, digits, dots, hyphens and underscores.';
+const texts = z.record(z.string(), text);
+
+const layers = map({
+  base: word,
+  copy: z.record(z.string(), word).default({}),
+  entrypoint: command.optional(),
+  cmd: z.array(text).optional(),
+  env: texts.default({}),
+  workdir: word.optional(),
+  user: word.optional(),
+});
+
+const build = map({
+  layers: layers.optional(),
+  command: command.optional(),
+  dockerfile: word.optional(),
+  context: word.optional(),
+  target: word.optional(),
+  args: texts.optional(),
+  secrets: texts.optional(),
+  platforms: oneOrMore(word).optional(),
+  program: oneOf('docker', 'podman', 'buildah').optional(),
+})
+  .refine((given) => !(given.layers || given.command) || Object.keys(given).length === 1, {
+    error: 'Give one builder: layers, command, or dockerfile with its settings.',
+  })
+  .transform(({ layers, command, ...rest }): ImageConfig['build'] => {
+    if (layers) return { builder: 'layers', ...layers };
+    if (command) return { builder: 'command', command };
+    const context = rest.context ?? '.';
+    const defaults = { dockerfile: posix.join(context, 'Dockerfile'), context, args: {}, secrets: {}, platforms: [] };
+    return { builder: 'dockerfile', ...defaults, ...rest };
+  });
+
+const bump = z.union([
+  flag.transform((on) => on && { digest: true }),
+  map({ values: word.optional(), digest: flag.default(true) }),
+]);
+
+export const imageSchema = map({
+  repository: text.pipe(
+    z.string().regex(REPOSITORY, 'Write it in lower case and without a tag, as in registry.example.com/shop/api.'),
+  ),
+  name: text.pipe(z.string().regex(/^[\w.-]+$/, TAG_REMEDY)).optional(),
+  match: oneOrMore(word).default([]),
+  inputs: oneOrMore(word).optional(),
+  tag: z
+    .string('Put it in quotes, as in "{sha}".')
+    .refine((tag) => tag.includes('{sha}'), 'Include {sha}, so that a tag never stands for two contents.')
+    .refine((tag) => TAG.test(tag.replaceAll('{sha}', '0'.repeat(12))), TAG_REMEDY)
+    .default('{sha}'),
+  aliases: oneOrMore(text.pipe(z.string().regex(TAG, TAG_REMEDY))).default([]),
+  bump: bump.prefault(true),
+  build: build.prefault({}),
+}).transform((image) => ({ ...image, name: image.name ?? posix.basename(image.repository) }));

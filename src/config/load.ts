@@ -1,0 +1,117 @@
+import { existsSync } from 'node:fs';
+import { realpath } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import * as z from 'zod';
+import { UsageError } from '../failure/error.js';
+import { isRecord, type Path, valueAt } from '../objects/object.js';
+import { chooseFrom } from '../text/nearest.js';
+import { interpret, proofread } from './check.js';
+import { type ConfigDocument, readConfigDocument } from './document.js';
+import { environmentSchema } from './environment-schema.js';
+import { imageSchema } from './image-schema.js';
+import type { Environment, ImageConfig, Project } from './project.js';
+import { dnsName, map, oneOf, oneOrMore, word } from './shapes.js';
+import { hasVariable } from './variables.js';
+
+const FILE_NAMES = ['ship.yaml', 'ship.yml'];
+const INIT = 'Run ship in a project that has a ship.yaml, or name the file with --config.';
+
+export const projectSchema = map({
+  name: dnsName,
+  images: z.array(imageSchema).default([]),
+  sbom: z.union([oneOf('builtin', 'syft'), z.literal(false)]).default('builtin'),
+  sign: map({ key: word }).optional(),
+  insecureRegistries: oneOrMore(word).default([]),
+  environments: z.record(z.string(), z.unknown()),
+});
+
+export type Selection = {
+  config?: string;
+  environment?: string;
+  overrides?: Partial<Pick<Environment, 'context' | 'namespace' | 'pipeline' | 'deadlineMs'>>;
+};
+
+export async function loadProject({ config, environment: wanted, overrides = {} }: Selection): Promise<Project> {
+  const found = config ? resolve(config) : findConfig(process.cwd());
+  const document = await readConfigDocument(found, INIT);
+  // Git reports real paths, and these are compared with them.
+  const dir = await realpath(dirname(found));
+
+  const written = valueAt(document.value, ['environments']);
+  const buildVariables: Record<string, string>[] = [];
+  const { images, ...settings } = interpret(projectSchema, document, {
+    value: isRecord(written) ? { ...(document.value as object), environments: {} } : document.value,
+    onRead(name, value, [section, index, key]) {
+      if (section === 'images' && key === 'build')
+        buildVariables[Number(index)] = { ...buildVariables[Number(index)], [name]: value };
+    },
+  });
+  const all = isRecord(written) ? written : {};
+  for (const [name, value] of Object.entries(all))
+    proofread(environmentSchema, document, value ?? {}, ['environments', name]);
+
+  const name = chooseEnvironment(wanted, Object.keys(all), document);
+  const chosen = interpret(environmentSchema, document, { value: all[name], at: ['environments', name] });
+  const given = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
+  const environment = { ...chosen, name, release: chosen.release ?? settings.name, ...given };
+
+  return {
+    name: settings.name,
+    file: join(dir, basename(found)),
+    dir,
+    images: distinct(
+      images.map((image, index) => ({ ...image, buildVariables: buildVariables[index] ?? {} })),
+      document,
+    ),
+    sbom: settings.sbom,
+    sign: settings.sign,
+    insecureRegistries: settings.insecureRegistries,
+    environment,
+    manifestPaths: [...new Set(Object.values(all).flatMap(localManifests))].map((path) => resolve(dir, path)),
+  };
+}
+
+function findConfig(start: string): string {
+  for (let dir = start; ; dir = dirname(dir)) {
+    const file = FILE_NAMES.map((name) => join(dir, name)).find(existsSync);
+    if (file) return file;
+    if (dir === dirname(dir) || existsSync(join(dir, '.git'))) break;
+  }
+  throw new UsageError({ reason: 'NoConfig', message: `there is no ship.yaml in ${start}`, remedy: INIT });
+}
+
+function chooseEnvironment(wanted: string | undefined, names: string[], document: ConfigDocument): string {
+  const [first] = names;
+  if (!first) throw document.error(['environments'], 'environments is empty', 'Add one, with its manifests.');
+  if (wanted === undefined && names.length === 1) return first;
+  if (wanted !== undefined && names.includes(wanted)) return wanted;
+  throw new UsageError({
+    reason: 'UnknownEnvironment',
+    message: wanted === undefined ? 'there are several environments' : `there is no environment "${wanted}"`,
+    remedy: wanted === undefined ? `Name one of: ${names.join(', ')}.` : chooseFrom(wanted, names),
+  });
+}
+
+function distinct(images: ImageConfig[], document: ConfigDocument): ImageConfig[] {
+  for (const [index, image] of images.entries()) {
+    const earlier = images.slice(0, index);
+    const at: Path = ['images', index];
+    if (earlier.some(({ name }) => name === image.name)) {
+      throw document.error(at, `two images are named "${image.name}"`, 'Give each its own name.');
+    }
+    if (earlier.some(({ repository, tag }) => repository === image.repository && tag === image.tag)) {
+      const remedy = `Give each its own template, as in tag: "${image.name}-{sha}".`;
+      throw document.error(at, `two images would get the same tag in ${image.repository}`, remedy);
+    }
+  }
+  return images;
+}
+
+// Taken as written, so that an image's tag is the same whichever environment is in use.
+function localManifests(environment: unknown): string[] {
+  if (valueAt(environment, ['git', 'repository'])) return [];
+  return [valueAt(environment, ['manifests'])]
+    .flat()
+    .flatMap((source) => (isRecord(source) ? [source.chart, source.values].flat() : [source]))
+    .filter((path): path is string => typeof path === 'string' && !hasVariable(path));
+}

@@ -1,0 +1,56 @@
+import * as z from 'zod';
+import { chooseFrom } from '../text/nearest.js';
+import { parseDuration } from '../text/quantities.js';
+
+// Every custom message here is a remedy: what to write instead.
+
+/** A map that refuses unknown keys, and names the nearest known one. */
+export function map<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys' ? chooseFrom(issue.keys[0] ?? '', Object.keys(shape)) : undefined,
+  });
+}
+
+export function exactlyOneOf(...keys: string[]) {
+  return z.refine<Record<string, unknown>>((value) => keys.filter((key) => value[key] !== undefined).length === 1, {
+    error: `Give exactly one of: ${keys.join(', ')}.`,
+  });
+}
+
+export function oneOf<const Words extends readonly [string, ...string[]]>(...words: Words) {
+  return z.enum(words, { error: (issue) => chooseFrom(String(issue.input), words) });
+}
+
+export const scalar = z.union([z.string(), z.number(), z.boolean()]);
+
+/** YAML makes a number of `8080` and a boolean of `true`; here they are text. */
+export const text = scalar.transform(String);
+
+export const word = text.pipe(z.string().min(1, 'Write a value, or leave the key out.'));
+
+export const flag = z.union([z.boolean(), z.stringbool({ error: 'Write true or false.' })]);
+
+export function wholeNumber(least: number, most: number) {
+  const error = `Write a whole number from ${least} to ${most}.`;
+  return z.union([z.number(), z.string()]).transform(Number).pipe(z.int(error).min(least, error).max(most, error));
+}
+
+export const duration = text
+  .transform(parseDuration)
+  .pipe(z.number('Write a duration with its unit, such as 90s or 5m.'));
+
+export const timeLimit = duration.pipe(z.number().positive('Write a duration above zero, such as 90s or 5m.'));
+
+export const command = z
+  .array(text, 'Write a list, such as [npm, run, smoke]. For shell syntax, write [sh, -c, "…"].')
+  .min(1, 'Name the program to run.');
+
+/** One item, or a list of them. */
+export function oneOrMore<Item extends z.ZodType>(item: Item) {
+  return z.union([z.array(item), item.transform((one) => [one])]);
+}
+
+export const NAME_PATTERN = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
+export const NAME_REMEDY = 'Use up to 63 lower-case letters, digits and hyphens, with no hyphen at either end.';
+export const dnsName = text.pipe(z.string().regex(NAME_PATTERN, NAME_REMEDY));

@@ -1,0 +1,46 @@
+import { isRecord, type Path } from '../objects/object.js';
+
+const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+
+export type Variables = Record<string, string | undefined>;
+
+export type Expansion = {
+  variables: Variables;
+  /** Called for each variable that is read. */
+  onRead?(name: string, value: string, path: Path): void;
+  /** Gives the text that stands for a variable which is not set, or throws. */
+  onMissing(name: string, path: Path): string;
+};
+
+/** Replaces `${NAME}` and `${NAME:-default}` in every string. `$${NAME}` stands for the text `${NAME}`. */
+export function expand(value: unknown, expansion: Expansion, path: Path = []): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => expand(item, expansion, [...path, index]));
+  if (isRecord(value)) {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, expand(item, expansion, [...path, key])]),
+    );
+  }
+  if (typeof value !== 'string') return value;
+  return value.replace(VARIABLE, (whole, escaped: string, name: string, fallback: string | undefined) => {
+    if (escaped) return whole.slice(1);
+    const found = expansion.variables[name];
+    if (found || (found === '' && fallback === undefined)) {
+      expansion.onRead?.(name, found, path);
+      return found;
+    }
+    return fallback ?? expansion.onMissing(name, path);
+  });
+}
+
+export function hasVariable(value: unknown): boolean {
+  return typeof value === 'string' && value.search(VARIABLE) >= 0;
+}
+
+/** A step's own variables exist only once it runs, so in a command they are left for then. */
+export function isLeftForStep(name: string, path: Path): boolean {
+  return name.startsWith('SHIP_') && ['run', 'undo'].includes(String(path.at(-2)));
+}
+
+export function withStepVariables(command: readonly string[], variables: Variables): string[] {
+  return command.map((word) => word.replace(/\$\{(SHIP_\w+)\}/g, (whole, name: string) => variables[name] ?? whole));
+}

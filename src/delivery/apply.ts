@@ -1,0 +1,38 @@
+import { nameOf } from '../objects/object.js';
+import { applyChanges } from '../release/apply.js';
+import { firstChecksumRule } from '../release/first-checksum.js';
+import { type Reversal, reversalsOf, reverse } from '../release/restore.js';
+import { survey } from '../release/survey.js';
+import { follow } from '../rollout/follow.js';
+import { subjectOf } from '../rollout/subject.js';
+import type { Delivery } from './delivery.js';
+import { checkDirectAccess } from './direct-access.js';
+import { followOptions } from './follow-options.js';
+
+/** Server-side apply. */
+export const delivery: Delivery = {
+  direct: true,
+  preflight: checkDirectAccess,
+  firstChecksum: firstChecksumRule,
+  survey,
+  handover: {
+    async apply({ changes, standing }, context) {
+      const reversals = reversalsOf(changes);
+      if (reversals.length > 0) await context.save(reversals);
+      for (const change of changes) for (const taken of change.taken ?? []) context.warn(`${nameOf(change)} ${taken}`);
+      const stored = await applyChanges(await context.cluster(), changes, context);
+      return [...standing, ...stored.map((object) => subjectOf(object, true))];
+    },
+
+    follow: async (subjects, context) => follow(await context.cluster(), subjects, followOptions(context)),
+
+    undo: (saved, context) => reverse(saved as Reversal[], context),
+
+    async followUndo(saved, context) {
+      const restored = (saved as Reversal[][])
+        .flat()
+        .flatMap(({ hash: _hash, restore, ...ref }) => (restore ? [ref] : []));
+      return follow(await context.cluster(), restored, { ...followOptions(context), undoing: true });
+    },
+  },
+};

@@ -1,0 +1,33 @@
+import type { Failure } from '../failure/error.js';
+import type { Manifest } from '../manifests/manifest.js';
+import type { KubeObject } from '../objects/object.js';
+import type { Json } from '../pipeline/task.js';
+import type { Change } from '../release/change.js';
+import type { Context, ReadContext } from '../release/context.js';
+import type { Survey } from '../release/survey.js';
+import type { Subject, Verdict } from '../rollout/verdict.js';
+
+/** How a release's objects reach the cluster. The steps from `preflight` to `rollout` are thin covers over this. */
+export interface Delivery {
+  /** Ship writes to the cluster, under a lock and with a record. Otherwise the push is the deploy. */
+  readonly direct: boolean;
+  /** `where` names the target for the user. A `refusal` stops a deploy, but not a dry run. */
+  preflight(context: ReadContext): Promise<{ where?: string; refusal?: Failure }>;
+  /** Whether a workload that has no checksum gets one now. */
+  firstChecksum(context: ReadContext): (workload: KubeObject, uses: KubeObject[]) => Promise<boolean>;
+  /** `unbuilt` holds the references of images that do not exist yet. */
+  survey(manifests: readonly Manifest[], unbuilt: readonly string[], context: ReadContext): Promise<Survey>;
+  /** Absent where the commit is all. */
+  readonly handover?: Handover;
+}
+
+export type Release = { changes: Change[]; standing: Subject[] };
+
+export interface Handover {
+  /** Saves what `undo` needs, then starts the rollout. Resolves to every object to follow. */
+  apply(release: Release, context: Context): Promise<Subject[]>;
+  follow(subjects: Subject[], context: Context): Promise<Verdict[]>;
+  undo(saved: Json, context: Context): Promise<void>;
+  /** Follows the undo to its own verdict. */
+  followUndo(saved: Json[], context: Context): Promise<Verdict[]>;
+}

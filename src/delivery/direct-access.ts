@@ -1,0 +1,34 @@
+import type { Access } from '../cluster/cluster.js';
+import type { Failure } from '../failure/error.js';
+import { render } from '../manifests/render.js';
+import { accessFailure, accessToDeploy, accessToRecord, deniedOf } from '../release/access.js';
+import type { ReadContext } from '../release/context.js';
+import { place } from '../release/placement.js';
+import { accessToCheck } from '../verify/checks.js';
+
+/** Reaches the cluster, and checks that the lock and the record can be kept there. */
+export async function checkDirectAccess(context: ReadContext): Promise<{ where: string; refusal?: Failure }> {
+  const [cluster, namespace] = await Promise.all([context.cluster(), context.namespace()]);
+  const { identity } = cluster;
+  const where = `context ${identity.context}, namespace ${namespace}`;
+  const checks = context.steps.includes('verify') ? context.project.environment.verify : [];
+  const needed = [...accessToRecord(namespace), ...accessToCheck(checks, namespace)];
+  const denied = await deniedOf(cluster, needed, context);
+  if (denied.length === 0 || !context.steps.includes('apply')) return { where };
+  // The run will stop before validate, so this is the one chance to list the rest.
+  const rest = await accessToObjects(context).catch(() => []);
+  return { where, refusal: accessFailure(await deniedOf(cluster, [...needed, ...rest], context), identity.context) };
+}
+
+async function accessToObjects(context: ReadContext): Promise<Access[]> {
+  const { dir, environment } = context.project;
+  const namespace = await context.namespace();
+  const manifests = await render({
+    sources: environment.manifests,
+    dir,
+    namespace,
+    release: environment.release,
+    signal: context.signal,
+  });
+  return accessToDeploy((await place(manifests, await context.cluster(), namespace, context)).placed);
+}

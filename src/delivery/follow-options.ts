@@ -1,0 +1,6 @@
+import type { ReadContext } from '../release/context.js';
+
+export function followOptions({ project, signal, progress, warn }: ReadContext) {
+  const { deadlineMs, restarts, health } = project.environment;
+  return { deadlineMs, restarts, health, signal, progress, warn };
+}

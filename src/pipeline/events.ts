@@ -1,0 +1,13 @@
+export type StepStatus = 'done' | 'skipped' | 'planned' | 'failed' | 'undone';
+
+export type StepReport = { name: string; status: StepStatus; ms: number; summary?: string; details?: string };
+
+/** All that a reporter learns while a run goes on. */
+export type RunEvent =
+  /** Steps that are about to run: the pipeline's, and later the undo. */
+  | { type: 'steps'; title: string; names: string[] }
+  | { type: 'started'; step: string }
+  | { type: 'ended'; report: StepReport }
+  | { type: 'progress' | 'log' | 'warning'; step: string; text: string };
+
+export type Emit = (event: RunEvent) => void;

@@ -1,0 +1,62 @@
+import type { Access, ClusterReader } from '../cluster/cluster.js';
+import type { Failure } from '../failure/error.js';
+import { groupBy } from '../objects/group.js';
+import { groupOf, refOf } from '../objects/object.js';
+import type { Call } from '../process/call.js';
+import { accessToFollow } from '../rollout/describe.js';
+import type { Change } from './change.js';
+import { isNeverDeleted } from './marks.js';
+import type { Placed } from './placement.js';
+
+/** For the lock and the record. */
+export function accessToRecord(namespace: string): Access[] {
+  const verbs = (group: string, resource: string, list: string[]) =>
+    list.map((verb) => ({ verb, group, resource, namespace }));
+  return [
+    ...verbs('coordination.k8s.io', 'leases', ['get', 'create', 'update']),
+    ...verbs('', 'configmaps', ['get', 'create', 'update']),
+    ...verbs('', 'secrets', ['get', 'create', 'patch', 'delete']),
+  ];
+}
+
+export function accessTo({ object, resource }: Placed, verb: string): Access {
+  return { verb, group: groupOf(resource), resource: resource.plural, namespace: object.metadata.namespace };
+}
+
+/** Undo deletes what the release created. */
+export function verbsFor(change: Pick<Change, 'action' | 'first' | 'apiVersion' | 'kind'>): string[] {
+  if (change.action === 'update' && !change.first?.includes('delete')) return ['patch'];
+  return isNeverDeleted(change) ? ['create', 'patch'] : ['create', 'patch', 'delete'];
+}
+
+/** All that deploying these objects may take. */
+export function accessToDeploy(placed: readonly Placed[]): Access[] {
+  return [
+    ...placed.flatMap((one) =>
+      ['get', ...verbsFor({ ...one.resource, action: 'create' })].map((verb) => accessTo(one, verb)),
+    ),
+    ...accessToFollow(placed.map(({ object }) => refOf(object))),
+  ];
+}
+
+export const accessKey = ({ verb, group, resource, subresource, namespace }: Access) =>
+  [verb, group, resource, subresource, namespace].join(' ');
+
+export function deniedOf(cluster: ClusterReader, wanted: readonly Access[], call: Call): Promise<Access[]> {
+  return cluster.denied([...new Map(wanted.map((access) => [accessKey(access), access])).values()], call);
+}
+
+/** Every missing permission at once. */
+export function accessFailure(denied: readonly Access[], context: string): Failure {
+  const target = ({ group, resource, subresource, namespace }: Access) =>
+    `${resource}${group && `.${group}`}${subresource ? `/${subresource}` : ''} ${namespace ? `in ${namespace}` : 'across the cluster'}`;
+  const lines = [...groupBy(denied, target)].map(
+    ([what, accesses]) => `  ${[...new Set(accesses.map(({ verb }) => verb))].join(', ')}: ${what}`,
+  );
+  return {
+    stage: 'admitted',
+    reason: 'Forbidden',
+    message: [`the user of the context "${context}" lacks these permissions:`, ...lines].join('\n'),
+    remedy: "Add them to that user's Role, or choose another context with --context.",
+  };
+}

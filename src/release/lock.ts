@@ -1,0 +1,145 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Cluster, hasStatus } from '../cluster/cluster.js';
+import { ShipError } from '../failure/error.js';
+import { type KubeObject, type ObjectRef, valueAt } from '../objects/object.js';
+import type { Voice } from '../pipeline/task.js';
+import { holderIdentity, isKnownDead, whoAmI } from './holder.js';
+import type { ReleaseId } from './marks.js';
+
+const LEASE_SECONDS = 15;
+const RENEW_MS = 3000;
+// Short of the lease by enough for a write to land, and for the clocks to differ.
+const TRUSTED_MS = 9000;
+const POLL_MS = 400;
+const HOLDER = 'ship/holder';
+const NEWEST = 'ship/newest-source';
+
+export class LockLost extends ShipError {}
+
+export function leaseOf({ namespace, name }: ReleaseId): ObjectRef {
+  return { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace, name: `ship.${name}` };
+}
+
+const holderOf = (lease: KubeObject | undefined) => String(valueAt(lease, ['spec', 'holderIdentity']) ?? '');
+
+/** Who holds the lease, unless it is free. */
+export function heldBy(lease: KubeObject | undefined, now: number): string | undefined {
+  const holder = holderOf(lease);
+  const renewed = Date.parse(String(valueAt(lease, ['spec', 'renewTime'])));
+  const seconds = Number(valueAt(lease, ['spec', 'leaseDurationSeconds']));
+  if (!holder || !(now < renewed + seconds * 1000) || isKnownDead(holder)) return undefined;
+  return lease?.metadata.annotations?.[HOLDER] ?? holder;
+}
+
+/** The newest commit that was found to be deployed. An unchanged run writes no record, yet must outrank older ones. */
+export const newestSource = (lease: KubeObject | undefined) => lease?.metadata.annotations?.[NEWEST];
+
+/** One run's exclusive right to change a release. */
+export class Lock {
+  readonly #identity = holderIdentity();
+  readonly #lost = new AbortController();
+  #lease: KubeObject | undefined;
+  #renewedAt = 0;
+  #renewing: Promise<void> | undefined;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly release: ReleaseId,
+  ) {}
+
+  /** Fires when another run is found to hold the lock. */
+  get lost(): AbortSignal {
+    return this.#lost.signal;
+  }
+
+  /** Waits for its turn. Resolves to the lease as the last holder left it. A missing namespace answers 404. */
+  async acquire({ signal, progress }: Voice): Promise<{ previous?: KubeObject; abandoned: boolean }> {
+    let previous: KubeObject | undefined;
+    while (!this.#lease) {
+      const lease = await this.cluster.get(leaseOf(this.release), { signal });
+      const holder = heldBy(lease, this.cluster.now());
+      // A write whose answer was lost may have landed.
+      if (holderOf(lease) === this.#identity) this.#lease = lease;
+      else if (holder) {
+        progress(`waiting for the lock, held by ${holder}`);
+        await sleep(POLL_MS * (0.5 + Math.random()), undefined, { signal });
+      } else {
+        previous = lease;
+        await this.#write(lease, this.#identity).catch(
+          (error: unknown) => hasStatus(error, 409) || Promise.reject(error),
+        );
+      }
+    }
+    // A failed renewal is no news until a write needs the lock.
+    this.#timer = setInterval(() => this.#renew().catch(() => {}), RENEW_MS).unref();
+    return { previous, abandoned: holderOf(previous) !== '' };
+  }
+
+  /** Awaited before every write: resolves only while the lock is certainly still ours. */
+  async guard(): Promise<void> {
+    this.lost.throwIfAborted();
+    while (Date.now() - this.#renewedAt > TRUSTED_MS) await this.#renew();
+  }
+
+  /** Never fails: a lease that cannot be given back runs out. */
+  async free(newest?: string): Promise<void> {
+    clearInterval(this.#timer);
+    if (!this.#lease || this.lost.aborted) return;
+    const signal = AbortSignal.timeout(RENEW_MS);
+    const giveUp = new Promise((resolve) => signal.addEventListener('abort', resolve));
+    await Promise.race([this.#renewing?.catch(() => {}), giveUp]);
+    await this.#write(this.#lease, undefined, { newest, signal }).catch(() => {});
+  }
+
+  #renew(): Promise<void> {
+    this.#renewing ??= this.#write(this.#lease, this.#identity)
+      .catch(async (error: unknown) => {
+        if (!hasStatus(error, 409, 404)) throw error;
+        const lease = await this.cluster.get(leaseOf(this.release));
+        if (holderOf(lease) === this.#identity) this.#lease = lease;
+        else this.#lose(lease);
+      })
+      .finally(() => {
+        this.#renewing = undefined;
+      });
+    return this.#renewing;
+  }
+
+  #lose(lease: KubeObject | undefined): never {
+    clearInterval(this.#timer);
+    const taker = heldBy(lease, this.cluster.now());
+    const message = `this run lost the release's lock${taker ? ` to ${taker}` : ''}, and has stopped writing`;
+    const remedy = 'The run that takes the lock rolls back what this one left. See how it ended, or run again.';
+    this.#lost.abort(new LockLost({ reason: 'LockLost', message, remedy }));
+    throw this.lost.reason;
+  }
+
+  async #write(
+    lease: KubeObject | undefined,
+    holder: string | undefined,
+    options: { newest?: string; signal?: AbortSignal } = {},
+  ) {
+    const { apiVersion, kind, namespace, name } = leaseOf(this.release);
+    const newest = options.newest ?? newestSource(lease);
+    const annotations = { ...(holder && { [HOLDER]: whoAmI() }), ...(newest && { [NEWEST]: newest }) };
+    // The server's clock, so that runners whose own clocks differ agree on when the lease runs out.
+    const renewTime = new Date(this.cluster.now()).toISOString().replace('Z', '000Z');
+    const next = {
+      apiVersion,
+      kind,
+      metadata: {
+        namespace,
+        name,
+        annotations,
+        resourceVersion: lease?.metadata.resourceVersion,
+        uid: lease?.metadata.uid,
+      },
+      spec: { holderIdentity: holder, leaseDurationSeconds: LEASE_SECONDS, renewTime },
+    };
+    const sentAt = Date.now();
+    const call = { signal: options.signal };
+    this.#lease = await (lease ? this.cluster.replace(next, call) : this.cluster.create(next, call));
+    this.#renewedAt = sentAt;
+  }
+}

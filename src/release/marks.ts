@@ -1,0 +1,66 @@
+import { contentHash } from '../objects/canonical.js';
+import { type KubeObject, typeOf } from '../objects/object.js';
+
+/** Where a release keeps its lock and record. */
+export type ReleaseId = { namespace: string; name: string };
+
+export const RELEASE_LABEL = 'ship/release';
+export const HOME_ANNOTATION = 'ship/namespace';
+export const HASH_ANNOTATION = 'ship/hash';
+
+const SHARED = ['Namespace', 'CustomResourceDefinition.apiextensions.k8s.io'];
+const NEVER_DELETED = [...SHARED, 'PersistentVolumeClaim', 'PersistentVolume'];
+
+/** Several releases may list these, so none owns them. */
+export const isShared = (subject: { apiVersion: string; kind: string }) => SHARED.includes(typeOf(subject));
+
+/** Deleting these loses data, so neither pruning nor undo does. */
+export const isNeverDeleted = (subject: { apiVersion: string; kind: string }) =>
+  NEVER_DELETED.includes(typeOf(subject));
+
+/** The object as ship applies it. The hash shows a later run that a field has left the manifest. */
+export function marked(object: KubeObject, release: ReleaseId): KubeObject {
+  const { labels, annotations } = object.metadata;
+  const metadata = {
+    ...object.metadata,
+    annotations: { ...annotations, [HASH_ANNOTATION]: contentHash(object).slice(0, 32) },
+  };
+  if (!isShared(object)) {
+    metadata.labels = { ...labels, [RELEASE_LABEL]: release.name };
+    Object.assign(metadata.annotations, { [HOME_ANNOTATION]: release.namespace });
+  }
+  return { ...object, metadata };
+}
+
+export function hashOf(object: KubeObject | undefined): string | undefined {
+  return object?.metadata.annotations?.[HASH_ANNOTATION];
+}
+
+export function belongsTo({ metadata }: KubeObject, release: ReleaseId): boolean {
+  return (
+    metadata.labels?.[RELEASE_LABEL] === release.name && metadata.annotations?.[HOME_ANNOTATION] === release.namespace
+  );
+}
+
+/** Who else says that the object is theirs. Marks that the manifest itself carries are no one else's. */
+export function otherOwner(live: KubeObject, wanted: KubeObject, release: ReleaseId): string | undefined {
+  if (isShared(live) || belongsTo(live, release)) return undefined;
+  const marks = ({ metadata }: KubeObject) => ({ ...metadata.labels, ...metadata.annotations });
+  const [theirs, ours] = [marks(live), marks(wanted)];
+  if (theirs[RELEASE_LABEL])
+    return `the release "${theirs[RELEASE_LABEL]}" of the namespace ${theirs[HOME_ANNOTATION]}`;
+  const owners = {
+    'meta.helm.sh/release-name': 'the Helm release',
+    'argocd.argoproj.io/tracking-id': 'the Argo CD application',
+    'argocd.argoproj.io/instance': 'the Argo CD application',
+    'kustomize.toolkit.fluxcd.io/name': 'the Flux Kustomization',
+    'helm.toolkit.fluxcd.io/name': 'the Flux HelmRelease',
+  };
+  for (const [mark, owner] of Object.entries(owners)) {
+    if (theirs[mark] && theirs[mark] !== ours[mark]) return `${owner} "${theirs[mark].split(':')[0]}"`;
+  }
+  const byArgo = live.metadata.managedFields?.some(
+    ({ manager, subresource }) => manager === 'argocd-controller' && !subresource,
+  );
+  return byArgo ? 'Argo CD' : undefined;
+}

@@ -1,0 +1,84 @@
+import { type Cluster, hasStatus } from '../cluster/cluster.js';
+import { failureOf, ShipError } from '../failure/error.js';
+import { type KubeObject, nameOf, type ObjectRef, refOf, typeOf } from '../objects/object.js';
+import { someOf } from '../text/quantities.js';
+import type { Change } from './change.js';
+import type { Context } from './context.js';
+import { hashOf, isNeverDeleted } from './marks.js';
+import { sparingOthers } from './ownership.js';
+import { inPhases } from './phases.js';
+import { freeStatefulSet } from './stateful-set.js';
+
+/** How to take back one write. Stored in the record. */
+export type Reversal = ObjectRef & {
+  /** The hash that the write gives the object. Without it there, the write did not land or is already undone. */
+  hash?: string;
+  /** Absent where the object is to be deleted. A replaced Job is: putting the old one back would run it again. */
+  restore?: KubeObject;
+};
+
+export function reversalsOf(changes: readonly Change[]): Reversal[] {
+  return changes.flatMap(({ object, restore }) =>
+    object ? [{ ...refOf(object), hash: hashOf(object), restore }] : [],
+  );
+}
+
+/** Puts back configuration, then workloads, then deletes what was new. One that fails does not stop the rest. */
+export async function reverse(reversals: readonly Reversal[], context: Context): Promise<void> {
+  const cluster = await context.cluster();
+  const left: { ref: ObjectRef; error: unknown }[] = [];
+  const attempt = async (phases: Reversal[][], verb: string, undo: typeof putBack) => {
+    const done: string[] = [];
+    for (const phase of phases) {
+      const undone = await Promise.all(
+        phase.map((ref) => undo(cluster, ref, context).catch((error: unknown) => void left.push({ ref, error }))),
+      );
+      done.push(...phase.filter((_ref, index) => undone[index]).map(nameOf));
+    }
+    if (done.length > 0) context.undid(`${verb} ${someOf(done, 8)}`);
+  };
+  await attempt(inPhases(reversals.filter(({ restore }) => restore)), 'restored', putBack);
+  await attempt(inPhases(reversals.filter(({ restore }) => !restore)).reverse(), 'removed', remove);
+
+  const [first] = left;
+  if (!first) return;
+  const { reason, message, remedy } = failureOf(first.error);
+  throw new ShipError({
+    reason,
+    message: `could not undo ${someOf(
+      left.map(({ ref }) => nameOf(ref)),
+      20,
+    )}: ${message}`,
+    remedy,
+  });
+}
+
+async function putBack(cluster: Cluster, { hash, restore, ...ref }: Reversal, context: Context): Promise<boolean> {
+  for (let attempt = 1; ; attempt++) {
+    const live = await cluster.get(ref, context);
+    if (!live || !restore || (hashOf(live) !== hash && hashOf(live) !== hashOf(restore))) {
+      context.warn(`${nameOf(ref)} was ${live ? 'replaced' : 'deleted'} by someone else meanwhile, and is left so`);
+      return false;
+    }
+    const written = hashOf(live) === hash;
+    const { object, spared } = sparingOthers(restore, live);
+    try {
+      // Not forced: a conflict means that someone wrote since the read.
+      const stored = written ? await cluster.apply(object, { signal: context.signal, force: false }) : live;
+      if (written && spared.length > 0)
+        context.warn(`${nameOf(ref)} keeps ${someOf(spared)} as someone else set it meanwhile`);
+      if (typeOf(ref) === 'StatefulSet.apps') await freeStatefulSet(cluster, stored, context);
+      return written;
+    } catch (error) {
+      if (!hasStatus(error, 409) || attempt === 5) throw error;
+    }
+  }
+}
+
+async function remove(cluster: Cluster, { hash, ...ref }: Reversal, context: Context): Promise<boolean> {
+  const live = (await cluster.resource(ref, context)) && (await cluster.get(ref, context));
+  if (!live || hashOf(live) !== hash) return false;
+  if (!isNeverDeleted(ref)) return cluster.delete(ref, { signal: context.signal, uid: live.metadata.uid });
+  context.warn(`${nameOf(ref)} is new and stays: undo never deletes this kind`);
+  return false;
+}

@@ -1,0 +1,50 @@
+import { resolve } from 'node:path';
+import type { Project } from '../config/project.js';
+import type { Failure } from '../failure/error.js';
+import type { Paths } from '../git/repositories.js';
+import { inputsOf } from '../image/inputs.js';
+import { holds } from '../process/paths.js';
+import { someOf } from '../text/quantities.js';
+import type { ReadContext } from './context.js';
+
+/** Finds what this release would take from the working tree that no commit holds. */
+export async function checkWorkingTree({
+  project,
+  options,
+  steps,
+  source,
+  warn,
+}: ReadContext): Promise<{ dirty: boolean; refusal?: Failure }> {
+  const repository = await source();
+  const built = project.images.filter(({ name }) => !options.images[name]);
+  const inputs = built.map((image) => inputsOf(project, image, repository.root));
+  if (steps.includes('bump')) inputs.push(manifestInputs(project, repository.root));
+  const found = await Promise.all(inputs.map((paths) => repository.uncommitted(paths)));
+  const all = (kind: 'modified' | 'untracked') => [...new Set(found.flatMap((files) => files[kind]))];
+
+  if (all('untracked').length > 0) warn(`not in Git: ${someOf(all('untracked'))}`);
+  const dirty = all('modified').length > 0;
+  if (!dirty || options.allowDirty) return { dirty };
+  const remedy = 'Commit them, or deploy them as they are with --allow-dirty.';
+  return {
+    dirty,
+    refusal: {
+      reason: 'UncommittedChanges',
+      message: `there are uncommitted changes to ${someOf(all('modified'))}`,
+      remedy,
+    },
+  };
+}
+
+function manifestInputs({ environment, dir, file }: Project, root: string): Paths {
+  const local = environment.git?.repository ? [] : environment.manifests;
+  const paths = local.flatMap((source) => {
+    if (source.source === 'chart') return [source.chart, ...source.values].filter((path) => typeof path === 'string');
+    return source.source === 'path' ? [source.path] : [];
+  });
+  return {
+    include: [file, ...paths.map((path) => resolve(dir, path))].filter((path) => holds(root, path)),
+    exclude: [],
+    always: [],
+  };
+}

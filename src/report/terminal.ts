@@ -1,0 +1,114 @@
+import { Listr, ListrLogger, ListrTaskState, ProcessOutput } from 'listr2';
+import type { RunEvent, StepReport } from '../pipeline/events.js';
+import { formatDuration } from '../text/quantities.js';
+import { colorsFor } from './colors.js';
+import type { Progress } from './progress.js';
+import { safe } from './safe-text.js';
+
+const LOG_LINES = 5;
+
+type Row = {
+  name: string;
+  started: boolean;
+  progress: string;
+  logs: string[];
+  warnings: string[];
+  report?: StepReport;
+  /** Set while the row is on the screen. */
+  draw?(): void;
+};
+
+/** The live task list. listr2 only draws: the pipeline's own runner decides what runs when. */
+export function terminalProgress(): Progress {
+  const colors = colorsFor(process.stderr);
+  const rows = new Map<string, Row>();
+  let width = 0;
+  let drawn: Promise<unknown> = Promise.resolve();
+
+  function titleOf({ name, report }: Row): string {
+    const time = report && report.status !== 'skipped' ? colors.dim(formatDuration(report.ms)) : '';
+    const summary = safe(report?.summary ?? '');
+    return [
+      name.padEnd(width),
+      [report?.status === 'skipped' ? colors.dim(summary) : summary, time].filter(Boolean).join(' '),
+    ]
+      .join('  ')
+      .trimEnd();
+  }
+
+  function outputOf({ report, progress, logs, warnings }: Row): string {
+    const passing = report ? [report.status === 'done' ? (report.details ?? '') : ''] : [progress, ...logs];
+    return [
+      ...warnings.map((text) => colors.yellow(safe(text))),
+      ...passing.filter(Boolean).map((text) => colors.dim(safe(text))),
+    ].join('\n');
+  }
+
+  function show(list: Row[]): Promise<unknown> {
+    const logger = new ListrLogger({
+      useIcons: false,
+      processOutput: new ProcessOutput(process.stderr, process.stderr, { leaveEmptyLine: false }),
+    });
+    return new Listr(
+      list.map((row) => ({
+        title: row.name,
+        rendererOptions: { persistentOutput: true },
+        task: (_context, task) =>
+          new Promise<void>((resolve, reject) => {
+            row.draw = () => {
+              task.title = titleOf(row);
+              task.output = outputOf(row);
+              if (!row.report) task.task.state$ = row.started ? ListrTaskState.STARTED : ListrTaskState.WAITING;
+              else if (row.report.status === 'failed') reject(new Error(task.title));
+              else resolve(row.report.status === 'skipped' ? task.skip(task.title) : undefined);
+            };
+            row.draw();
+          }),
+      })),
+      {
+        concurrent: true,
+        exitOnError: false,
+        // Its own handler would exit before the undo.
+        registerSignalListeners: false,
+        forceTTY: true,
+        rendererOptions: {
+          logger,
+          formatOutput: 'wrap',
+          collapseSkips: false,
+          showSkipMessage: false,
+          showErrorMessage: false,
+        },
+      },
+    ).run();
+  }
+
+  function emit(event: RunEvent): void {
+    if (event.type === 'steps') {
+      width = Math.max(width, ...event.names.map((name) => name.length));
+      const list = event.names.map((name): Row => ({ name, started: false, progress: '', logs: [], warnings: [] }));
+      for (const row of list) rows.set(row.name, row);
+      if (event.title) process.stderr.write(`${colors.bold(safe(event.title))}\n`);
+      drawn = drawn.then(() => show(list));
+      return;
+    }
+    const name = event.type === 'ended' ? event.report.name : event.step;
+    // A warning from a client belongs to whichever step is using it.
+    const row = rows.get(name) ?? [...rows.values()].findLast(({ started }) => started) ?? [...rows.values()][0];
+    if (!row) return;
+    if (event.type === 'started') row.started = true;
+    else if (event.type === 'ended') row.report = event.report;
+    else if (event.type === 'progress') row.progress = event.text;
+    else if (event.type === 'warning') row.warnings.push(event.text);
+    else row.logs = [...row.logs, event.text].slice(-LOG_LINES);
+    row.draw?.();
+  }
+
+  return {
+    emit,
+    async close() {
+      for (const row of rows.values())
+        if (!row.report) emit({ type: 'ended', report: { name: row.name, status: 'skipped', ms: 0 } });
+      await drawn;
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import type { Failure } from '../failure/error.js';
+import { referenceOf } from '../image/image.js';
+import { type Colors, colorDiff } from './colors.js';
+import type { Result } from './result.js';
+import { indent, safe } from './safe-text.js';
+import { headline, located, otherFindings, short } from './wording.js';
+
+/** A failure that came before any step. */
+export function errorText(failure: Failure, colors: Colors): string {
+  const lines = [failure.logs?.map((line) => `| ${line}`), failure.remedy].flat().filter((line) => line !== undefined);
+  return `${colors.red('error:')} ${safe([located(failure), ...lines.map((line) => indent(line))].join('\n'))}\n`;
+}
+
+/** The last screen. */
+export function resultText(result: Result, colors: Colors): string {
+  const { failure, undo, steps, outcome } = result;
+  const section = (title: string, lines: (string | undefined)[] = [], paint = (text: string) => text) => {
+    const body = lines.filter(Boolean).join('\n');
+    return body && `${colors.bold(title)}\n${indent(paint(safe(body)))}`;
+  };
+  const paint = failure ? colors.red : colors.green;
+  const findings = otherFindings(result).filter(({ severity }) => severity === 'error' || outcome === 'planned');
+  const live = outcome === 'deployed' || outcome === 'committed' || outcome === 'done';
+
+  const blocks = [
+    ...steps.map(
+      ({ name, status, details }) =>
+        status === 'planned' && section(name, [details], (text) => colorDiff(text, colors)),
+    ),
+    section(
+      'Findings',
+      findings.map(
+        (finding) => `${finding.severity}: ${located(finding)}${finding.remedy ? `\n  ${finding.remedy}` : ''}`,
+      ),
+    ),
+    [
+      paint(colors.bold(safe(headline(result)))),
+      ...(failure ? [indent(safe(`${failure.reason}: ${located(failure)}`))] : []),
+      ...(live ? result.images.map((image) => indent(safe(referenceOf(image)))) : []),
+      ...(live || outcome === 'unchanged' ? result.urls.map((url) => indent(safe(url))) : []),
+    ].join('\n'),
+    section(
+      'Last log lines',
+      failure?.logs?.map((line) => indent(line, '| ')),
+    ),
+    section('Undone', undo?.done),
+    section(
+      'Not undone',
+      undo?.left.flatMap((left) => [located(left), ...(left.logs ?? []).map((line) => indent(line, '| '))]),
+    ),
+    section(
+      'Still in Git, since the last good release',
+      undo?.stillInGit?.map(({ sha, subject }) => `${short(sha)} ${subject}`),
+    ),
+    section('What to do', [...new Set([failure?.remedy, ...(undo?.left ?? []).map(({ remedy }) => remedy)])]),
+  ];
+  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+}

@@ -1,0 +1,49 @@
+import type { Failure } from '../failure/error.js';
+import type { Finding } from '../objects/finding.js';
+import { count } from '../text/quantities.js';
+import type { Result } from './result.js';
+
+export const short = (sha: string) => sha.slice(0, 12);
+
+/** The verdict, in one sentence. */
+export function headline(result: Result): string {
+  const { environment = '', release, source, commit, changes, failure, steps } = result;
+  const what = source ? short(source) : 'this commit';
+  const where = failure?.step ? ` in ${failure.step}${failure.stage ? `, at the stage "${failure.stage}"` : ''}` : '';
+  const numbered = release ? `release ${release}` : 'the release';
+  const verb = failure?.reason === 'Interrupted' ? 'Interrupted' : 'Failed';
+  switch (result.outcome) {
+    case 'deployed':
+      return `Deployed ${what} to ${environment}${release ? ` as release ${release}` : ''}.`;
+    case 'unchanged':
+      return `Unchanged: ${environment} already has ${what}${release ? ` (release ${release})` : ''}.`;
+    case 'planned':
+      return `Planned ${what} for ${environment}: ${changes.length > 0 ? count(changes.length, 'change') : 'no change'} to the cluster. Nothing was written.`;
+    case 'committed':
+      return `Committed ${short(commit ?? '')} for ${environment}. No rollout was followed.`;
+    case 'superseded':
+      return `Superseded: ${steps.findLast(({ status, summary }) => status === 'skipped' && summary?.includes(what))?.summary ?? `${environment} has a newer commit`}.`;
+    case 'done':
+      return `Done: ${steps.flatMap(({ name, status }) => (status === 'done' ? [name] : [])).join(', ')}.`;
+    case 'failed':
+      return `${verb}${where}.`;
+    case 'undone':
+      return `${verb}${where}; ${numbered} was undone.`;
+    case 'stuck':
+      return `${verb}${where}; ${numbered} was NOT undone.`;
+  }
+}
+
+/** As `deploy/api.yaml:12: Deployment/api: …`. */
+export function located({ file, line, object, message }: Failure | Finding): string {
+  const place = file && `${file}${line ? `:${line}` : ''}`;
+  return [place, object && !message.includes(object) ? object : undefined, message].filter(Boolean).join(': ');
+}
+
+/** The findings besides the one that is shown as the failure. */
+export function otherFindings({ findings, failure }: Result): Finding[] {
+  return findings.filter(
+    ({ severity, object, message }) =>
+      severity !== 'note' && (object !== failure?.object || message !== failure.message),
+  );
+}

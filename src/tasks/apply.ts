@@ -1,0 +1,77 @@
+import { deliveryOf } from '../delivery/choose.js';
+import type { Release } from '../delivery/delivery.js';
+import { keyOf, nameOf } from '../objects/object.js';
+import { describeChanges, summarizeChanges } from '../release/describe.js';
+import { comesBeforeWorkloads } from '../release/phases.js';
+import type { Subject } from '../rollout/verdict.js';
+import { someOf } from '../text/quantities.js';
+import type { Context, ReadContext, Task } from './context.js';
+import type { Values } from './values.js';
+
+type Inputs = Pick<Values, 'changes' | 'standing'> & Partial<Pick<Values, 'commit' | 'sboms' | 'signed'> & Configured>;
+type Configured = { configured: Subject[] };
+
+export const handoverOf = async ({ project }: ReadContext) => (await deliveryOf(project.environment)).handover;
+export const COMMIT_ONLY = 'this environment only commits';
+
+async function plan(release: Release, context: ReadContext) {
+  const writes = release.changes.filter(({ action }) => action !== 'delete');
+  const idle = !(await handoverOf(context))
+    ? COMMIT_ONLY
+    : release.changes.length === 0
+      ? 'nothing to change'
+      : undefined;
+  const subjects = writes.map(({ apiVersion, kind, namespace, name }) => ({ apiVersion, kind, namespace, name }));
+  return {
+    plan: release,
+    subjects: [...release.standing, ...subjects],
+    skip: idle,
+    summary: summarizeChanges(release.changes),
+    details: () => describeChanges(release.changes),
+  };
+}
+
+const run = async (release: Release, context: Context) =>
+  (await (await handoverOf(context))?.apply(release, context)) ?? [];
+
+const shared = {
+  summarize(_outputs: unknown, { changes }: Release) {
+    const written = changes.filter(({ object }) => object);
+    return written.length > 0 ? someOf(written.map(nameOf), 3) : 'nothing to write';
+  },
+  undo: async (saved: Parameters<Context['save']>[0], context: Context) =>
+    (await handoverOf(context))?.undo(saved, context),
+};
+
+export const apply: Task<Inputs, Release, Pick<Values, 'applied'>> = {
+  name: 'apply',
+  needs: ['changes', 'standing'],
+  wants: ['commit', 'sboms', 'signed', 'configured'],
+  gives: ['applied'],
+  async plan({ changes, standing, configured = [] }, context) {
+    const done = new Set(configured.map(keyOf));
+    const rest = {
+      changes: changes.filter((change) => !done.has(keyOf(change))),
+      standing: [...standing, ...configured],
+    };
+    const { subjects, ...planned } = await plan(rest, context);
+    return { ...planned, predicted: { applied: subjects } };
+  },
+  run: async (release, context) => ({ applied: await run(release, context) }),
+  ...shared,
+};
+
+/** The part of `apply` that goes ahead of a Job: namespaces, accounts and configuration. */
+export const configure: Task<Inputs, Release, Configured> = {
+  name: 'configure',
+  needs: ['changes'],
+  wants: ['commit', 'sboms', 'signed'],
+  gives: ['configured'],
+  async plan({ changes }, context) {
+    const early = changes.filter((change) => change.object && comesBeforeWorkloads(change));
+    const { subjects, ...planned } = await plan({ changes: early, standing: [] }, context);
+    return { ...planned, predicted: { configured: subjects } };
+  },
+  run: async (release, context) => ({ configured: await run(release, context) }),
+  ...shared,
+};

@@ -1,0 +1,66 @@
+import { deliveryOf } from '../delivery/choose.js';
+import { bump as bumpManifests } from '../manifests/bump.js';
+import { diffFiles } from '../manifests/diff.js';
+import { checkOrder } from '../release/order.js';
+import { currentRevision } from '../release/record.js';
+import { count, someOf } from '../text/quantities.js';
+import type { Task } from './context.js';
+import type { Values } from './values.js';
+
+type Outputs = Pick<Values, 'edits' | 'manifests'>;
+
+export const bump: Task<Pick<Values, 'source' | 'images'>, Outputs, Outputs> = {
+  name: 'bump',
+  needs: ['source', 'images'],
+  gives: ['edits', 'manifests'],
+
+  async plan({ source, images }, context) {
+    const { project, steps } = context;
+    const { environment } = project;
+    const delivery = await deliveryOf(environment);
+    const branch = source.dirty ? undefined : await context.branch();
+    const [checkout, past] = await Promise.all([
+      branch?.checkout(context),
+      steps.includes('apply') ? context.past() : undefined,
+    ]);
+    if (steps.includes('commit') || steps.includes('apply')) {
+      const inGit =
+        checkout &&
+        (await branch?.deployed(checkout.tip, { release: environment.release, environment: environment.name }));
+      await checkOrder(
+        source.commit,
+        [inGit?.source, past?.newestSource, past && currentRevision(past.record)?.source],
+        context,
+      );
+    }
+
+    const { edits, manifests } = await bumpManifests({
+      sources: environment.manifests,
+      dir: checkout?.dir ?? project.dir,
+      namespace: await context.namespace(),
+      release: environment.release,
+      signal: context.signal,
+      images: project.images.flatMap(({ name, match, bump }) =>
+        images.filter((image) => image.name === name).map((image) => ({ ...image, match, bump })),
+      ),
+      toGit: checkout !== undefined,
+      firstChecksum: steps.includes('validate') ? delivery.firstChecksum(context) : async () => true,
+    });
+    const outputs = { edits: { tip: checkout?.tip, files: edits }, manifests };
+    const edited =
+      edits.length === 0
+        ? 'no edits'
+        : `${someOf(
+            edits.map(({ path }) => path),
+            3,
+          )}${checkout ? '' : ' (in memory)'}`;
+    return {
+      plan: outputs,
+      predicted: outputs,
+      summary: `${count(manifests.length, 'object')}; ${edited}`,
+      details: () => diffFiles(edits),
+    };
+  },
+
+  run: async (outputs) => outputs,
+};

@@ -1,0 +1,59 @@
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { failureOf, ShipError, UsageError } from '../failure/error.js';
+import { isRecord } from '../objects/object.js';
+import type { ValueMap } from '../pipeline/order.js';
+import type { Json } from '../pipeline/task.js';
+import type { Task } from './context.js';
+
+export type AnyTask = Task<ValueMap, Json, ValueMap>;
+
+/** A task from the user's own module, under the step's name. */
+export async function usesStep(name: string, file: string, dir: string): Promise<AnyTask> {
+  const refuse = (message: string, remedy: string) => new UsageError({ reason: 'InvalidTask', file, message, remedy });
+  const module = await import(pathToFileURL(resolve(dir, file)).href).catch((error: unknown) => {
+    throw refuse(
+      `cannot be loaded: ${failureOf(error).message}`,
+      'Check the path, which starts at the folder of ship.yaml, and that Node can import it.',
+    );
+  });
+  const task: Partial<AnyTask> = isRecord(module.default) ? module.default : {};
+  const { needs = [], wants = [], gives = [], plan, run, summarize, undo } = task;
+  if (typeof plan !== 'function' || typeof run !== 'function' || ![needs, wants, gives].every(Array.isArray)) {
+    throw refuse(
+      'does not export a task',
+      'Export by default an object with the lists needs and gives, and the functions plan and run.',
+    );
+  }
+  const guard = <Value>(signal: AbortSignal, work: () => Promise<Value>) => guarded(file, signal, work);
+  return {
+    ...{ name, needs, wants, gives },
+    plan: (inputs, context) =>
+      guard(context.signal, async () => ({
+        plan: null,
+        predicted: {},
+        ...((await plan.call(task, inputs, context)) as object),
+      })),
+    run: (planned, context) => guard(context.signal, async () => (await run.call(task, planned, context)) ?? {}),
+    summarize: summarize?.bind(task),
+    undo: undo && ((saved, context) => guard(context.signal, () => undo.call(task, saved, context))),
+  };
+}
+
+// The user's code may ignore the signal, and its errors are no bug of ship's.
+async function guarded<Value>(file: string, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
+  const aborted = new Promise<never>((_resolve, reject) =>
+    signal.addEventListener('abort', () => reject(signal.reason)),
+  );
+  try {
+    return await Promise.race([work(), aborted]);
+  } catch (error) {
+    if (error instanceof ShipError || signal.aborted) throw error;
+    // A ShipError from the package's own export is of another copy of the class.
+    const failure = isRecord(error) && isRecord(error.failure) ? error.failure : {};
+    throw new ShipError(
+      { reason: 'TaskFailed', file, message: failureOf(error).message, ...failure },
+      { cause: error },
+    );
+  }
+}
