@@ -71,7 +71,7 @@ function classify({ code, message, reason }: Status): { reason: string; remedy: 
   const missing = code === 404 && NO_NAMESPACE.exec(message);
   if (missing)
     return {
-      reason: 'NotFound',
+      reason: 'NamespaceMissing',
       said: `namespace ${missing[1]} does not exist`,
       remedy: 'Create the namespace first.',
     };

@@ -3,6 +3,7 @@ import { relative } from 'node:path';
 import { Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
 import { errorCode, UsageError } from '../failure/error.js';
 import type { Path } from '../objects/object.js';
+import { decode } from '../yaml/decode.js';
 
 const LARGEST_BYTES = 1024 * 1024;
 
@@ -22,10 +23,13 @@ export async function readConfigDocument(path: string, remedyIfMissing: string):
   });
   if (!bytes) throw refuse('is larger than 1 MiB', 'Check that this is the right file.');
 
+  const text = decode(bytes, file)
+    .text.replace(/^\ufeff/, '')
+    .replace(/\r\n?/g, '\n');
   const lines = new LineCounter();
   const lineAt = (offset = 0) => lines.linePos(offset).line;
   // Pretty errors quote the line, which may hold a secret.
-  const documents = parseAllDocuments(decode(bytes), { lineCounter: lines, merge: true, prettyErrors: false });
+  const documents = parseAllDocuments(text, { lineCounter: lines, merge: true, prettyErrors: false });
   const [problem] = documents.flatMap(({ errors }) => errors);
   if (problem) throw refuse(`is not valid YAML: ${problem.message}`, 'Mend the syntax there.', lineAt(problem.pos[0]));
 
@@ -64,9 +68,4 @@ export async function readConfigDocument(path: string, remedyIfMissing: string):
 
 async function readSmallFile(path: string): Promise<Buffer | undefined> {
   return (await stat(path)).size > LARGEST_BYTES ? undefined : readFile(path);
-}
-
-function decode(bytes: Buffer): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
-  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
 }

@@ -8,6 +8,8 @@ export type Finding = {
   severity: Severity;
   /** As `Kind/name`. */
   object: string;
+  /** The API server's own word, where the finding is its refusal. */
+  reason?: string;
   message: string;
   remedy?: string;
   file?: string;

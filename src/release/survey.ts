@@ -96,7 +96,11 @@ export async function survey(
       );
     if (!change || !refusal) continue;
     change.unchecked = excuse(refusal, wanted, changes);
-    if (!change.unchecked) findings.push(findingOn(one, 'admission', refusal.message, refusal.failure.remedy));
+    if (!change.unchecked)
+      findings.push({
+        ...findingOn(one, 'admission', refusal.message, refusal.failure.remedy),
+        reason: refusal.failure.reason,
+      });
   }
 
   const lacking = [
@@ -116,9 +120,12 @@ export async function survey(
 }
 
 /** A dry run stores nothing, so the server refuses what rests on another object of the same release. */
-function excuse({ status, message }: ApiError, object: KubeObject, changes: readonly Change[]): string | undefined {
-  if (status === 404 && message.includes(`namespaces "${object.metadata.namespace}"`))
-    return 'its namespace does not exist yet';
+function excuse(
+  { status, message, failure }: ApiError,
+  object: KubeObject,
+  changes: readonly Change[],
+): string | undefined {
+  if (failure.reason === 'NamespaceMissing') return 'its namespace does not exist yet';
   if (changes.some((change) => typeOf(change) === CRD && change.object && defines(change.object, object)))
     return 'its CRD changes in this release';
   // Admission gives no code for this: the missing object is named only in the message.

@@ -6,7 +6,7 @@ export function nearest(word: string, known: readonly string[]): string | undefi
     .map((candidate) => ({ candidate, edits: distance(word.toLowerCase(), candidate.toLowerCase()) }))
     .sort((a, b) => a.edits - b.edits);
   if (best && best.edits <= Math.max(2, word.length / 3)) return best.candidate;
-  return known.find((candidate) => word.length > 2 && candidate.startsWith(word));
+  return known.find((candidate) => word.length > 2 && candidate.startsWith(word.slice(0, 4)));
 }
 
 /** A remedy for a name that is not among `known`. */

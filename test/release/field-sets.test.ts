@@ -31,7 +31,7 @@ describe('field sets', () => {
 
 describe('an object stands as applied', () => {
   const stands = (spec, liveSpec, owned) => {
-    const managedFields = [{ manager: 'ship', operation: 'Apply', fieldsV1: { 'f:spec': owned } }];
+    const managedFields = [{ manager: 'ship', operation: 'Apply', fieldsV1: { 'f:metadata': {}, 'f:spec': owned } }];
     return standsAsApplied({ metadata: {}, spec }, { metadata: { managedFields }, spec: liveSpec });
   };
   const port = { 'f:ports': { 'k:{"port":80,"protocol":"TCP"}': { '.': {}, 'f:port': {} } } };

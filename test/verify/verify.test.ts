@@ -13,6 +13,7 @@ const has = (text) => expect.stringContaining(text);
 function contextOf(checks, { cluster = undefined, namespace = 'shop', soakMs = 0, dir = '.', log = () => {} } = {}) {
   const verify = checks.map((check) => ({ timeoutMs: 20_000, retries: 0, ...check }));
   const environment = {
+    delivery: 'apply',
     name: 'staging',
     release: 'billing',
     soakMs,
