@@ -18,6 +18,9 @@ const PACKAGES = {
   helm: 'kubernetes-helm=4.2.0',
   kustomize: 'kustomize=5.8.1',
   syft: 'syft=1.44.0',
+  gitea: 'gitea=1.25.5',
+  actionlint: 'actionlint=1.7.12',
+  sops: 'go-sops=3.13.1',
 };
 
 export type Program = keyof typeof PACKAGES;

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../text/quantities.js';
 
-export type Format = 'text' | 'json' | 'markdown';
+export type Format = 'text' | 'json' | 'markdown' | 'sarif';
 
 /** The flags that every command takes, before or after its name. */
 export type Flags = {
@@ -20,6 +20,7 @@ export type Flags = {
   adopt?: boolean;
   image?: string[];
   dryRun?: boolean;
+  comment?: boolean;
 };
 
 function duration(text: string): number {
@@ -44,7 +45,14 @@ export function addCommonFlags(program: Command): Command {
   return program
     .option('--dry-run', 'plan each step, and write nothing')
     .option('-c, --config <file>', 'the ship.yaml to use (default: the nearest one upwards)', named)
-    .addOption(new Option('-o, --output <format>', 'the format of the result').choices(['text', 'json', 'markdown']))
+    .addOption(
+      new Option('-o, --output <format>', 'the format of the result; sarif is for lint').choices([
+        'text',
+        'json',
+        'markdown',
+        'sarif',
+      ]),
+    )
     .option('--context <name>', "the kubeconfig context, in place of the environment's", named)
     .option('-n, --namespace <name>', "the namespace, in place of the environment's", namespace)
     .option('--kubeconfig <file>', 'the kubeconfig to use', named)
@@ -59,6 +67,7 @@ export function addCommonFlags(program: Command): Command {
     .option('--retry', 'deploy a commit that was undone, or is older than the deployed one')
     .option('--allow-dirty', 'deploy uncommitted changes; nothing is committed')
     .option('--adopt', 'take over objects that another release or tool owns')
+    .option('--comment', "keep the result in one comment on the CI job's pull request")
     .option('-y, --yes', 'answer yes to any question')
     .option('--verbose', 'print every event as a line, and where an unexpected error came from');
 }

@@ -2,6 +2,7 @@ import { type Deploy, deploy } from '../deploy/deploy.js';
 import type { RunEvent } from '../pipeline/events.js';
 import { openProgress } from '../report/progress.js';
 import { failedResult, type Result } from '../report/result.js';
+import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { interruption } from './signals.js';
@@ -13,6 +14,9 @@ export async function perform(
   run: Omit<Deploy, 'signal' | 'emit' | 'dryRun' | 'undo'>,
   flags: Flags,
 ): Promise<Performed> {
+  const { name, release } = run.project.environment;
+  if (run.steps.some(({ task }) => task.name === 'commit' || task.name === 'apply'))
+    await confirm(`Change ${release} in ${name}?`, run.project, flags);
   const progress = await openProgress({ verbose: flags.verbose ?? false });
   const warnings: string[] = [];
   const emit = (event: RunEvent) => {

@@ -1,66 +1,36 @@
 import { Command, CommanderError } from 'commander';
 import { UsageError } from '../failure/error.js';
 import { killPrograms } from '../process/run.js';
+import { examplesHelp, type Finish } from './definitions/define.js';
+import { deploy } from './definitions/deploy.js';
+import { destroy } from './definitions/destroy.js';
+import { diagnose } from './definitions/diagnose.js';
+import { history } from './definitions/history.js';
+import { init } from './definitions/init.js';
+import { lint } from './definitions/lint.js';
+import { preview } from './definitions/preview.js';
+import { promote } from './definitions/promote.js';
+import { render } from './definitions/render.js';
+import { restart } from './definitions/restart.js';
+import { run } from './definitions/run.js';
+import { status } from './definitions/status.js';
+import { undo } from './definitions/undo.js';
 import { addCommonFlags, type Flags } from './flags.js';
 import { reportError } from './output.js';
 import { version } from './version.js';
 
-const examples = (...lines: string[]) => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+const COMMANDS = [deploy, preview, run, render, lint, status, history, diagnose, restart, undo, promote, destroy, init];
 
-function defineProgram(finish: (code: number) => void): Command {
+function defineProgram(finish: Finish): Command {
   const program = addCommonFlags(new Command('ship'))
     .description('Takes a commit to running pods, or leaves things as they were and says why.')
     .version(version(), '-V, --version')
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => {} })
     .exitOverride()
-    .addHelpText(
-      'after',
-      examples('ship staging', 'ship staging --dry-run', 'ship run build sbom sign --state images.json'),
-    );
-
-  program
-    .command('deploy', { isDefault: true })
-    .description('run the pipeline (the default command)')
-    .argument('[env]', 'may be left out where there is only one')
-    .addHelpText(
-      'after',
-      examples(
-        'ship deploy staging',
-        'ship deploy staging --dry-run',
-        'ship deploy production --image api=registry.example.com/api:1.4.2',
-      ),
-    )
-    .action(async (env, _own, command) =>
-      finish(await (await import('./deploy.js')).deployCommand(env, command.optsWithGlobals())),
-    );
-
-  program
-    .command('preview')
-    .description('print the dry run as Markdown, for a pull request')
-    .argument('[env]', 'may be left out where there is only one')
-    .addHelpText('after', examples('ship preview staging > preview.md'))
-    .action(async (env, _own, command) =>
-      finish(await (await import('./preview.js')).previewCommand(env, command.optsWithGlobals())),
-    );
-
-  program
-    .command('run')
-    .description('run some steps alone')
-    .argument('<steps...>', "names from the environment's pipeline")
-    .option('-e, --env <env>', 'may be left out where there is only one')
-    .option('--state <file>', "carries the steps' outputs from one job to the next")
-    .addHelpText(
-      'after',
-      examples(
-        'ship run build sbom sign --env staging --state images.json',
-        'ship run commit apply rollout verify --env staging --state images.json',
-      ),
-    )
-    .action(async (steps, _own, command) =>
-      finish(await (await import('./run.js')).runCommand(steps, command.optsWithGlobals())),
-    );
-
+    .addHelpText('after', examplesHelp(['ship staging', 'ship staging --dry-run', 'ship status staging']));
+  for (const define of COMMANDS)
+    program.addCommand(define(finish).copyInheritedSettings(program), { isDefault: define === deploy });
   return program;
 }
 

@@ -16,6 +16,8 @@ import {
   word,
 } from './shapes.js';
 
+const address = text.pipe(z.url({ protocol: /^https?$/, error: 'Write an http:// or https:// address.' }));
+
 const manifestSource = z.union([
   word.transform((path): ManifestSource => ({ source: 'path', path })),
   map({
@@ -36,6 +38,8 @@ const gitSettings = map({
   repository: word.optional(),
   branch: word.optional(),
   pullRequest: flag.default(false),
+  forge: oneOf('github', 'gitlab', 'gitea').optional(),
+  api: address.optional(),
 });
 
 const healthTest = map({ condition: word.optional(), path: word.optional(), equals: scalar.optional() })
@@ -44,7 +48,7 @@ const healthTest = map({ condition: word.optional(), path: word.optional(), equa
   .transform(({ condition, path = '', equals = '' }): HealthTest => (condition ? { condition } : { path, equals }));
 
 const httpCheck = map({
-  url: text.pipe(z.url({ protocol: /^https?$/, error: 'Write an http:// or https:// address.' })).optional(),
+  url: address.optional(),
   service: dnsName.optional(),
   port: z.union([z.int(), z.string()]).optional(),
   path: word.optional(),
@@ -84,6 +88,9 @@ export const environmentSchema = map({
   soak: duration.prefault('10s'),
   restarts: wholeNumber(1, 100).default(2),
   git: gitSettings.optional(),
+  confirm: flag.default(false),
+  branches: oneOrMore(word).default([]),
+  requireSignature: word.optional(),
   health: z.array(map({ kind: word, ready: healthTest, failed: healthTest.optional() })).default([]),
   verify: z.array(check).default([]),
 }).transform(({ deadline, soak, git, ...rest }) => ({

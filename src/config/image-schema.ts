@@ -61,3 +61,7 @@ export const imageSchema = map({
   bump: bump.prefault(true),
   build: build.prefault({}),
 }).transform((image) => ({ ...image, name: image.name ?? posix.basename(image.repository) }));
+
+export const sbomSchema = z.union([oneOf('builtin', 'syft'), z.literal(false)]).default('builtin');
+
+export const signSchema = map({ key: word }).optional();

@@ -8,7 +8,7 @@ import { chooseFrom } from '../text/nearest.js';
 import { interpret, proofread } from './check.js';
 import { type ConfigDocument, readConfigDocument } from './document.js';
 import { environmentSchema } from './environment-schema.js';
-import { imageSchema } from './image-schema.js';
+import { imageSchema, sbomSchema, signSchema } from './image-schema.js';
 import type { Environment, ImageConfig, Project } from './project.js';
 import { dnsName, map, oneOf, oneOrMore, word } from './shapes.js';
 import { hasVariable } from './variables.js';
@@ -19,8 +19,14 @@ const INIT = 'Run ship in a project that has a ship.yaml, or name the file with 
 export const projectSchema = map({
   name: dnsName,
   images: z.array(imageSchema).default([]),
-  sbom: z.union([oneOf('builtin', 'syft'), z.literal(false)]).default('builtin'),
-  sign: map({ key: word }).optional(),
+  sbom: sbomSchema,
+  sign: signSchema,
+  lint: z
+    .record(
+      z.string(),
+      z.union([oneOf('error', 'warning', 'note', 'off'), z.literal(false).transform(() => 'off' as const)]),
+    )
+    .default({}),
   insecureRegistries: oneOrMore(word).default([]),
   environments: z.record(z.string(), z.unknown()),
 });
@@ -65,6 +71,7 @@ export async function loadProject({ config, environment: wanted, overrides = {} 
     ),
     sbom: settings.sbom,
     sign: settings.sign,
+    lint: settings.lint,
     insecureRegistries: settings.insecureRegistries,
     environment,
     manifestPaths: [...new Set(Object.values(all).flatMap(localManifests))].map((path) => resolve(dir, path)),

@@ -1,3 +1,8 @@
+import type { Severity } from '../objects/finding.js';
+import type { ImageConfig, SbomConfig, SignConfig } from './image-config.js';
+
+export type * from './image-config.js';
+
 /** `ship.yaml` as one run sees it: one environment, variables read, defaults filled in. */
 export type Project = {
   name: string;
@@ -6,56 +11,16 @@ export type Project = {
   /** Its folder. Every relative path below starts here. */
   dir: string;
   images: ImageConfig[];
-  sbom: 'builtin' | 'syft' | false;
-  /** `key` is a file or `env://NAME`. */
-  sign?: { key: string };
+  sbom: SbomConfig;
+  sign?: SignConfig;
+  /** Severities by rule name. */
+  lint: Record<string, Severity | 'off'>;
   /** Registry hosts, besides loopback, that may speak plain HTTP. */
   insecureRegistries: string[];
   environment: Environment;
   /** Absolute paths of all environments' manifests in this repository. They are no input of any image. */
   manifestPaths: string[];
 };
-
-export type ImageConfig = {
-  name: string;
-  repository: string;
-  match: string[];
-  /** Absent: the whole repository. */
-  inputs?: string[];
-  tag: string;
-  aliases: string[];
-  bump: false | { values?: string; digest: boolean };
-  build: LayersBuild | DockerfileBuild | CommandBuild;
-  /** What the environment supplied to `build`, by variable. It is not in Git, so it goes into the tag as a hash. */
-  buildVariables: Record<string, string>;
-};
-
-export type LayersBuild = {
-  builder: 'layers';
-  /** An image, or `scratch`. */
-  base: string;
-  copy: Record<string, string>;
-  entrypoint?: string[];
-  cmd?: string[];
-  env: Record<string, string>;
-  workdir?: string;
-  user?: string;
-};
-
-export type DockerfileBuild = {
-  builder: 'dockerfile';
-  dockerfile: string;
-  context: string;
-  target?: string;
-  args: Record<string, string>;
-  /** Secret id to a file or `env://NAME`. */
-  secrets: Record<string, string>;
-  platforms: string[];
-  /** Absent: the first of them that works. */
-  program?: 'docker' | 'podman' | 'buildah';
-};
-
-export type CommandBuild = { builder: 'command'; command: string[] };
 
 export type Environment = {
   name: string;
@@ -73,6 +38,12 @@ export type Environment = {
   restarts: number;
   /** Absent: the bump stays in memory. */
   git?: GitConfig;
+  /** A deploy asks first, or needs `--yes`. */
+  confirm: boolean;
+  /** Globs for the source branches that it takes. Empty: any. */
+  branches: string[];
+  /** The public key, a file or `env://NAME`, by which the release's images must be signed. */
+  requireSignature?: string;
   health: HealthRule[];
   verify: Check[];
 };
@@ -84,7 +55,16 @@ export type ManifestSource =
 
 export type RemoteChart = { repository: string; name: string; version?: string };
 
-export type GitConfig = { push: boolean; repository?: string; branch?: string; pullRequest: boolean };
+export type GitConfig = {
+  push: boolean;
+  repository?: string;
+  branch?: string;
+  pullRequest: boolean;
+  /** Absent: told from the remote's address and the CI's variables. */
+  forge?: 'github' | 'gitlab' | 'gitea';
+  /** The forge's API address, where it is not the usual one for its host. */
+  api?: string;
+};
 
 export type HealthTest = { condition: string } | { path: string; equals: string | number | boolean };
 export type HealthRule = { kind: string; ready: HealthTest; failed?: HealthTest };

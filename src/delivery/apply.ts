@@ -12,6 +12,7 @@ import { followOptions } from './follow-options.js';
 /** Server-side apply. */
 export const delivery: Delivery = {
   direct: true,
+  prunes: true,
   preflight: checkDirectAccess,
   firstChecksum: firstChecksumRule,
   survey,

@@ -1,4 +1,6 @@
 import type { Failure } from '../failure/error.js';
+import type { Image } from '../image/image.js';
+import type { Edits } from '../manifests/edits.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { KubeObject } from '../objects/object.js';
 import type { Json } from '../pipeline/task.js';
@@ -11,17 +13,22 @@ import type { Subject, Verdict } from '../rollout/verdict.js';
 export interface Delivery {
   /** Ship writes to the cluster, under a lock and with a record. Otherwise the push is the deploy. */
   readonly direct: boolean;
+  /** Ship itself deletes what left the release, after `verify`. */
+  readonly prunes: boolean;
   /** `where` names the target for the user. A `refusal` stops a deploy, but not a dry run. */
   preflight(context: ReadContext): Promise<{ where?: string; refusal?: Failure }>;
   /** Whether a workload that has no checksum gets one now. */
   firstChecksum(context: ReadContext): (workload: KubeObject, uses: KubeObject[]) => Promise<boolean>;
-  /** `unbuilt` holds the references of images that do not exist yet. */
-  survey(manifests: readonly Manifest[], unbuilt: readonly string[], context: ReadContext): Promise<Survey>;
+  survey(bumped: Bumped, context: ReadContext): Promise<Survey>;
   /** Absent where the commit is all. */
   readonly handover?: Handover;
 }
 
-export type Release = { changes: Change[]; standing: Subject[] };
+/** In a dry run an image may have no digest: it is not built yet. */
+export type Bumped = { manifests: Manifest[]; images: Image[]; edits: Edits };
+
+/** `commit` is the one that this run made. */
+export type Release = Bumped & { changes: Change[]; standing: Subject[]; commit?: string | null };
 
 export interface Handover {
   /** Saves what `undo` needs, then starts the rollout. Resolves to every object to follow. */

@@ -16,7 +16,7 @@ import { hasChanged, prune, recordSuccess } from './finish.js';
 import { Journal } from './journal.js';
 import { recover } from './recovery.js';
 import { settleFailure } from './settle.js';
-import { type DeployStep, withConfigure } from './steps.js';
+import { type DeployStep, withConfigure, withSignatureCheck } from './steps.js';
 
 export type Deploy = {
   project: Project;
@@ -39,7 +39,8 @@ export async function deploy(run: Deploy): Promise<{ result: Result; error?: unk
   const { project, values, dryRun, emit, pipeline } = run;
   const { environment } = project;
   const delivery = await deliveryOf(environment);
-  const steps = delivery.direct ? await withConfigure(run.steps) : run.steps;
+  const checked = environment.requireSignature ? await withSignatureCheck(run.steps) : run.steps;
+  const steps = delivery.direct ? await withConfigure(checked) : checked;
   const names = steps.map(({ task }) => task.name);
   dependencies(steps, Object.keys(values));
 
@@ -64,7 +65,9 @@ export async function deploy(run: Deploy): Promise<{ result: Result; error?: unk
     const { custody } = clients;
     if (custody) await recordSuccess(custody, journal, values);
     final = true;
-    if (custody && values.verdicts) await prune(custody, values, voice);
+    if (!values.verdicts) return;
+    if (custody && delivery.prunes) await prune(custody, values, voice);
+    for (const { task } of steps) await task.whenFinal?.(values, clients.write(voice));
   }
 
   const finalStep = names.includes('verify') ? 'verify' : undefined;
@@ -77,7 +80,10 @@ export async function deploy(run: Deploy): Promise<{ result: Result; error?: unk
       writeContext: ({ task }, voice) =>
         // What runs after the release is final is never undone.
         clients.write(voice, { save: async (saved) => (final ? undefined : journal.add({ step: task.name, saved })) }),
-      beforePlan: async ({ task }, voice) => (task.name === locksAt ? lock(voice) : undefined),
+      async beforePlan({ task }, voice) {
+        if (values.pullRequest && !dryRun) throw new Halt('the pull request is not merged yet');
+        if (task.name === locksAt) await lock(voice);
+      },
       beforeRun: async ({ task, user }) =>
         user?.irreversible && !final ? journal.add({ step: task.name, irreversible: true }) : undefined,
       afterStep: async ({ task }, voice) => (task.name === finalStep && !dryRun ? finish(voice) : undefined),
@@ -106,7 +112,9 @@ export async function deploy(run: Deploy): Promise<{ result: Result; error?: unk
     const outcome = failure
       ? (settled?.outcome ?? 'failed')
       : halted
-        ? 'superseded'
+        ? values.pullRequest
+          ? 'committed'
+          : 'superseded'
         : outcomeOf(run, names, delivery.handover !== undefined);
     const undone = new Set(settled?.undoneSteps);
     const record = clients.custody?.record;
@@ -116,6 +124,7 @@ export async function deploy(run: Deploy): Promise<{ result: Result; error?: unk
       release: journal.revision?.number ?? (record && final ? currentRevision(record)?.number : undefined),
       source: values.source?.commit,
       commit: values.commit ?? undefined,
+      pullRequest: values.pullRequest ?? undefined,
       images: values.images ?? [],
       steps: ending.reports.map((report) =>
         report.status === 'done' && undone.has(report.name) ? { ...report, status: 'undone' } : report,

@@ -19,6 +19,7 @@ const BUILT_IN = {
   'find-images': async () => (await import('../tasks/find-images.js')).findImages,
   sbom: async () => (await import('../tasks/sbom.js')).sbom,
   sign: async () => (await import('../tasks/sign.js')).sign,
+  'check-signatures': async () => (await import('../tasks/check-signatures.js')).checkSignatures,
   bump: async () => (await import('../tasks/bump.js')).bump,
   validate: async () => (await import('../tasks/validate.js')).validate,
   commit: async () => (await import('../tasks/commit.js')).commit,
@@ -75,6 +76,13 @@ export async function withConfigure(steps: DeployStep[]): Promise<DeployStep[]> 
   const at = (name: string) => steps.findIndex(({ task }) => task.name === name);
   const job = steps.findIndex(({ user }, index) => user?.job && index > at('validate') && index < at('apply'));
   return job < 0 || at('configure') >= 0 ? steps : steps.toSpliced(job, 0, await builtInStep('configure'));
+}
+
+/** Puts `check-signatures` ahead of the first step that lets an image run. */
+export async function withSignatureCheck(steps: DeployStep[]): Promise<DeployStep[]> {
+  const first = steps.findIndex(({ task, user }) => user?.job || task.name === 'commit' || task.name === 'apply');
+  const present = steps.some(({ task }) => task.name === 'check-signatures');
+  return first < 0 || present ? steps : steps.toSpliced(first, 0, await builtInStep('check-signatures'));
 }
 
 /** The named steps in the pipeline's order, and the reading steps that supply what `given` lacks. */

@@ -63,7 +63,9 @@ export async function undo({ intents, pipeline, cause, clients, voice }: Undoing
       left.push({
         ...failure,
         step: 'rollout',
-        message: `the earlier release was put back, but is not healthy: ${failure.message}`,
+        message: failure.stage
+          ? `the earlier release was put back, but is not healthy: ${failure.message}`
+          : failure.message,
       });
     }
   }

@@ -42,6 +42,8 @@ export interface TaskOf<Read, Write, Inputs, Plan extends Json, Outputs> {
   run(plan: Plan, context: Write): Promise<Outputs>;
   /** A line on what `run` did; any further lines are shown under it. Default: the plan's summary. */
   summarize?(outputs: Outputs, plan: Plan): string;
+  /** Called once the release is final, for what must never happen to one that is undone. */
+  whenFinal?(outputs: Outputs, context: Write): Promise<void>;
   /** Given what `run` passed to `context.save()`. Must be safe to repeat, and when `run` got no further. */
   undo?(saved: Json, context: Write): Promise<void>;
 }

@@ -1,5 +1,6 @@
 import type { Access, ApiError } from '../cluster/cluster.js';
 import { type Failure, ShipError } from '../failure/error.js';
+import { type Image, referenceOf } from '../image/image.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Finding } from '../objects/finding.js';
 import { type KubeObject, keyOf, refOf, typeOf } from '../objects/object.js';
@@ -32,13 +33,13 @@ export async function releaseOf(context: ReadContext): Promise<ReleaseId> {
 
 /** Finds what applying `manifests` would change, and what the cluster has against that. Writes nothing. */
 export async function survey(
-  manifests: readonly Manifest[],
-  unbuilt: readonly string[],
+  { manifests, images }: { manifests: readonly Manifest[]; images: readonly Image[] },
   context: ReadContext,
 ): Promise<Survey> {
   const [cluster, release, past] = await Promise.all([context.cluster(), releaseOf(context), context.past()]);
   const { placed, findings } = await place(manifests, cluster, release.namespace, context);
   findings.push(...strayed(placed, context));
+  const unbuilt = images.filter(({ digest }) => !digest).map(referenceOf);
   const objects = placed.map(({ object }) => object);
 
   const asked = deniedOf(cluster, accessToDeploy(placed), context);

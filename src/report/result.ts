@@ -34,6 +34,8 @@ export type Result = {
   source?: string;
   /** The commit that ship made. */
   commit?: string;
+  /** The address of the pull request that holds that commit. */
+  pullRequest?: string;
   images: Image[];
   steps: StepReport[];
   urls: string[];

@@ -1,4 +1,4 @@
-import { Listr, ListrLogger, ListrTaskState, ProcessOutput } from 'listr2';
+import { Listr, ListrDefaultRendererLogLevels, ListrLogger, ListrTaskState, ProcessOutput } from 'listr2';
 import type { RunEvent, StepReport } from '../pipeline/events.js';
 import { formatDuration } from '../text/quantities.js';
 import { colorsFor } from './colors.js';
@@ -6,6 +6,7 @@ import type { Progress } from './progress.js';
 import { safe } from './safe-text.js';
 
 const LOG_LINES = 5;
+const { SKIPPED_WITHOUT_COLLAPSE } = ListrDefaultRendererLogLevels;
 
 type Row = {
   name: string;
@@ -77,6 +78,8 @@ export function terminalProgress(): Progress {
           collapseSkips: false,
           showSkipMessage: false,
           showErrorMessage: false,
+          icon: { [SKIPPED_WITHOUT_COLLAPSE]: '-' },
+          color: { [SKIPPED_WITHOUT_COLLAPSE]: (icon) => colors.dim(icon ?? '') },
         },
       },
     ).run();

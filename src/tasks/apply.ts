@@ -8,7 +8,8 @@ import { someOf } from '../text/quantities.js';
 import type { Context, ReadContext, Task } from './context.js';
 import type { Values } from './values.js';
 
-type Inputs = Pick<Values, 'changes' | 'standing'> & Partial<Pick<Values, 'commit' | 'sboms' | 'signed'> & Configured>;
+type Inputs = Pick<Values, 'changes' | 'standing' | 'manifests' | 'images' | 'edits'> &
+  Partial<Pick<Values, 'commit' | 'sboms' | 'signed'> & Configured>;
 type Configured = { configured: Subject[] };
 
 export const handoverOf = async ({ project }: ReadContext) => (await deliveryOf(project.environment)).handover;
@@ -45,16 +46,16 @@ const shared = {
 
 export const apply: Task<Inputs, Release, Pick<Values, 'applied'>> = {
   name: 'apply',
-  needs: ['changes', 'standing'],
+  needs: ['changes', 'standing', 'manifests', 'images', 'edits'],
   wants: ['commit', 'sboms', 'signed', 'configured'],
   gives: ['applied'],
-  async plan({ changes, standing, configured = [] }, context) {
+  async plan({ changes, standing, configured = [], ...release }, context) {
     const done = new Set(configured.map(keyOf));
     const rest = {
       changes: changes.filter((change) => !done.has(keyOf(change))),
       standing: [...standing, ...configured],
     };
-    const { subjects, ...planned } = await plan(rest, context);
+    const { subjects, ...planned } = await plan({ ...release, ...rest }, context);
     return { ...planned, predicted: { applied: subjects } };
   },
   run: async (release, context) => ({ applied: await run(release, context) }),
@@ -64,12 +65,12 @@ export const apply: Task<Inputs, Release, Pick<Values, 'applied'>> = {
 /** The part of `apply` that goes ahead of a Job: namespaces, accounts and configuration. */
 export const configure: Task<Inputs, Release, Configured> = {
   name: 'configure',
-  needs: ['changes'],
+  needs: ['changes', 'manifests', 'images', 'edits'],
   wants: ['commit', 'sboms', 'signed'],
   gives: ['configured'],
-  async plan({ changes }, context) {
+  async plan({ changes, ...release }, context) {
     const early = changes.filter((change) => change.object && comesBeforeWorkloads(change));
-    const { subjects, ...planned } = await plan({ changes: early, standing: [] }, context);
+    const { subjects, ...planned } = await plan({ ...release, changes: early, standing: [] }, context);
     return { ...planned, predicted: { configured: subjects } };
   },
   run: async (release, context) => ({ configured: await run(release, context) }),

@@ -18,7 +18,7 @@ export const bump: Task<Pick<Values, 'source' | 'images'>, Outputs, Outputs> = {
     const { project, steps } = context;
     const { environment } = project;
     const delivery = await deliveryOf(environment);
-    const branch = source.dirty ? undefined : await context.branch();
+    const branch = source.dirty && !environment.git?.repository ? undefined : await context.branch();
     const [checkout, past] = await Promise.all([
       branch?.checkout(context),
       steps.includes('apply') ? context.past() : undefined,
@@ -34,9 +34,10 @@ export const bump: Task<Pick<Values, 'source' | 'images'>, Outputs, Outputs> = {
       );
     }
 
+    const dir = checkout?.dir ?? project.dir;
     const { edits, manifests } = await bumpManifests({
       sources: environment.manifests,
-      dir: checkout?.dir ?? project.dir,
+      dir,
       namespace: await context.namespace(),
       release: environment.release,
       signal: context.signal,
@@ -46,7 +47,7 @@ export const bump: Task<Pick<Values, 'source' | 'images'>, Outputs, Outputs> = {
       toGit: checkout !== undefined,
       firstChecksum: steps.includes('validate') ? delivery.firstChecksum(context) : async () => true,
     });
-    const outputs = { edits: { tip: checkout?.tip, files: edits }, manifests };
+    const outputs = { edits: { dir, tip: checkout?.tip, files: edits }, manifests };
     const edited =
       edits.length === 0
         ? 'no edits'

@@ -1,6 +1,5 @@
 import { deliveryOf } from '../delivery/choose.js';
 import { type Failure, ShipError } from '../failure/error.js';
-import { referenceOf } from '../image/image.js';
 import { failureOfFindings } from '../objects/finding.js';
 import { describeUnchecked, summarizeChanges } from '../release/describe.js';
 import { count } from '../text/quantities.js';
@@ -9,15 +8,18 @@ import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'changes' | 'findings' | 'standing' | 'inventory'>;
 
-export const validate: Task<Pick<Values, 'manifests' | 'images'>, { outputs: Outputs; refusal?: Failure }, Outputs> = {
+export const validate: Task<
+  Pick<Values, 'manifests' | 'images' | 'edits'>,
+  { outputs: Outputs; refusal?: Failure },
+  Outputs
+> = {
   name: 'validate',
-  needs: ['manifests', 'images'],
+  needs: ['manifests', 'images', 'edits'],
   gives: ['changes', 'findings', 'standing', 'inventory'],
 
-  async plan({ manifests, images }, context) {
+  async plan(bumped, context) {
     const delivery = await deliveryOf(context.project.environment);
-    const unbuilt = images.filter(({ digest }) => !digest).map(referenceOf);
-    const { refusal, ...outputs } = await delivery.survey(manifests, unbuilt, context);
+    const { refusal, ...outputs } = await delivery.survey(bumped, context);
     const warnings = outputs.findings.filter(({ severity }) => severity === 'warning').length;
     const compared = delivery.handover
       ? summarizeChanges(outputs.changes, outputs.standing.length)

@@ -1,5 +1,6 @@
-import type { FileEdit, SourceState } from '../git/repositories.js';
+import type { SourceState } from '../git/repositories.js';
 import type { Image } from '../image/image.js';
+import type { Edits } from '../manifests/edits.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Finding } from '../objects/finding.js';
 import type { Change, InventoryItem } from '../release/change.js';
@@ -15,8 +16,8 @@ export type Values = {
   sboms: Record<string, { digest?: string; packages?: number }>;
   /** From `sign`: the names of the images that are signed. */
   signed: string[];
-  /** From `bump`: the edits, and the commit whose files they were made to, where the environment commits. */
-  edits: { tip?: string; files: FileEdit[] };
+  /** From `bump`. */
+  edits: Edits;
   /** From `bump`: the release's objects, rendered with the edits. */
   manifests: Manifest[];
   /** From `validate`: what differs from the cluster. */
@@ -29,6 +30,8 @@ export type Values = {
   inventory: InventoryItem[];
   /** From `commit`: the commit that ship made, or null. */
   commit: string | null;
+  /** From `commit`: the address of the pull request that holds it, or null. The run ends there. */
+  pullRequest: string | null;
   /** From `apply`: every object of the release, changed or not. */
   applied: Subject[];
   /** From `rollout`. */

@@ -11,6 +11,9 @@ export const sandbox = inject('sandbox');
 
 export { corpus };
 
+/** `npm run test:exhaustive` runs every case of the suites of which `npm test` runs a seeded sample. */
+export const exhaustive = import.meta.env.MODE === 'exhaustive';
+
 type Suite = (name: string, body: () => void) => void;
 
 /** A `describe` that skips, with the reason in its name, when something is missing. */

@@ -18,7 +18,7 @@ export const program = once(async () => {
     await mkdir(folder, { recursive: true });
     const draft = await mkdtemp(join(folder, 'draft-'));
     const { files } = (await import('../../package.json')).default;
-    const shipped = ['package.json', ...files].filter((name) => name !== 'dist');
+    const shipped = ['package.json', ...files].filter((name) => name !== 'dist' && existsSync(join(root, name)));
     await Promise.all(shipped.map((name) => cp(join(root, name), join(draft, name), { recursive: true })));
     await bundle(join(draft, 'dist'));
     await rename(draft, installed).catch((error) => {

@@ -1,0 +1,9 @@
+import { define } from './define.js';
+
+export const lint = define('lint', ['ship lint --env staging', 'ship lint deploy/ --output sarif'], (command, finish) =>
+  command
+    .description('check manifests against the rules, offline')
+    .argument('[paths...]', 'files, folders, kustomizations or charts; these need no ship.yaml')
+    .option('-e, --env <env>', 'may be left out where there is only one')
+    .action(async (paths) => finish(await (await import('../lint.js')).lintCommand(paths, command.optsWithGlobals()))),
+);

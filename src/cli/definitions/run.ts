@@ -1,0 +1,16 @@
+import { define } from './define.js';
+
+export const run = define(
+  'run',
+  [
+    'ship run build sbom sign --env staging --state images.json',
+    'ship run commit apply rollout verify --env staging --state images.json',
+  ],
+  (command, finish) =>
+    command
+      .description('run some steps alone')
+      .argument('<steps...>', "names from the environment's pipeline")
+      .option('-e, --env <env>', 'may be left out where there is only one')
+      .option('--state <file>', "carries the steps' outputs from one job to the next")
+      .action(async (steps) => finish(await (await import('../run.js')).runCommand(steps, command.optsWithGlobals()))),
+);

@@ -1,0 +1,5 @@
+import { UsageError } from '../failure/error.js';
+
+export async function lintCommand(..._args: unknown[]): Promise<number> {
+  throw new UsageError({ reason: 'Unsupported', message: 'this version has no "ship lint"' });
+}

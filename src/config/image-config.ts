@@ -1,0 +1,45 @@
+export type SbomConfig = 'builtin' | 'syft' | false;
+
+/** `key` is a file or `env://NAME`. */
+export type SignConfig = { key: string };
+
+export type ImageConfig = {
+  name: string;
+  repository: string;
+  match: string[];
+  /** Absent: the whole repository. */
+  inputs?: string[];
+  tag: string;
+  aliases: string[];
+  bump: false | { values?: string; digest: boolean };
+  build: LayersBuild | DockerfileBuild | CommandBuild;
+  /** What the environment supplied to `build`, by variable. It is not in Git, so it goes into the tag as a hash. */
+  buildVariables: Record<string, string>;
+};
+
+export type LayersBuild = {
+  builder: 'layers';
+  /** An image, or `scratch`. */
+  base: string;
+  copy: Record<string, string>;
+  entrypoint?: string[];
+  cmd?: string[];
+  env: Record<string, string>;
+  workdir?: string;
+  user?: string;
+};
+
+export type DockerfileBuild = {
+  builder: 'dockerfile';
+  dockerfile: string;
+  context: string;
+  target?: string;
+  args: Record<string, string>;
+  /** Secret id to a file or `env://NAME`. */
+  secrets: Record<string, string>;
+  platforms: string[];
+  /** Absent: the first of them that works. */
+  program?: 'docker' | 'podman' | 'buildah';
+};
+
+export type CommandBuild = { builder: 'command'; command: string[] };
