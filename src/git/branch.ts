@@ -28,6 +28,11 @@ export function readOnlyBranch(branch: ManifestBranchReader): ManifestBranchRead
     obstacles: (call) => branch.obstacles(call),
     checkout: (call) => branch.checkout(call),
     deployed: (tip, release) => branch.deployed(tip, release),
+    tip: (call) => branch.tip(call),
+    history: (release, most, call) => branch.history(release, most, call),
+    contains: (revision, sha, call) => branch.contains(revision, sha, call),
+    checkoutAt: (sha, call) => branch.checkoutAt(sha, call),
+    commitsBetween: (older, newer, paths, call) => branch.commitsBetween(older, newer, paths, call),
     message: (commit) => branch.message(commit),
   };
 }

@@ -6,24 +6,34 @@ export type Commit = {
   sha: string;
   subject: string;
   message: string;
+  time: string;
+  author: string;
   /** Set where ship made it. At a shallow boundary only the message has been checked. */
   ship?: ShipCommit;
 };
 
 const MANIFEST = /(\.(ya?ml|json)|(^|\/)Kustomization)$/i;
 const PROJECT_FILE = /(^|\/)(ship\.ya?ml|package(-lock)?\.json|pnpm-lock\.yaml)$/;
+const FIELDS = 6;
 const GROWTH = 16;
 
 /** The commits that `git rev-list` picks with `selection`. Ship's are those that change none of `neverEdited`. */
 export async function readLog(view: View, selection: string[], neverEdited: string[] = []): Promise<Commit[]> {
-  const format = ['--encoding=UTF-8', '--format=%x00%H%x00%P%x00%s%x00%B'];
+  const format = ['--encoding=UTF-8', '--format=%x00%H%x00%P%x00%cI%x00%an%x00%s%x00%B'];
   const [, ...fields] = `${await view.git.text(['rev-list', ...format, ...selection])}\n`.split('\0');
   const commits: Commit[] = [];
-  for (let at = 0; at < fields.length; at += 4) {
-    const [sha = '', parents = '', subject = '', body = ''] = fields.slice(at, at + 4);
+  for (let at = 0; at < fields.length; at += FIELDS) {
+    const [sha = '', parents = '', time = '', author = '', subject = '', body = ''] = fields.slice(at, at + FIELDS);
     // rev-list heads each commit with a line of its own, which lands at the end of the one before.
-    const message = at + 4 < fields.length ? body.replace(/commit \w+\n$/, '') : body;
-    commits.push({ sha, subject, message, ship: parents.includes(' ') ? undefined : parseMessage(message) });
+    const message = at + FIELDS < fields.length ? body.replace(/commit \w+\n$/, '') : body;
+    commits.push({
+      sha,
+      subject,
+      message,
+      time,
+      author,
+      ship: parents.includes(' ') ? undefined : parseMessage(message),
+    });
   }
   const claimed = commits.filter(({ sha, ship }) => ship && !view.boundary.has(sha)).map(({ sha }) => sha);
   const changed = await changedFiles(view, claimed);
@@ -49,7 +59,7 @@ export async function readPastShip(
 }
 
 /** Whether history that a shallow clone lacks could change these commits' meaning. */
-export function isCut({ boundary }: View, commits: Commit[]): boolean {
+export function isCut({ boundary }: View, commits: { sha: string }[]): boolean {
   return commits.some(({ sha }) => boundary.has(sha));
 }
 

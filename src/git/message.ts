@@ -1,12 +1,12 @@
-import type { ShipCommit, UndoCause } from './repositories.js';
+import type { ReleaseName, ShipCommit, UndoCause } from './repositories.js';
 
 const FORMAT = '1';
 const CAUSES: UndoCause[] = ['failed', 'interrupted', 'requested'];
 
 export function formatMessage(commit: ShipCommit, { skipCi }: { skipCi: boolean }): string {
-  const { release, environment, source, images, reverts } = commit;
+  const { release, environment, source, images, reverts, rollback } = commit;
   const lines = [
-    `${subjectOf(commit)} at ${source.slice(0, 12)}${skipCi ? ' [skip ci]' : ''}`,
+    `${subjectOf(commit)} ${source.slice(0, 12)}${skipCi ? ' [skip ci]' : ''}`,
     '',
     `Ship-Format: ${FORMAT}`,
     `Ship-Release: ${release}`,
@@ -14,6 +14,7 @@ export function formatMessage(commit: ShipCommit, { skipCi }: { skipCi: boolean 
     `Ship-Source: ${source}`,
     ...Object.entries(images).map(([name, reference]) => `Ship-Image: ${name}=${reference}`),
     ...(reverts ? [`Ship-Reverts: ${reverts.sha}`, `Ship-Undo: ${reverts.cause}`] : []),
+    ...(rollback && !reverts ? ['Ship-Undo: requested'] : []),
   ];
   // A line break in a name would start a trailer of its own.
   return lines.map((line) => `${line.replace(/\p{Cc}/gu, ' ')}\n`).join('');
@@ -31,6 +32,7 @@ export function parseMessage(message: string): ShipCommit | undefined {
   const images = all('Image').map((image) => /^(.*)=(.*)$/.exec(image)?.slice(1) ?? [image, '']);
   const commit: ShipCommit = { release, environment, source, images: Object.fromEntries(images) };
   if (reverted) commit.reverts = { sha: reverted, cause: CAUSES.find((cause) => cause === one('Undo')) ?? 'failed' };
+  else if (one('Undo') === 'requested') commit.rollback = true;
   return subject.startsWith(`${subjectOf(commit)} `) ? commit : undefined;
 }
 
@@ -39,6 +41,14 @@ export function revertedBy(message: string): string | undefined {
   return parseMessage(message)?.reverts?.sha ?? /^This reverts commit ([0-9a-f]{40,64})\b/m.exec(message)?.[1];
 }
 
-function subjectOf({ release, environment, reverts }: ShipCommit): string {
-  return reverts ? `Revert ${release} in ${environment}` : `Deploy ${release} to ${environment}`;
+/** Texts of which every message that concerns the release holds one. */
+export function mentionsOf(name: ReleaseName): string[] {
+  const kinds = [{}, { rollback: true }, { reverts: { sha: '', cause: 'failed' } }] as const;
+  return [...kinds.map((kind) => subjectOf({ ...name, ...kind })), 'This reverts commit '];
+}
+
+/** Up to the source commit, which follows. */
+function subjectOf({ release, environment, reverts, rollback }: Omit<ShipCommit, 'source' | 'images'>): string {
+  if (reverts) return `Revert ${release} in ${environment} at`;
+  return rollback ? `Roll back ${release} in ${environment} to` : `Deploy ${release} to ${environment} at`;
 }

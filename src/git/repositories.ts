@@ -32,6 +32,11 @@ export interface SourceRepository {
   commitsSince(since: string, most: number): Promise<CommitSummary[]>;
   /** What ship's commit at HEAD says of itself. */
   ownHead(): Promise<ShipCommit | undefined>;
+  /**
+   * A scratch copy of the merge base of HEAD and `base`, a commit or a branch (the remote's, where it has one).
+   * Here `dir` stands for `root`.
+   */
+  checkoutOf(base: string, call?: Call): Promise<Checkout>;
 }
 
 /** What the trailers of one of ship's commits say. */
@@ -43,7 +48,14 @@ export type ShipCommit = {
   images: Record<string, string>;
   /** Set on a revert. A release that was `interrupted` has not been shown to be bad. */
   reverts?: { sha: string; cause: UndoCause };
+  /** Set where `ship undo` went back to the release of `source`. That is then what is deployed. */
+  rollback?: true;
 };
+
+export type ReleaseName = { release: string; environment: string };
+
+/** A deploy or rollback on the branch. `time` is the commit's, in ISO 8601. */
+export type PastCommit = ShipCommit & { sha: string; time: string; author: string; reverted: boolean };
 
 export type UndoCause = 'failed' | 'interrupted' | 'requested';
 
@@ -67,10 +79,17 @@ export interface ManifestBranchReader {
   /** The branch's tip as of now: the user's own folder where that is HEAD, otherwise a scratch copy. */
   checkout(call?: Call): Promise<Checkout>;
   /** This release's newest commit in `tip` that was not reverted. It may be left out where HEAD already has it. */
-  deployed(
-    tip: string,
-    release: { release: string; environment: string },
-  ): Promise<(ShipCommit & { sha: string }) | undefined>;
+  deployed(tip: string, release: ReleaseName): Promise<(ShipCommit & { sha: string }) | undefined>;
+  /** The branch's tip, asked for afresh. Undefined where there is no such branch. */
+  tip(call?: Call): Promise<string | undefined>;
+  /** This release's newest `most` deploys and rollbacks as of now, newest first. A revert only marks what it took back. */
+  history(release: ReleaseName, most: number, call?: Call): Promise<PastCommit[]>;
+  /** Whether `revision`, which is fetched if need be, is `sha` or descends from it. False for an unknown revision. */
+  contains(revision: string, sha: string, call?: Call): Promise<boolean>;
+  /** A scratch copy of any commit of the branch. */
+  checkoutAt(sha: string, call?: Call): Promise<Checkout>;
+  /** The users' own commits after `older` up to `newer`, newest first. `paths` are relative to `Checkout.dir`. */
+  commitsBetween(older: string, newer: string, paths?: string[], call?: Call): Promise<CommitSummary[]>;
   /** The whole message that `prepare` would give a commit. */
   message(commit: ShipCommit): Promise<string>;
 }

@@ -1,15 +1,24 @@
-import { join, resolve } from 'node:path';
+import { join, posix, resolve, sep } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ShipError } from '../failure/error.js';
 import type { Call } from '../process/call.js';
-import { scratchFolder } from '../process/scratch.js';
 import { positionOf } from './clone.js';
 import type { Destination } from './destination.js';
 import { type Commit, isCut, readLog } from './log.js';
-import { formatMessage, parseMessage, revertedBy } from './message.js';
+import { formatMessage, parseMessage } from './message.js';
 import { pathFromRoot } from './pathspecs.js';
 import { DETACHED, historyUnavailable, keptMoving, notShips, type Obstacle, outside, unpushed } from './refusals.js';
-import type { Checkout, FileEdit, ManifestBranch, ShipCommit, UndoCause } from './repositories.js';
+import { readReleases, releasesIn, revertsIn } from './releases.js';
+import type {
+  Checkout,
+  CommitSummary,
+  FileEdit,
+  ManifestBranch,
+  PastCommit,
+  ReleaseName,
+  ShipCommit,
+  UndoCause,
+} from './repositories.js';
 import { revertEntries } from './revert-entries.js';
 import type { Source } from './source.js';
 import { storeEdits } from './store-edits.js';
@@ -20,8 +29,7 @@ const LONGEST_PAUSE_MS = 2000;
 
 /** A branch of the repository that is being released. */
 export class SourceBranch implements ManifestBranch {
-  /** The root of each scratch copy, by commit. */
-  private readonly copies = new Map<string, Promise<string>>();
+  private readonly copied = new Set<string>();
   private readonly parents = new Map<string, string>();
 
   constructor(
@@ -51,26 +59,40 @@ export class SourceBranch implements ManifestBranch {
     const [tip, { head }] = await Promise.all([this.destination?.tip(call), positionOf(clone)]);
     // A HEAD that the branch lacks is never published, but its preview must show its own files.
     if (!tip || tip === head || !(await this.holds(tip, clone.head, call))) return { dir: this.dir, tip: head };
-    const copy = this.copies.get(tip) ?? this.copy(tip, call);
-    this.copies.set(tip, copy);
-    return { dir: this.dirIn(await copy), tip };
+    this.copied.add(tip);
+    return this.checkoutAt(tip, call);
   }
 
-  async deployed(
-    tip: string,
-    { release, environment }: { release: string; environment: string },
-  ): Promise<(ShipCommit & { sha: string }) | undefined> {
-    const commits = await this.between(this.source.clone.head, tip);
-    const reverted = revertsIn(commits);
-    for (const { sha, ship } of commits) {
-      if (ship?.release === release && ship.environment === environment && !ship.reverts && !reverted.has(sha))
-        return { ...ship, sha };
-    }
-    return undefined;
+  async deployed(tip: string, release: ReleaseName): Promise<PastCommit | undefined> {
+    return releasesIn(await this.between(this.source.clone.head, tip), release).find(({ reverted }) => !reverted);
+  }
+
+  async tip(call?: Call): Promise<string | undefined> {
+    return this.target().tip(call);
+  }
+
+  async history(release: ReleaseName, most: number, call?: Call): Promise<PastCommit[]> {
+    const tip = await this.tip(call);
+    return tip ? readReleases(this.source.history, await this.obtain(tip, call), release, most, call) : [];
+  }
+
+  async contains(revision: string, sha: string, call?: Call): Promise<boolean> {
+    return (await this.source.history.contains(revision, sha, call)) ?? false;
+  }
+
+  async checkoutAt(sha: string, call?: Call): Promise<Checkout> {
+    const tip = await this.obtain(sha, call);
+    return { dir: this.dirIn(await this.source.copies.of(tip, call)), tip };
+  }
+
+  async commitsBetween(older: string, newer: string, paths: string[] = [], call?: Call): Promise<CommitSummary[]> {
+    const specs = paths.map((path) => `:(literal)${posix.join(this.dirIn('.').replaceAll(sep, '/'), path)}`);
+    const commits = await this.between(await this.obtain(older, call), newer, call, specs);
+    return commits.filter(({ ship }) => !ship).map(({ sha, subject }) => ({ sha, subject }));
   }
 
   async prepare(tip: string, edits: FileEdit[], commit: ShipCommit): Promise<string> {
-    const root = (await this.copies.get(tip)) ?? this.source.root;
+    const root = this.copied.has(tip) ? await this.source.copies.of(tip) : this.source.root;
     const fromRoot = edits.map((edit) => {
       const path = pathFromRoot(root, resolve(this.dirIn(root), edit.path));
       if (!path) throw outside(edit.path);
@@ -134,13 +156,15 @@ export class SourceBranch implements ManifestBranch {
   }
 
   /** The commits of `tip` that `base` lacks, newest first. */
-  private async between(base: string, tip: string, call?: Call): Promise<Commit[]> {
+  private async between(base: string, tip: string, call?: Call, specs: string[] = []): Promise<Commit[]> {
     if (tip === base) return [];
     const { history } = this.source;
     await history.obtain(tip, call);
     const commits = await history.search(async (view) => {
-      const found = await readLog(view, ['--topo-order', tip, `^${base}`, '--']);
-      return isCut(view, found) ? undefined : found;
+      const range = ['--topo-order', tip, `^${base}`];
+      const found = await readLog(view, [...range, '--']);
+      if (isCut(view, found)) return undefined;
+      return specs.length > 0 ? readLog(view, [...range, '--no-merges', '--', ...specs]) : found;
     }, call);
     if (!commits) throw historyUnavailable(await this.describe());
     return commits;
@@ -158,16 +182,10 @@ export class SourceBranch implements ManifestBranch {
     return ship;
   }
 
-  private async copy(tip: string, call?: Call): Promise<string> {
-    const root = scratchFolder('tip');
-    const git = await this.source.history.workspace();
-    const env = {
-      GIT_WORK_TREE: root,
-      GIT_INDEX_FILE: join(scratchFolder('index'), 'index'),
-      GIT_LFS_SKIP_SMUDGE: '1',
-    };
-    await git.text(['read-tree', '--reset', '-u', tip], { ...call, env });
-    return root;
+  private async obtain(sha: string, call?: Call): Promise<string> {
+    const found = await this.source.history.obtain(sha, call);
+    if (!found) throw historyUnavailable(await this.describe());
+    return found;
   }
 
   private dirIn(root: string): string {
@@ -175,14 +193,4 @@ export class SourceBranch implements ManifestBranch {
     if (path === undefined) throw outside(this.dir);
     return join(root, path);
   }
-}
-
-/** The revert of each commit that has one. `commits` are newest first; a revert that was itself reverted is none. */
-function revertsIn(commits: Commit[]): Map<string, string> {
-  const reverts = new Map<string, string>();
-  for (const { sha, message } of commits) {
-    const reverted = revertedBy(message);
-    if (reverted && !reverts.has(sha)) reverts.set(reverted, sha);
-  }
-  return reverts;
 }

@@ -1,11 +1,14 @@
+import type { Call } from '../process/call.js';
 import { once } from '../process/once.js';
 import { ciBranch } from './branch-name.js';
 import { type Clone, openClone } from './clone.js';
+import { Copies } from './copies.js';
 import { History, type View } from './history.js';
 import { isCut, readPastShip } from './log.js';
 import { withoutLogins } from './logins.js';
+import { mergeBase } from './merge-base.js';
 import { pathsFromRoot, pathspecs } from './pathspecs.js';
-import type { CommitSummary, Paths, ShipCommit, SourceRepository, SourceState } from './repositories.js';
+import type { Checkout, CommitSummary, Paths, ShipCommit, SourceRepository, SourceState } from './repositories.js';
 import { remoteOf, setting } from './settings.js';
 import { hashChanges, readStatus } from './uncommitted.js';
 
@@ -21,6 +24,7 @@ export class Source implements SourceRepository {
   readonly branch: string | undefined;
   readonly remote: string | undefined;
   readonly history: History;
+  readonly copies: Copies;
   private readonly lastChanges = new Map<string, Promise<LastChange>>();
 
   /** Ship's commits at HEAD, then the user's newest, as far as history reaches. */
@@ -38,6 +42,7 @@ export class Source implements SourceRepository {
     this.branch = clone.branch ?? ciBranch(process.env);
     this.remote = remoteOf(clone.settings, this.branch);
     this.history = new History(clone, this.remote);
+    this.copies = new Copies(this.history);
   }
 
   async state(): Promise<SourceState> {
@@ -82,6 +87,11 @@ export class Source implements SourceRepository {
     });
     const commits = whole ?? (await read(await this.history.view()));
     return commits.filter(({ ship }) => !ship).map(({ sha, subject }) => ({ sha, subject }));
+  }
+
+  async checkoutOf(base: string, call?: Call): Promise<Checkout> {
+    const tip = await mergeBase(this, base, call);
+    return { dir: await this.copies.of(tip, call), tip };
   }
 
   private async findLastChange(paths: Paths): Promise<LastChange> {
