@@ -1,7 +1,18 @@
-export type SbomConfig = 'builtin' | 'syft' | false;
+export type SbomConfig = SbomSettings | false;
 
-/** `key` is a file or `env://NAME`. */
-export type SignConfig = { key: string };
+/** `file` is where a copy is written. `{name}` in it is the image's. */
+export type SbomSettings = { scanner: 'builtin' | 'syft'; format: 'cyclonedx' | 'spdx'; file?: string };
+
+/** `key` is a file, `env://NAME` or a key service's address. `args` are for the cosign program. */
+export type SignConfig = ({ key: string } | { keyless: KeylessIdentity }) & { args?: string[] };
+
+/** Whether a key is named by an address such as `awskms://…`, which only the cosign program can use. */
+export function isKeyService(key: string): boolean {
+  return /^(?!env:)[a-z][a-z0-9-]+:\/\//.test(key);
+}
+
+/** Whom the signing certificate names. `*` in `identity` stands for any text. */
+export type KeylessIdentity = { identity: string; issuer: string };
 
 export type ImageConfig = {
   name: string;

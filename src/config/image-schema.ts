@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import type { ImageConfig } from './project.js';
-import { command, flag, map, oneOf, oneOrMore, text, word } from './shapes.js';
+import { isKeyService } from './image-config.js';
+import type { ImageConfig, SbomSettings, SignConfig } from './project.js';
+import { command, exactlyOneOf, flag, map, oneOf, oneOrMore, text, word } from './shapes.js';
 
 const REPOSITORY = /^([\w.-]+(:\d+)?\/|\[[\da-f:]+\](:\d+)?\/)?[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;
 const TAG = /^\w[\w.-]{0,127}$/;
@@ -62,6 +63,24 @@ export const imageSchema = map({
   build: build.prefault({}),
 }).transform((image) => ({ ...image, name: image.name ?? posix.basename(image.repository) }));
 
-export const sbomSchema = z.union([oneOf('builtin', 'syft'), z.literal(false)]).default('builtin');
+const scanner = oneOf('builtin', 'syft');
 
-export const signSchema = map({ key: word }).optional();
+export const sbomSchema = z
+  .union([
+    scanner.transform((name): SbomSettings => ({ scanner: name, format: 'cyclonedx' })),
+    z.literal(false),
+    map({ scanner: scanner.optional(), format: oneOf('cyclonedx', 'spdx').default('cyclonedx'), file: word.optional() })
+      .refine((given) => given.format !== 'spdx' || given.scanner !== 'builtin', 'For SPDX, write scanner: syft.')
+      .transform((given): SbomSettings => ({ scanner: given.format === 'spdx' ? 'syft' : 'builtin', ...given })),
+  ])
+  .prefault('builtin');
+
+export const signSchema = map({
+  key: word.optional(),
+  keyless: map({ identity: word, issuer: word }).optional(),
+  args: z.array(text).optional(),
+})
+  .check(exactlyOneOf('key', 'keyless'))
+  .refine(({ key, args }) => !args || !key || isKeyService(key), 'Leave args out: a key file is used without cosign.')
+  .transform(({ key = '', keyless, args }): SignConfig => (keyless ? { keyless, args } : { key, args }))
+  .optional();

@@ -27,13 +27,13 @@ export async function checkImageAccess(
   const own = project.images.filter(({ name }) => !Object.hasOwn(images, name));
   if (push) for (const image of own) checkSources(project, image);
   const given = Object.values(images).map(parseReference);
-  const key = sign && project.images.length > 0 && project.sign?.key;
+  const signing = sign && project.images.length > 0 && project.sign;
   const repositories = [...new Set(own.map(({ repository }) => repository))].map((name) => registries.repository(name));
   await Promise.all([
     ...repositories.map((repository) => repository.checkAccess(false, { signal })),
     ...(push && refuse ? repositories.map((repository) => checkPush(repository, refuse, { signal })) : []),
     ...given.map(({ repository, version }) => registries.repository(repository).manifest(version, { signal })),
-    key && import('./sign/keys.js').then(({ loadKey }) => loadKey(key, project.dir)),
+    signing && import('./sign/signer.js').then(({ openSigner }) => openSigner(project, signing, { signal })),
   ]);
 }
 

@@ -10,21 +10,24 @@ export function secretSource(setting: string, dir: string): { variable: string }
 
 /** Reads and conceals it. `what` names it in errors. */
 export async function readSecret(setting: string, dir: string, what: string): Promise<string> {
+  const secret = await readSetting(setting, dir, what);
+  conceal(secret);
+  return secret;
+}
+
+export async function readSetting(setting: string, dir: string, what: string): Promise<string> {
   const source = secretSource(setting, dir);
   const missing = (problem: string, remedy: string) =>
     new ShipError({ reason: 'SecretMissing', message: `The ${what} ${problem}`, remedy });
   if ('variable' in source) {
     const value = process.env[source.variable];
     if (!value) throw missing(`is to come from ${source.variable}, which is not set`, `Set ${source.variable}.`);
-    conceal(value);
     return value;
   }
   // A secret that was put where its path belongs must not be quoted back.
   if (/\n|-----BEGIN/.test(setting)) throw missing('is given itself, not by its place', 'Name a file, or env://NAME.');
-  const text = await readFile(source.file, 'utf8').catch((error: unknown) => {
+  return readFile(source.file, 'utf8').catch((error: unknown) => {
     const problem = errorCode(error) === 'ENOENT' ? 'does not exist' : `cannot be read (${errorCode(error)})`;
     throw missing(`is to come from ${source.file}, which ${problem}`, 'Correct the path, or use env://NAME.');
   });
-  conceal(text);
-  return text;
 }

@@ -1,6 +1,7 @@
 import { listAttachments } from '../image/registry/attachments.js';
 import { findSbom, pushSbom, type Sbom } from '../image/sbom/attached.js';
-import { digestOf, type Subject, subjectsOf } from '../image/subjects.js';
+import { formatOf } from '../image/sbom/formats.js';
+import { digestOf, mustComeSigned, type Subject, subjectsOf } from '../image/subjects.js';
 import { together } from '../image/together.js';
 import { count } from '../text/quantities.js';
 import type { Task } from './context.js';
@@ -21,7 +22,12 @@ export const sbom: Task<Pick<Values, 'images'>, Plan, Pick<Values, 'sboms'>> = {
     const plan = await Promise.all(
       subjects.map(async (subject) => {
         const repository = context.registries.repository(subject.repository);
-        return { subject, attached: subject.digest ? await findSbom(repository, subject.digest, context) : undefined };
+        return {
+          subject,
+          attached: subject.digest
+            ? await findSbom(repository, subject.digest, formatOf(context.project), context)
+            : undefined,
+        };
       }),
     );
     const lacking = plan.flatMap(({ subject, attached }) => (attached ? [] : subject.names));
@@ -40,8 +46,18 @@ export const sbom: Task<Pick<Values, 'images'>, Plan, Pick<Values, 'sboms'>> = {
       const repository = context.registries.repository(subject.repository);
       const digest = digestOf(subject);
       const bom = await scanImage(context.project, repository, digest, { signal, warn });
-      const pushed = await pushSbom(repository, digest, bom, { signal });
-      if (!signFollows) await listAttachments(repository, digest, [pushed.digest], { signal });
+      const pushed = await pushSbom(
+        repository,
+        digest,
+        {
+          document: bom,
+          packages: bom.components.filter(({ type }) => type !== 'operating-system' && type !== 'file').length,
+        },
+        formatOf(context.project),
+        { signal },
+      );
+      if (!signFollows || subject.names.every((name) => mustComeSigned(name, context)))
+        await listAttachments(repository, digest, [pushed.digest], { signal });
       return { subject, attached: pushed };
     });
     return byName(done);

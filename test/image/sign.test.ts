@@ -120,7 +120,6 @@ describe('keys', () => {
     ['env://KEY', keys.privateKey.replace(/\n.{9}/, '\n'), 'is damaged'],
     ['env://KEY', '', 'KEY, which is not set'],
     ['none.key', '', 'does not exist'],
-    ['awskms:///alias/a', '', 'key service'],
     [keys.privateKey, '', /^The signing key is given itself, not by its place$/],
   ])('an unusable key is explained (%#)', async (setting, value, message) => {
     vi.stubEnv('KEY', value);
@@ -138,7 +137,7 @@ describe('keys', () => {
     const key = await loadKey('env://KEY', '.');
     const claim = { repository: 'a', digest: 'sha256:aa', predicateType: 'type', predicate: {} };
     const bundle = Buffer.from(JSON.stringify(signedBundle(claim, key)));
-    expect(['sha256:aa', 'sha256:bb'].map((digest) => provenPredicate(bundle, digest, key))).toEqual([
+    expect(['sha256:aa', 'sha256:bb'].map((digest) => provenPredicate(bundle, digest, [key]))).toEqual([
       'type',
       undefined,
     ]);

@@ -16,7 +16,7 @@ export type LayerFile = { path: string; mode: number } & (
  * The destination folder and its parents are not listed, so those of the base image keep their owners and modes.
  */
 export function* layerFiles(project: Project, source: string, destination: string): Generator<LayerFile> {
-  const key = project.sign && secretSource(project.sign.key, project.dir);
+  const key = project.sign && 'key' in project.sign && secretSource(project.sign.key, project.dir);
   const leftOut = new Set([...project.manifestPaths, ...(key && 'file' in key ? [key.file] : [])]);
   function* within(folder: string, into: string): Generator<LayerFile> {
     for (const name of readdirSync(folder).sort()) {

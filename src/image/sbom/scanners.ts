@@ -24,7 +24,9 @@ export function scanImage(
   digest: string,
   voice: Listener,
 ): Promise<Bom> {
-  return project.sbom === 'syft' ? syft(project, repository, digest, voice) : builtin(repository, digest, voice);
+  return project.sbom && project.sbom.scanner === 'syft'
+    ? syft(project, repository, digest, voice)
+    : builtin(repository, digest, voice);
 }
 
 async function builtin(repository: RepositoryReader, digest: string, voice: Listener): Promise<Bom> {

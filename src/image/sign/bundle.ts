@@ -4,8 +4,8 @@ import { jsonObject } from '../registry/formats.js';
 
 export const BUNDLE = 'application/vnd.dev.sigstore.bundle.v0.3+json';
 
-/** A signature and an attestation differ in nothing else. */
-export const PREDICATES = { signature: 'https://sigstore.dev/cosign/sign/v1', sbom: 'https://cyclonedx.org/bom' };
+/** The predicate type of a signature. It differs from an attestation in nothing else. */
+export const SIGNATURE = 'https://sigstore.dev/cosign/sign/v1';
 
 const IN_TOTO = 'application/vnd.in-toto+json';
 
@@ -29,20 +29,27 @@ export function signedBundle({ repository, digest, predicateType, predicate }: C
   };
 }
 
-/** The predicate type of a bundle that `key` really signed about `digest`. Undefined for anything else. */
-export function provenPredicate(bundle: Buffer, digest: string, key: KeyObject): string | undefined {
+/** The predicate type of a bundle that one of `keys` really signed about `digest`. Undefined for anything else. */
+export function provenPredicate(bundle: Buffer, digest: string, keys: KeyObject[]): string | undefined {
   const envelope = jsonObject(bundle)?.dsseEnvelope;
   if (!isRecord(envelope) || envelope.payloadType !== IN_TOTO) return undefined;
   const payload = Buffer.from(String(envelope.payload), 'base64');
   const records = (list: unknown) => (Array.isArray(list) ? list.filter(isRecord) : []);
-  const signed = records(envelope.signatures).some(({ sig }) =>
-    verify('sha256', signedBytes(payload), key, Buffer.from(String(sig), 'base64')),
-  );
+  const signed = records(envelope.signatures).some(({ sig }) => isSigned(signedBytes(payload), String(sig), keys));
   const statement = signed ? jsonObject(payload) : undefined;
   const about = records(statement?.subject).some(
     (item) => isRecord(item.digest) && `sha256:${item.digest.sha256}` === digest,
   );
   return about ? String(statement?.predicateType) : undefined;
+}
+
+/** Whether `signature`, in base64, is by one of `keys`. Key services choose the hash by the size of the key. */
+export function isSigned(bytes: Buffer, signature: string, keys: KeyObject[]): boolean {
+  return keys.some((key) =>
+    (key.asymmetricKeyType === 'ed25519' ? [null] : ['sha256', 'sha384', 'sha512']).some((hash) =>
+      verify(hash, bytes, key, Buffer.from(signature, 'base64')),
+    ),
+  );
 }
 
 /** DSSE's pre-authentication encoding. */

@@ -39,8 +39,6 @@ export async function generateKeyPair(password: string): Promise<{ privateKey: s
 
 /** `setting` is a file, relative to `dir`, or `env://NAME`. The password is in COSIGN_PASSWORD. */
 export async function loadKey(setting: string, dir: string): Promise<KeyObject> {
-  const service = /^(?!env:)([a-z][a-z0-9]+):\/\//.exec(setting)?.[1];
-  if (service) throw unusable(`${service}://…`, 'is held by a key service, which ship cannot use');
   const pem = await readSecret(setting, dir, 'signing key');
   const password = process.env.COSIGN_PASSWORD ?? '';
   conceal(password);
