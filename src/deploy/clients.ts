@@ -11,7 +11,7 @@ import { once } from '../process/once.js';
 import type { Context, Past, ReadContext, RunOptions } from '../release/context.js';
 import { Custody } from '../release/custody.js';
 import { LiveObjects } from '../release/live.js';
-import { leaseOf, newestSource } from '../release/lock.js';
+import { heldBy, leaseOf, newestSource } from '../release/lock.js';
 import { readRecord } from '../release/record.js';
 
 export type Setting = {
@@ -59,7 +59,7 @@ export class Clients {
 
   readonly #unlockedPast = once(async (): Promise<Past> => {
     const empty = { history: [], inventory: [] };
-    if (!(await deliveryOf(this.setting.project.environment)).direct) return { record: empty, madeNamespace: false };
+    if (!(await deliveryOf(this.setting.project.environment)).direct) return { record: empty };
     const [cluster, release] = await Promise.all([this.#cluster(), this.release()]);
     // A preview may have no right to read these. Preflight says so.
     const unless403 = (error: unknown) => (hasStatus(error, 403) ? undefined : Promise.reject(error));
@@ -67,8 +67,14 @@ export class Clients {
       readRecord(cluster, release, {}).catch(unless403),
       cluster.get(leaseOf(release)).catch(unless403),
     ]);
-    return { record, newestSource: newestSource(lease), madeNamespace: false };
+    return { record, newestSource: newestSource(lease), heldBy: heldBy(lease, cluster.now()) };
   });
+
+  /** Whether a run that is no longer alive has left a release half done. */
+  async isAbandoned(): Promise<boolean> {
+    const { record, heldBy } = await this.#unlockedPast();
+    return !heldBy && record.history.some(({ status }) => status === 'pending');
+  }
 
   async release() {
     return { namespace: await this.namespace(), name: this.setting.project.environment.release };
@@ -93,8 +99,8 @@ export class Clients {
       live: this.#live,
       past: async () => {
         if (!this.custody) return this.#unlockedPast();
-        const { record, newestSource, madeNamespace } = this.custody;
-        return { record, newestSource, madeNamespace };
+        const { record, newestSource, madeNamespace, rolledBack } = this.custody;
+        return { record, newestSource, madeNamespace, rolledBack };
       },
     };
   }

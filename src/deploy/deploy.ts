@@ -1,21 +1,24 @@
 import { setMaxListeners } from 'node:events';
 import type { Project } from '../config/project.js';
 import { deliveryOf } from '../delivery/choose.js';
+import type { Delivery } from '../delivery/delivery.js';
 import { type Failure, failureOf } from '../failure/error.js';
 import type { Emit } from '../pipeline/events.js';
 import { dependencies, type ValueMap } from '../pipeline/order.js';
-import { runPipeline } from '../pipeline/runner.js';
+import { type Ending, runPipeline } from '../pipeline/runner.js';
 import { Halt, type Voice } from '../pipeline/task.js';
 import { voiceOf } from '../pipeline/voice.js';
 import type { RunOptions } from '../release/context.js';
+import { Superseded } from '../release/order.js';
 import { currentRevision } from '../release/record.js';
-import type { Outcome, Result } from '../report/result.js';
+import type { Result } from '../report/result.js';
 import type { Values } from '../tasks/values.js';
 import { Clients } from './clients.js';
-import { hasChanged, prune, recordSuccess } from './finish.js';
-import { Journal } from './journal.js';
-import { recover } from './recovery.js';
-import { settleFailure } from './settle.js';
+import { prune, recordSuccess } from './finish.js';
+import { type Intent, Journal } from './journal.js';
+import { recover, StillStuck } from './recovery.js';
+import { resultOf } from './result.js';
+import { type Settled, settleFailure, stuck } from './settle.js';
 import { type DeployStep, withConfigure, withSignatureCheck } from './steps.js';
 
 export type Deploy = {
@@ -35,117 +38,149 @@ export type Deploy = {
 };
 
 /** One release from start to end: lock, recovery, pipeline, undo, pruning. `error` is what the failure came from. */
-export async function deploy(run: Deploy): Promise<{ result: Result; error?: unknown }> {
-  const { project, values, dryRun, emit, pipeline } = run;
-  const { environment } = project;
+export async function deploy(request: Deploy): Promise<{ result: Result; error?: unknown }> {
+  const { environment } = request.project;
   const delivery = await deliveryOf(environment);
-  const checked = environment.requireSignature ? await withSignatureCheck(run.steps) : run.steps;
+  const checked = environment.requireSignature ? await withSignatureCheck(request.steps) : request.steps;
   const steps = delivery.direct ? await withConfigure(checked) : checked;
-  const names = steps.map(({ task }) => task.name);
-  dependencies(steps, Object.keys(values));
-
-  const clients = new Clients({ ...run, steps: names, warn: (text) => emit({ type: 'warning', step: '', text }) });
-  const journal = new Journal(values, () => clients.custody);
-  const lockLost = new AbortController();
-  setMaxListeners(0, lockLost.signal);
-  // Building is done without the lock. From `bump` on, what is read must still be so when it is written.
-  const locksAt =
-    !dryRun && delivery.direct && names.includes('apply')
-      ? names.find((name) => name === 'bump' || name === 'validate')
-      : undefined;
-  let final = false;
-
-  async function lock(voice: Voice): Promise<void> {
-    const custody = await clients.takeCustody(voice);
-    custody.lock.lost.addEventListener('abort', () => lockLost.abort(custody.lock.lost.reason));
-    await recover(custody, { pipeline, clients, voice });
-  }
-
-  async function finish(voice: Voice): Promise<void> {
-    const { custody } = clients;
-    if (custody) await recordSuccess(custody, journal, values);
-    final = true;
-    if (!values.verdicts) return;
-    if (custody && delivery.prunes) await prune(custody, values, voice);
-    for (const { task } of steps) await task.whenFinal?.(values, clients.write(voice));
-  }
-
-  const finalStep = names.includes('verify') ? 'verify' : undefined;
-  emit({ type: 'steps', title: `${environment.release} to ${environment.name}${dryRun ? ' (dry run)' : ''}`, names });
+  dependencies(steps, Object.keys(request.values));
+  const run = new Run({ ...request, steps }, delivery);
   try {
-    const signal = AbortSignal.any([run.signal, lockLost.signal]);
-    const ending = await runPipeline({
-      ...{ steps, values, dryRun, signal, emit },
-      readContext: (_step, voice) => clients.read(voice),
-      writeContext: ({ task }, voice) =>
-        // What runs after the release is final is never undone.
-        clients.write(voice, { save: async (saved) => (final ? undefined : journal.add({ step: task.name, saved })) }),
-      async beforePlan({ task }, voice) {
-        if (values.pullRequest && !dryRun) throw new Halt('the pull request is not merged yet');
-        if (task.name === locksAt) await lock(voice);
-      },
-      beforeRun: async ({ task, user }) =>
-        user?.irreversible && !final ? journal.add({ step: task.name, irreversible: true }) : undefined,
-      afterStep: async ({ task }, voice) => (task.name === finalStep && !dryRun ? finish(voice) : undefined),
-    });
-    let { stopped } = ending;
-    if (!stopped && !final && !dryRun) {
-      const step = names.at(-1) ?? '';
-      stopped = await finish(voiceOf(step, emit, signal)).then(
-        () => undefined,
-        (error: unknown) => ({ step, error }),
-      );
-    }
-
-    const halted = stopped?.error instanceof Halt;
-    const failure: Failure | undefined =
-      stopped && !halted ? { step: stopped.step, ...failureOf(stopped.error) } : undefined;
-    const settled =
-      failure && !final && !dryRun
-        ? await settleFailure(failure, {
-            ...{ journal, clients, pipeline, emit },
-            undo: run.undo,
-            signal: lockLost.signal,
-          })
-        : undefined;
-    if (halted) await journal.drop();
-    const outcome = failure
-      ? (settled?.outcome ?? 'failed')
-      : halted
-        ? values.pullRequest
-          ? 'committed'
-          : 'superseded'
-        : outcomeOf(run, names, delivery.handover !== undefined);
-    const undone = new Set(settled?.undoneSteps);
-    const record = clients.custody?.record;
-    const result: Result = {
-      outcome,
-      environment: environment.name,
-      release: journal.revision?.number ?? (record && final ? currentRevision(record)?.number : undefined),
-      source: values.source?.commit,
-      commit: values.commit ?? undefined,
-      pullRequest: values.pullRequest ?? undefined,
-      images: values.images ?? [],
-      steps: ending.reports.map((report) =>
-        report.status === 'done' && undone.has(report.name) ? { ...report, status: 'undone' } : report,
-      ),
-      urls: values.urls ?? [],
-      changes: (values.changes ?? []).map(({ action, kind, namespace, name }) => ({ action, kind, namespace, name })),
-      findings: values.findings ?? [],
-      failure,
-      undo: settled?.undo,
-    };
-    return { result, error: failure && stopped?.error };
+    return await run.toEnd();
   } finally {
-    await clients.custody?.lock.free(final && !values.source?.dirty ? values.source?.commit : undefined);
-    clients.close();
+    await run.close();
   }
 }
 
-/** `deployed` and `unchanged` are only ever said of a rollout that was followed. */
-function outcomeOf({ values, dryRun }: Deploy, names: string[], handsOver: boolean): Outcome {
-  if (dryRun) return 'planned';
-  if (handsOver && values.verdicts) return hasChanged(values) ? 'deployed' : 'unchanged';
-  if (handsOver && names.includes('apply')) return 'done';
-  return values.commit ? 'committed' : names.includes('commit') && !handsOver ? 'unchanged' : 'done';
+// Building is done without the lock. From these steps on, what is read must still be so when it is written.
+const LOCKING = ['recall', 'bump', 'validate'];
+
+class Run {
+  readonly #names: string[];
+  readonly #clients: Clients;
+  readonly #journal: Journal;
+  readonly #lockLost = new AbortController();
+  readonly #signal: AbortSignal;
+  /** From here on nothing is undone. */
+  #final = false;
+
+  constructor(
+    private readonly request: Deploy,
+    private readonly delivery: Delivery,
+  ) {
+    const { steps, values, emit, signal } = request;
+    this.#names = steps.map(({ task }) => task.name);
+    this.#clients = new Clients({
+      ...request,
+      steps: this.#names,
+      warn: (text) => emit({ type: 'warning', step: '', text }),
+    });
+    this.#journal = new Journal(values, () => this.#clients.custody);
+    this.#signal = AbortSignal.any([signal, this.#lockLost.signal]);
+    setMaxListeners(0, this.#signal, this.#lockLost.signal);
+  }
+
+  async toEnd(): Promise<{ result: Result; error?: unknown }> {
+    const { project, values, dryRun, emit } = this.request;
+    const { release, name } = project.environment;
+    emit({ type: 'steps', title: `${release} to ${name}${dryRun ? ' (dry run)' : ''}`, names: this.#names });
+    const { reports, stopped } = await this.#runSteps();
+    const failure =
+      stopped && !(stopped.error instanceof Halt) ? { step: stopped.step, ...failureOf(stopped.error) } : undefined;
+    const settled = failure && (await this.#settle(failure, stopped?.error));
+    if (stopped && !failure) await this.#journal.drop();
+
+    const record = this.#clients.custody?.record;
+    const result = resultOf({
+      ...{ values, reports, failure, settled, dryRun },
+      environment: name,
+      release: this.#journal.revision?.number ?? (record && this.#final ? currentRevision(record)?.number : undefined),
+      superseded: stopped?.error instanceof Superseded,
+      handsOver: this.delivery.handover !== undefined,
+    });
+    return { result, error: failure && stopped?.error };
+  }
+
+  async close(): Promise<void> {
+    const { source } = this.request.values;
+    await this.#clients.custody?.lock.free(this.#final && !source?.dirty ? source?.commit : undefined);
+    this.#clients.close();
+  }
+
+  async #runSteps(): Promise<Ending> {
+    const { steps, values, dryRun, emit } = this.request;
+    const note = async (intent: Intent) => (this.#final ? undefined : this.#journal.add(intent));
+    const ending = await runPipeline({
+      ...{ steps, values, dryRun, emit, signal: this.#signal },
+      readContext: (_step, voice) => this.#clients.read(voice),
+      writeContext: ({ task }, voice) =>
+        this.#clients.write(voice, { save: (saved) => note({ step: task.name, saved }) }),
+      beforePlan: async ({ task }, voice) => {
+        if (values.pullRequest && !dryRun) throw new Halt('the pull request is not merged yet');
+        if (this.#locks && !this.#clients.custody && LOCKING.includes(task.name)) await this.#lock(voice);
+      },
+      beforeRun: async ({ task, user }) =>
+        user?.irreversible ? note({ step: task.name, irreversible: true }) : undefined,
+      afterStep: async ({ task }, voice) => (task.name === 'verify' && !dryRun ? this.#finish(voice) : undefined),
+    });
+    if (ending.stopped || this.#final || dryRun) return ending;
+    const step = this.#names.at(-1) ?? '';
+    return this.#finish(voiceOf(step, emit, this.#signal)).then(
+      () => ending,
+      (error: unknown) => ({ ...ending, stopped: { step, error } }),
+    );
+  }
+
+  get #locks(): boolean {
+    return !this.request.dryRun && this.delivery.direct && this.#names.includes('apply');
+  }
+
+  async #lock(voice: Voice): Promise<void> {
+    const custody = await this.#clients.takeCustody(voice);
+    custody.lock.lost.addEventListener('abort', () => this.#lockLost.abort(custody.lock.lost.reason));
+    await recover(custody, {
+      pipeline: this.request.pipeline,
+      clients: this.#clients,
+      voice,
+      requested: this.#names.includes('recall'),
+    });
+  }
+
+  async #finish(voice: Voice): Promise<void> {
+    const { values, steps } = this.request;
+    const { custody } = this.#clients;
+    if (custody) await recordSuccess(custody, this.#journal, values);
+    this.#final = true;
+    if (!values.verdicts) return;
+    if (custody && this.delivery.prunes) await prune(custody, values, voice);
+    for (const { task } of steps) await task.whenFinal?.(values, this.#clients.write(voice));
+  }
+
+  async #settle(failure: Failure, error: unknown): Promise<Settled> {
+    const { project, pipeline, emit, undo, dryRun } = this.request;
+    if (this.#final || dryRun) return { outcome: 'failed' };
+    const mend = `ship undo ${project.environment.name}`;
+    if (error instanceof StillStuck) return stuck(error.undone, mend);
+    if (this.#locks && !this.#clients.custody && failure.step !== 'preflight')
+      await this.#recoverAnyway(failure.step ?? '');
+    return settleFailure(failure, {
+      journal: this.#journal,
+      clients: this.#clients,
+      pipeline,
+      emit,
+      undo,
+      mend,
+      signal: this.#lockLost.signal,
+    });
+  }
+
+  /** A build that fails is no reason to leave half of a killed run's release in the cluster. */
+  async #recoverAnyway(step: string): Promise<void> {
+    const voice = voiceOf(step, this.request.emit, this.#signal);
+    try {
+      if (!this.#signal.aborted && (await this.#clients.isAbandoned())) await this.#lock(voice);
+    } catch (error) {
+      voice.warn(`an earlier run was cut off, and could not be rolled back: ${failureOf(error).message}`);
+    }
+  }
 }

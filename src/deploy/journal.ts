@@ -80,12 +80,13 @@ export class Journal {
   }
 
   #revisionIn({ record }: Custody): Revision {
-    const { source, images = [], commit } = this.values;
+    const { source, images = [], commit, restores } = this.values;
     return {
       number: (record.history.at(-1)?.number ?? 0) + 1,
       status: 'pending',
       source: source?.commit ?? '',
       dirty: source?.dirty || undefined,
+      restores,
       images,
       by: whoAmI(),
       startedAt: new Date().toISOString(),

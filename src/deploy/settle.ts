@@ -16,11 +16,13 @@ type Settling = {
   pipeline: readonly DeployStep[];
   emit: Emit;
   undo: boolean;
+  /** The command that finishes an undo. */
+  mend: string;
   /** Fires when the lock is lost. An interruption does not stop an undo. */
   signal: AbortSignal;
 };
 
-type Settled = { outcome: 'failed' | 'undone' | 'stuck'; undo?: UndoReport; undoneSteps?: string[] };
+export type Settled = { outcome: 'failed' | 'undone' | 'stuck'; undo?: UndoReport; undoneSteps?: string[] };
 
 /** Undoes a failed release where it can be, and records how it ended. */
 export async function settleFailure(failure: Failure, settling: Settling): Promise<Settled> {
@@ -57,11 +59,22 @@ export async function settleFailure(failure: Failure, settling: Settling): Promi
   if (done.length === 0 && left.length === 0 && journal.intents.every(({ step }) => step === 'commit'))
     return { outcome: 'failed' };
   const undoneSteps = journal.intents.map(({ step }) => step).filter((name) => !left.some(({ step }) => step === name));
-  return { outcome: left.length > 0 ? 'stuck' : 'undone', undo: { done, left, stillInGit }, undoneSteps };
+  const report = { done, left, stillInGit };
+  if (!written && clients.custody) return { ...stuck(report, settling.mend), undoneSteps };
+  return { outcome: left.length > 0 ? 'stuck' : 'undone', undo: report, undoneSteps };
 }
 
-function whyKept({ journal: { irreversible }, undo }: Settling): Failure | undefined {
-  const remedy = 'Deploy a fix.';
+/** An undo whose writes did not all go through. The record still holds them. */
+export function stuck({ done, left, stillInGit }: UndoReport, mend: string): Settled {
+  const mendable = left.map((one) => ({
+    ...one,
+    remedy: [one.remedy, `Then finish the undo with: ${mend}`].filter(Boolean).join(' '),
+  }));
+  return { outcome: 'stuck', undo: { done, left: mendable, stillInGit } };
+}
+
+function whyKept({ journal: { irreversible }, undo, mend }: Settling): Failure | undefined {
+  const remedy = `Deploy a fix, or go back all the same with: ${mend}`;
   if (irreversible)
     return {
       reason: 'Irreversible',

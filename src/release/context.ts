@@ -23,7 +23,11 @@ export type Past = {
   /** The newest commit that a run found to be deployed. */
   newestSource?: string;
   /** This run made the namespace, to keep its lock in. */
-  madeNamespace: boolean;
+  madeNamespace?: boolean;
+  /** This run has rolled back a release that never went through. */
+  rolledBack?: boolean;
+  /** Another run, which holds the lock now. */
+  heldBy?: string;
 };
 
 /** What `plan` gets. Its clients cannot write. */

@@ -15,6 +15,7 @@ export class Custody {
   record: ReleaseRecord = { history: [], inventory: [] };
   newestSource: string | undefined;
   madeNamespace = false;
+  rolledBack = false;
 
   constructor(
     private readonly unguarded: Cluster,

@@ -27,10 +27,11 @@ export async function checkOrder(
 
   const head = await source.ownHead();
   const { name, release } = context.project.environment;
-  if (head?.reverts && head.reverts.cause !== 'interrupted' && head.release === release && head.environment === name) {
+  if (head?.release !== release || head.environment !== name) return;
+  if (head.rollback || (head.reverts && head.reverts.cause !== 'interrupted')) {
     throw new ShipError({
       reason: 'AlreadyUndone',
-      message: `HEAD is ship's revert of the release of ${short(head.source)}, so this run would deploy that again`,
+      message: `HEAD is ship's own undo of ${short(commit)}, so this run would deploy that again`,
       remedy: 'Commit a fix, or run again with --retry.',
     });
   }

@@ -26,6 +26,8 @@ export type Revision = {
   dirty?: boolean;
   /** Ship's commit. */
   commit?: string;
+  /** The earlier release that `ship undo` went back to. */
+  restores?: number;
   images: Image[];
   by: string;
   startedAt: string;
@@ -47,9 +49,11 @@ export function recordOf({ namespace, name }: ReleaseId): ObjectRef {
   return { apiVersion: 'v1', kind: 'ConfigMap', namespace, name: `ship.${name}` };
 }
 
+export const wentThrough = ({ status }: Revision) => status === 'deployed' || status === 'applied';
+
 /** The newest release that went through. */
 export function currentRevision({ history }: ReleaseRecord): Revision | undefined {
-  return history.findLast(({ status }) => status === 'deployed' || status === 'applied');
+  return history.findLast(wentThrough);
 }
 
 /** The last ten, and the current one however many failures have followed it. */

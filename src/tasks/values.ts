@@ -10,6 +10,9 @@ import type { Subject, Verdict } from '../rollout/verdict.js';
 export type Values = {
   /** From `preflight`. A `dirty` release is never committed. */
   source: SourceState & { dirty: boolean };
+  /** In `ship undo`: the number of the release to go back to, and its objects where the cluster holds the record. */
+  restores: number;
+  recorded: Manifest[];
   /** From `build`. */
   images: Image[];
   /** From `sbom`: the digest of each image's list of packages, by image name. */

@@ -1,0 +1,81 @@
+import { ShipError, UsageError } from '../failure/error.js';
+import { type Image, splitReference } from '../image/image.js';
+import { concealSecret, isSecret } from '../manifests/secrets.js';
+import type { KubeObject } from '../objects/object.js';
+import { Halt } from '../pipeline/task.js';
+import { isJob } from './compare.js';
+import type { ReadContext } from './context.js';
+import { openParcel } from './parcels.js';
+import { currentRevision, type ReleaseRecord, type Revision, wentThrough } from './record.js';
+
+const MOST_COMMITS = 50;
+
+/** An earlier release. `objects` is absent where Git is the record. */
+export type Recalled = { number: number; commit: string; dirty?: boolean; images: Image[]; objects?: KubeObject[] };
+
+type Candidate = Pick<Revision, 'number' | 'restores'>;
+
+/** The good release before the current one. After an undo that is the one before its target: undoing twice never toggles. */
+export function previousOf<Item extends Candidate>(good: readonly Item[]): Item | undefined {
+  const origin = (item: Item | undefined): number => {
+    const restored = good.find(({ number }) => number === item?.restores && number < item.number);
+    return restored ? origin(restored) : (item?.restores ?? item?.number ?? 0);
+  };
+  const before = origin(good.at(-1));
+  return good.findLast((item) => item.number < before && origin(item) < before);
+}
+
+function choose<Item extends Candidate>(good: readonly Item[], to: number | undefined): Item {
+  const chosen = to === undefined ? previousOf(good) : good.find(({ number }) => number === to);
+  if (chosen) return chosen;
+  if (to === undefined) {
+    const remedy = 'See ship history. To remove the release altogether, run ship destroy.';
+    throw new ShipError({ reason: 'NothingToUndo', message: 'there is no earlier release to go back to', remedy });
+  }
+  const remedy = good.length > 0 ? `Use one of: ${good.map(({ number }) => number).join(', ')}.` : 'See ship history.';
+  throw new UsageError({
+    reason: 'UnknownRelease',
+    message: `release ${to} is not a good release in the history`,
+    remedy,
+  });
+}
+
+const isUnsettled = (record: ReleaseRecord) =>
+  record.history.some(({ number, journal }) => journal.length > 0 && number > (currentRevision(record)?.number ?? 0));
+
+export async function recallFromRecord(to: number | undefined, context: ReadContext): Promise<Recalled> {
+  const { record, rolledBack } = await context.past();
+  const current = currentRevision(record);
+  // Taking back a release that never went through is the whole undo.
+  const staysAtCurrent = to === undefined && (rolledBack || isUnsettled(record));
+  if (staysAtCurrent && !current) throw new Halt('nothing was deployed before the release that failed');
+  const target = staysAtCurrent && current ? current : choose(record.history.filter(wentThrough), to);
+
+  const release = { namespace: await context.namespace(), name: context.project.environment.release };
+  const open = async (revision?: Revision) =>
+    revision?.manifests
+      ? ((await openParcel(await context.cluster(), release, revision.manifests)) as KubeObject[])
+      : [];
+  const [then, now] = await Promise.all([open(target), open(current)]);
+  // An old Job put back would run again: an old migration on a new schema.
+  const objects = [...then.filter((object) => !isJob(object)), ...now.filter(isJob)];
+  for (const object of objects.filter(isSecret)) concealSecret(object);
+  return { number: target.number, commit: target.source, dirty: target.dirty, images: target.images, objects };
+}
+
+/** Where the push is the deploy, only ship's own part goes back: the images. */
+export async function recallFromGit(to: number | undefined, context: ReadContext): Promise<Recalled> {
+  const { release, name: environment } = context.project.environment;
+  const branch = await context.branch();
+  const commits = (await branch?.history({ release, environment }, MOST_COMMITS))?.toReversed() ?? [];
+  const numbered = commits.filter(({ reverts }) => !reverts).map((commit, index) => ({ ...commit, number: index + 1 }));
+  const good = numbered
+    .filter(({ reverted }) => !reverted)
+    .map((commit) => ({
+      ...commit,
+      restores: commit.rollback ? numbered.find(({ source }) => source === commit.source)?.number : undefined,
+    }));
+  const target = choose(good, to);
+  const images = Object.entries(target.images).map(([name, reference]) => ({ name, ...splitReference(reference) }));
+  return { number: target.number, commit: target.source, images };
+}
