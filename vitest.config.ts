@@ -1,9 +1,10 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts'],
+    // Installing the package needs the npm registry, and builds into dist.
+    include: [mode === 'package' ? 'test/package/*.check.ts' : 'test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/each-file.ts',
     // Tests against the cluster mostly wait, so there are more workers than cores on a small machine.
@@ -14,4 +15,4 @@ export default defineConfig({
     teardownTimeout: 30_000,
     expect: { poll: { timeout: 45_000, interval: 150 } },
   },
-});
+}));

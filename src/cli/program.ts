@@ -1,6 +1,8 @@
 import { Command, CommanderError } from 'commander';
 import { UsageError } from '../failure/error.js';
 import { killPrograms } from '../process/run.js';
+import { nearest } from '../text/nearest.js';
+import { completion } from './definitions/completion.js';
 import { examplesHelp, type Finish } from './definitions/define.js';
 import { deploy } from './definitions/deploy.js';
 import { destroy } from './definitions/destroy.js';
@@ -16,10 +18,24 @@ import { run } from './definitions/run.js';
 import { status } from './definitions/status.js';
 import { undo } from './definitions/undo.js';
 import { addCommonFlags, type Flags } from './flags.js';
-import { reportError } from './output.js';
 import { version } from './version.js';
 
-const COMMANDS = [deploy, preview, run, render, lint, status, history, diagnose, restart, undo, promote, destroy, init];
+const COMMANDS = [
+  deploy,
+  preview,
+  run,
+  render,
+  lint,
+  status,
+  history,
+  diagnose,
+  restart,
+  undo,
+  promote,
+  destroy,
+  init,
+  completion,
+];
 
 function defineProgram(finish: Finish): Command {
   const program = addCommonFlags(new Command('ship'))
@@ -42,14 +58,23 @@ export async function main(args: string[]): Promise<never> {
     code = result;
   });
   try {
-    await program.parseAsync(args, { from: 'user' });
+    if (args[0] !== '__complete') await program.parseAsync(args, { from: 'user' });
+    else
+      for (const word of await (await import('./completion.js')).candidates(program, args.slice(1)))
+        process.stdout.write(`${word}\n`);
   } catch (error) {
     const flags = {
       ...program.opts<Flags>(),
       ...(/(^| )(--output[ =]|-o ?)json( |$)/.test(args.join(' ')) && { output: 'json' as const }),
     };
-    if (!(error instanceof CommanderError)) code = reportError(error, flags);
-    else if (error.exitCode !== 0) code = reportError(usageError(error), flags);
+    // Help and the version are thrown too.
+    if (!(error instanceof CommanderError) || error.exitCode !== 0) {
+      const { reportError } = await import('./output.js');
+      code = reportError(
+        mistypedCommand(error, program) ?? (error instanceof CommanderError ? usageError(error) : error),
+        flags,
+      );
+    }
   }
   killPrograms();
   // A user's task may have left a timer or a socket open.
@@ -66,4 +91,18 @@ function usageError({ message }: CommanderError): UsageError {
     message: what,
     remedy: hint?.replace(/^\((.*)\)$/, '$1') ?? 'See ship --help.',
   });
+}
+
+// A word that is no command is taken for an environment, so a slip in a command's name shows up as one of these.
+function mistypedCommand(error: unknown, { args: [word = ''], commands }: Command): UsageError | undefined {
+  const names = commands.map((command) => command.name());
+  const isSymptom =
+    error instanceof UsageError
+      ? error.failure.reason === 'NoConfig' ||
+        (error.failure.reason === 'UnknownEnvironment' && !error.failure.remedy?.startsWith('Did you mean'))
+      : error instanceof CommanderError && error.code === 'commander.excessArguments';
+  const meant = isSymptom && word && !names.includes(word) && nearest(word, names);
+  return meant
+    ? new UsageError({ reason: 'Usage', message: `there is no command "${word}"`, remedy: `Did you mean "${meant}"?` })
+    : undefined;
 }

@@ -14,7 +14,7 @@ import { dnsName, map, oneOf, oneOrMore, word } from './shapes.js';
 import { hasVariable } from './variables.js';
 
 const FILE_NAMES = ['ship.yaml', 'ship.yml'];
-const INIT = 'Run ship in a project that has a ship.yaml, or name the file with --config.';
+const INIT = 'Run ship init to write one, or name the file with --config.';
 
 export const projectSchema = map({
   name: dnsName,
@@ -76,6 +76,11 @@ export async function loadProject({ config, environment: wanted, overrides = {} 
     environment,
     manifestPaths: [...new Set(Object.values(all).flatMap(localManifests))].map((path) => resolve(dir, path)),
   };
+}
+
+export async function environmentNames(): Promise<string[]> {
+  const { value } = await readConfigDocument(findConfig(process.cwd()), INIT);
+  return Object.keys(valueAt(value, ['environments']) ?? {});
 }
 
 function findConfig(start: string): string {

@@ -31,7 +31,7 @@ const BUILT_IN = {
 };
 
 export type BuiltIn = keyof typeof BUILT_IN;
-const NAMES = Object.keys(BUILT_IN) as BuiltIn[];
+export const BUILT_IN_NAMES = Object.keys(BUILT_IN) as BuiltIn[];
 
 /** The steps that only read, by what they give. `ship run` adds them where its steps need them. */
 const SUPPLIERS: Record<string, BuiltIn> = {
@@ -67,7 +67,7 @@ async function stepOf(entry: StepEntry, dir: string): Promise<DeployStep> {
 /** The environment's whole pipeline. */
 export async function loadSteps({ dir, environment }: Project): Promise<DeployStep[]> {
   const { direct } = await deliveryOf(environment);
-  const entries = await loadPipeline(environment.pipeline, { dir, builtIn: NAMES, pushDeploys: !direct });
+  const entries = await loadPipeline(environment.pipeline, { dir, builtIn: BUILT_IN_NAMES, pushDeploys: !direct });
   return Promise.all(entries.map((entry) => stepOf(entry, dir)));
 }
 

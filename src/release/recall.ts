@@ -1,4 +1,5 @@
 import { ShipError, UsageError } from '../failure/error.js';
+import type { ManifestBranchReader, ReleaseName } from '../git/repositories.js';
 import { type Image, splitReference } from '../image/image.js';
 import { concealSecret, isSecret } from '../manifests/secrets.js';
 import type { KubeObject } from '../objects/object.js';
@@ -8,7 +9,7 @@ import type { ReadContext } from './context.js';
 import { openParcel } from './parcels.js';
 import { currentRevision, type ReleaseRecord, type Revision, wentThrough } from './record.js';
 
-const MOST_COMMITS = 50;
+const MOST_COMMITS = 100_000;
 
 /** An earlier release. `objects` is absent where Git is the record. */
 export type Recalled = { number: number; commit: string; dirty?: boolean; images: Image[]; objects?: KubeObject[] };
@@ -63,19 +64,25 @@ export async function recallFromRecord(to: number | undefined, context: ReadCont
   return { number: target.number, commit: target.source, dirty: target.dirty, images: target.images, objects };
 }
 
+/** Where the trailers are the record: oldest first, and counted from the first so that a number never changes. */
+export async function numberedHistory(branch: ManifestBranchReader, release: ReleaseName) {
+  const commits = (await branch.history(release, MOST_COMMITS)).toReversed();
+  return commits.map((commit, index) => {
+    const restores =
+      commit.rollback && commits.findIndex(({ source, reverted }) => source === commit.source && !reverted) + 1;
+    return { ...commit, number: index + 1, restores };
+  });
+}
+
 /** Where the push is the deploy, only ship's own part goes back: the images. */
 export async function recallFromGit(to: number | undefined, context: ReadContext): Promise<Recalled> {
   const { release, name: environment } = context.project.environment;
   const branch = await context.branch();
-  const commits = (await branch?.history({ release, environment }, MOST_COMMITS))?.toReversed() ?? [];
-  const numbered = commits.filter(({ reverts }) => !reverts).map((commit, index) => ({ ...commit, number: index + 1 }));
-  const good = numbered
-    .filter(({ reverted }) => !reverted)
-    .map((commit) => ({
-      ...commit,
-      restores: commit.rollback ? numbered.find(({ source }) => source === commit.source)?.number : undefined,
-    }));
-  const target = choose(good, to);
+  const history = branch ? await numberedHistory(branch, { release, environment }) : [];
+  const target = choose(
+    history.filter(({ reverted }) => !reverted),
+    to,
+  );
   const images = Object.entries(target.images).map(([name, reference]) => ({ name, ...splitReference(reference) }));
   return { number: target.number, commit: target.source, images };
 }

@@ -1,0 +1,43 @@
+name: ship
+description: Takes a commit to running pods, or leaves things as they were and says why
+inputs:
+  command:
+    description: deploy, preview, promote, destroy or any other command
+    default: deploy
+  environment:
+    description: The environment of ship.yaml; may be left out where there is only one
+    default: ""
+  args:
+    description: Further arguments, with white space between them, as in "--comment --deadline 90s"
+    default: ""
+  working-directory:
+    description: The folder of ship.yaml
+    default: .
+  token:
+    description: For comments and pull requests
+    default: ${{ github.token }}
+outputs:
+  outcome:
+    description: deployed, unchanged, planned, committed, superseded, done, failed, undone or stuck
+    value: ${{ steps.ship.outputs.outcome }}
+runs:
+  using: composite
+  steps:
+    - name: Build ship
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      run: test -f dist/ship.js || npm ci --include=dev --no-audit --no-fund
+    - id: ship
+      name: Run ship
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      # Inputs go through variables, so that none is ever read as shell code.
+      env:
+        COMMAND: ${{ inputs.command }}
+        ENVIRONMENT: ${{ inputs.environment }}
+        ARGS: ${{ inputs.args }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+      # exec, so that the signal of a cancelled job reaches ship, which then undoes the release.
+      run: |
+        set -f
+        exec node "$GITHUB_ACTION_PATH/dist/ship.js" "$COMMAND" ${ENVIRONMENT:+"$ENVIRONMENT"} $ARGS
