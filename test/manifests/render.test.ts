@@ -87,9 +87,8 @@ test.each([
   ['a path under a file', { 'a.yaml': service }, paths('a.yaml/b/c'), { file: 'a.yaml/b/c' }],
   ['an empty folder', { 'a.yaml': '# nothing' }, {}, { reason: 'NoManifests' }],
   ['a silent command', {}, { sources: [printing('')] }, { reason: 'NoManifests' }],
-  ['a kustomization', { 'a/kustomization.yaml': '' }, {}, { reason: 'UnsupportedSource', file: 'a' }],
-  ['a chart folder', { 'Chart.yaml': '' }, {}, { reason: 'UnsupportedSource' }],
-  ['a chart', {}, { sources: [{ source: 'chart' }] }, { reason: 'UnsupportedSource' }],
+  ['a nested kustomization', { 'a/kustomization.yaml': '' }, {}, { reason: 'NestedSource', file: 'a' }],
+  ['a nested chart', { 'a/Chart.yaml': '' }, {}, { reason: 'NestedSource', file: 'a' }],
   [
     '20,001 objects',
     { 'a.yaml': service, 'b.yaml': `${service}---\n`.repeat(20_000) },

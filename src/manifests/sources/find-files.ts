@@ -1,4 +1,4 @@
-import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { errorCode, UsageError } from '../../failure/error.js';
 import { nearest } from '../../text/nearest.js';
@@ -8,7 +8,7 @@ import { checkSize } from '../../yaml/read.js';
 export type FoundFile = { file: string; path: string; absolute: string };
 
 const MANIFEST = /\.(ya?ml|json)$/i;
-const KUSTOMIZATION = /^(kustomization\.ya?ml|Kustomization)$/;
+const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
 /** The file at `start`, or the manifests under it in name order. Synchronous, as that is the quicker for small files. */
 export function findFiles(start: string, dir: string): FoundFile[] {
@@ -16,7 +16,7 @@ export function findFiles(start: string, dir: string): FoundFile[] {
   const folders = new Set<string>();
 
   const walk = (location: string, named: boolean): FoundFile[] => {
-    const file = slashed(relative(dir, location)) || '.';
+    const file = shownFrom(dir, location);
     const name = basename(location);
     const stats = reading(file, () => statSync(location, { throwIfNoEntry: false }));
     if (!stats && (named || MANIFEST.test(name))) throw missing(file, location);
@@ -30,7 +30,6 @@ export function findFiles(start: string, dir: string): FoundFile[] {
       return names.filter(isSearched).flatMap((entry) => walk(join(location, entry), false));
     }
     if (!stats.isFile() || !(named || MANIFEST.test(name))) return [];
-    refuseUnrendered(name, file);
     checkSize(stats.size, file);
     return [{ file, path: slashed(relative(realDir, absolute)), absolute }];
   };
@@ -53,26 +52,40 @@ export function reading<Value>(file: string, read: () => Value): Value {
   }
 }
 
-export function unsupported(what: string, program: string, file?: string): UsageError {
-  return new UsageError({
-    reason: 'UnsupportedSource',
-    message: `ship does not render ${what} itself`,
-    remedy: `Name a command that does, as in manifests: { command: [${program}, FOLDER] }.`,
-    file,
-  });
+export function kustomizationIn(folder: string): string | undefined {
+  return KUSTOMIZATIONS.map((name) => join(folder, name)).find((path) => existsSync(path));
 }
 
-// Their files, taken one by one, would be patches and templates.
-function refuseUnrendered(name: string, file: string): void {
-  if (KUSTOMIZATION.test(name)) throw unsupported('a kustomization', 'kubectl, kustomize', file);
-  if (name === 'Chart.yaml') throw unsupported('a Helm chart', 'helm, template', file);
+/** The kustomization file or the chart's folder, where `location` is one of them or holds it. */
+export function packageAt(location: string): { kustomization?: string; chart?: string } {
+  if (!existsSync(location)) return {};
+  const folder = [...KUSTOMIZATIONS, 'Chart.yaml'].includes(basename(location)) ? dirname(location) : location;
+  const kustomization = kustomizationIn(folder);
+  if (kustomization) return { kustomization: join(realpathSync(folder), basename(kustomization)) };
+  return existsSync(join(folder, 'Chart.yaml')) ? { chart: folder } : {};
+}
+
+/** As the user would type `path` in `dir`. */
+export function shownFrom(dir: string, path: string): string {
+  return slashed(relative(dir, path)) || '.';
+}
+
+// Its files, taken one by one, would be patches and templates; and rendered, it may be another environment's.
+function refuseUnrendered(name: string, folder: string): void {
+  if (!KUSTOMIZATIONS.includes(name) && name !== 'Chart.yaml') return;
+  throw new UsageError({
+    reason: 'NestedSource',
+    message: `${folder} is ${name === 'Chart.yaml' ? 'a Helm chart' : 'a kustomization'}, inside a folder of plain manifests`,
+    remedy: 'Name it by itself, and list the other files or folders beside it.',
+    file: folder,
+  });
 }
 
 function isSearched(name: string): boolean {
   return !name.startsWith('.') && name !== 'node_modules' && name !== 'ship.yaml';
 }
 
-function missing(file: string, location: string): UsageError {
+export function missing(file: string, location: string): UsageError {
   const parent = dirname(location);
   const siblings = statSync(parent, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(parent) : [];
   const meant = nearest(

@@ -1,9 +1,11 @@
+import { realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { ManifestSource } from '../../config/project.js';
 import { UsageError } from '../../failure/error.js';
 import { checkCount } from '../objects.js';
 import { type CommandPlace, renderCommand } from './command.js';
 import { renderFile } from './file.js';
-import { findFiles, unsupported } from './find-files.js';
+import { findFiles, packageAt, reading } from './find-files.js';
 import type { Rendered } from './source.js';
 
 export type RenderInput = CommandPlace & { sources: ManifestSource[] };
@@ -21,8 +23,17 @@ export async function openSources(input: RenderInput): Promise<Rendered[]> {
   };
 
   const open = async (source: ManifestSource): Promise<Rendered[]> => {
-    if (source.source === 'chart') throw unsupported('a Helm chart', 'helm, template');
+    if (source.source === 'chart') return [keep(await (await import('./chart.js')).renderChart(source, input))];
     if (source.source === 'command') return [keep(await renderCommand(source.command, input))];
+    const { kustomization, chart } = packageAt(resolve(input.dir, source.path));
+    if (chart) return open({ source: 'chart', chart, values: [], set: {} });
+    if (kustomization) {
+      const { renderKustomization } = await import('./kustomize.js');
+      const dir = reading('.', () => realpathSync(input.dir));
+      const rendered = byPath.get(kustomization) ?? keep(await renderKustomization(kustomization, { ...input, dir }));
+      byPath.set(kustomization, rendered);
+      return [rendered];
+    }
     return findFiles(source.path, input.dir).map((found) => {
       const rendered = byPath.get(found.path) ?? keep(renderFile(found));
       byPath.set(found.path, rendered);
@@ -39,6 +50,12 @@ export async function openSources(input: RenderInput): Promise<Rendered[]> {
 }
 
 function empty(source: ManifestSource): UsageError {
+  if (source.source === 'chart')
+    return new UsageError({
+      reason: 'NoManifests',
+      message: 'The chart renders no Kubernetes objects',
+      remedy: 'Check that its values enable something.',
+    });
   const file = source.source === 'path' ? source.path : undefined;
   return new UsageError({
     reason: 'NoManifests',

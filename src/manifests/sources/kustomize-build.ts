@@ -1,0 +1,76 @@
+import { writeFileSync } from 'node:fs';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { helmHome } from '../../helm/program.js';
+import type { KubeObject } from '../../objects/object.js';
+import type { Call } from '../../process/call.js';
+import { findProgram, runProgram } from '../../process/run.js';
+import { scratchFolder } from '../../process/scratch.js';
+import { readValue } from '../../yaml/read.js';
+import type { Manifest } from '../manifest.js';
+import { readObjects } from '../objects.js';
+import { shownFrom } from './find-files.js';
+import { type Layers, readFields } from './kustomization.js';
+import { lineFinder, refusalOf } from './rendering.js';
+import { Replica } from './replica.js';
+
+/** `top` is the absolute path of the kustomization file, and `dir` the folder that files are named from. */
+export type Kustomization = Call & { top: string; dir: string; layers: Layers };
+
+const ORIGIN = 'config.kubernetes.io/origin';
+
+/** The objects, as they would be with `pending` (text by absolute path) in place of the files. */
+export async function build(kustomization: Kustomization, pending = new Map<string, string>()): Promise<Manifest[]> {
+  const { top, dir, layers, signal } = kustomization;
+  const file = shownFrom(dir, top);
+  const wrapper = scratchFolder('kustomize');
+  // kustomize downloads charts into the folder that names them.
+  const inflates = layers.fields.has('helmCharts');
+  let folder = dirname(top);
+  if (pending.size > 0 || inflates || isAbsolute(relative(wrapper, folder))) {
+    const replica = new Replica();
+    for (const path of layers.files) if (!pending.has(path)) replica.copy(path);
+    for (const [path, text] of pending) replica.write(path, text);
+    folder = replica.pathOf(folder);
+  }
+
+  // A layer of ship's own asks for the origins. It repeats the fields that count only at the top.
+  const { kind, sortOptions, buildMetadata } = readFields(top, dir);
+  const asked = Array.isArray(buildMetadata) ? buildMetadata : [];
+  const layer = {
+    [kind === 'Component' ? 'components' : 'resources']: [shownFrom(wrapper, folder)],
+    buildMetadata: [...new Set([...asked, 'originAnnotations'])],
+    sortOptions,
+  };
+  // Origins that the user asked for must not start at ship's layer.
+  const target = asked.length > 0 ? folder : wrapper;
+  writeFileSync(join(wrapper, 'kustomization.yaml'), JSON.stringify(layer));
+
+  const command = (await findProgram('kustomize')) ? ['kustomize', 'build'] : ['kubectl', 'kustomize'];
+  const run = (path: string) =>
+    runProgram([...command, path, ...(inflates ? ['--enable-helm'] : [])], {
+      signal,
+      env: inflates ? helmHome() : undefined,
+      install: 'Install kustomize or kubectl, to render a kustomization.',
+    });
+  const text = await run(target)
+    // Without ship's layer, the message is about the user's files alone.
+    .catch(() => run(folder))
+    .catch((error: unknown) => {
+      throw refusalOf(error, file, `Mend it until "${command.join(' ')} ${shownFrom(dir, dirname(top))}" works.`);
+    });
+
+  const lineIn = lineFinder();
+  return readObjects(text, `output of ${file}`).map(({ manifest: { object: marked } }) => {
+    const { path, configuredIn, repo } = Object(readValue(marked.metadata.annotations?.[ORIGIN] ?? '', file));
+    const object = asked.includes('originAnnotations') ? marked : withoutOrigin(marked);
+    const origin: unknown = repo ? undefined : (path ?? configuredIn);
+    if (typeof origin !== 'string') return { object, file };
+    const absolute = resolve(dirname(top), relative(folder, resolve(target, origin)));
+    return { object, file: shownFrom(dir, absolute), line: lineIn(absolute, object) };
+  });
+}
+
+function withoutOrigin(object: KubeObject): KubeObject {
+  const { annotations: { [ORIGIN]: _origin, ...annotations } = {}, ...metadata } = object.metadata;
+  return { ...object, metadata: Object.keys(annotations).length > 0 ? { ...metadata, annotations } : metadata };
+}
