@@ -4,7 +4,7 @@ import type { Project } from '../config/project.js';
 import { UsageError } from '../failure/error.js';
 import type { RunOptions } from '../release/context.js';
 import { chooseFrom } from '../text/nearest.js';
-import { concealVariables } from '../text/secrets.js';
+import { concealVariables, disclose } from '../text/secrets.js';
 import type { Flags } from './flags.js';
 
 export type Setting = { project: Project; options: RunOptions; kubeconfig?: string };
@@ -25,6 +25,11 @@ export async function loadSetting(environment: string | undefined, flags: Flags)
   // A path on the command line starts where the user stands.
   const pipeline = flags.pipeline && /[./\\]/.test(flags.pipeline) ? resolve(flags.pipeline) : flags.pipeline;
   const project = await loadProject({ config, environment, overrides: { context, namespace, pipeline, deadlineMs } });
+  const chosen = project.environment;
+  disclose(project.name, chosen.name, chosen.release, chosen.namespace, chosen.context);
+  disclose(...project.images.flatMap(({ name, repository }) => [name, repository]));
+  // The user's own commands must reach the same cluster.
+  if (kubeconfig) process.env.KUBECONFIG = resolve(kubeconfig);
   const images = Object.fromEntries((flags.image ?? []).map((given) => namedImage(given, project)));
   return { project, options: { retry, allowDirty, adopt, images, namespace }, kubeconfig };
 }

@@ -40,8 +40,8 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 
 /** Everything that leaves the cluster as it is. Objects always come with `apiVersion` and `kind`. */
 export interface ClusterReader {
-  /** `namespace` is the context's own, or `default`. */
-  readonly identity: { context: string; server: string; namespace: string };
+  /** `namespace` is the context's own, or `default`. `kubeconfig` is the file that was asked for by name. */
+  readonly identity: { context: string; server: string; namespace: string; kubeconfig?: string; inCluster?: true };
   /** The server's clock in milliseconds, to about a second, as of its last answer. */
   now(): number;
   /** As `v1.34.3`. */

@@ -35,10 +35,18 @@ export function findTarget(choice: Choice, env = process.env, account = SERVICE_
     return source === undefined ? [] : [{ file: resolve(path), source }];
   });
   const config = mergeKubeconfigs(files);
-  if (config.contexts.size > 0 || config.current) return select(config, choice.context, env);
+  const found = (target: Target, how: Partial<Target['identity']>) => ({
+    ...target,
+    identity: { ...target.identity, ...how },
+  });
+  if (config.contexts.size > 0 || config.current)
+    return found(
+      select(config, choice.context, env),
+      choice.kubeconfig ? { kubeconfig: resolve(choice.kubeconfig) } : {},
+    );
   // One who names a file or a context does not mean the cluster that the CI runner happens to live in.
   const own = choice.kubeconfig || choice.context ? undefined : inCluster(env, account);
-  if (own) return select(own, undefined, env);
+  if (own) return found(select(own, undefined, env), { inCluster: true });
   const paths = candidates(choice, env).join(', ');
   // A CI variable often holds the file's contents, credentials and all, where its path belongs.
   const pasted = /[\n{]/.test(paths) || /[\w+=]{100}/.test(paths);

@@ -1,8 +1,12 @@
 import type * as z from 'zod';
 import type { UsageError } from '../failure/error.js';
 import { isRecord, type Path, valueAt } from '../objects/object.js';
+import { conceal } from '../text/secrets.js';
 import type { ConfigDocument } from './document.js';
 import { type Expansion, expand, hasVariable, isLeftForStep } from './variables.js';
+
+// As in `set: { auth.password: "${PW}" }`, where the variable's own name does not tell.
+const SECRET_KEY = /(pass(word|wd|phrase)?|secret|token|(api|access|private|secret)[-_.]?key|dsn)$/i;
 
 type Issue = z.core.$ZodIssue;
 
@@ -17,7 +21,11 @@ export function interpret<Schema extends z.ZodType>(
     const remedy = `Set it, or give a default as in \${${name}:-value}.`;
     throw document.error(path, `${describePath(path)} reads the variable ${name}, which is not set`, remedy);
   };
-  const expanded = expand(withoutNulls(value), { variables: process.env, onRead, onMissing }, at);
+  const noting: Expansion['onRead'] = (name, found, path) => {
+    if (SECRET_KEY.test(String(path.at(-1)))) conceal(found);
+    onRead?.(name, found, path);
+  };
+  const expanded = expand(withoutNulls(value), { variables: process.env, onRead: noting, onMissing }, at);
   const result = schema.safeParse(expanded);
   if (result.success) return result.data;
   throw explain(mostTelling(result.error.issues), expanded, at, document);

@@ -13,6 +13,7 @@ import { Custody } from '../release/custody.js';
 import { LiveObjects } from '../release/live.js';
 import { heldBy, leaseOf, newestSource } from '../release/lock.js';
 import { readRecord } from '../release/record.js';
+import { disclose } from '../text/secrets.js';
 
 export type Setting = {
   project: Project;
@@ -43,6 +44,7 @@ export class Clients {
     const { project, kubeconfig, warn } = this.setting;
     const { connect } = await import('../cluster/connect.js');
     this.#connected = await connect({ kubeconfig, context: project.environment.context, warn });
+    disclose(this.#connected.identity.context, this.#connected.identity.namespace);
     return this.#connected;
   });
 

@@ -52,9 +52,10 @@ export async function builtInStep(name: BuiltIn): Promise<DeployStep> {
   return { task: (await BUILT_IN[name]()) as unknown as AnyTask };
 }
 
-async function stepOf(entry: StepEntry, dir: string): Promise<DeployStep> {
+async function stepOf(entry: StepEntry, dir: string, importModules: boolean): Promise<DeployStep> {
   if (typeof entry === 'string') return builtInStep(entry as BuiltIn);
-  const { name, run, job, uses = '', timeout, retries } = entry;
+  const { name, job, uses = '', timeout, retries } = entry;
+  const run = uses && !importModules ? [uses] : entry.run;
   const task = run
     ? (await import('../tasks/run-step.js')).runStep(entry, run)
     : job
@@ -64,11 +65,11 @@ async function stepOf(entry: StepEntry, dir: string): Promise<DeployStep> {
   return { task: task as AnyTask, user: entry, barrier: true, timeoutMs: job ? undefined : timeout, retries };
 }
 
-/** The environment's whole pipeline. */
-export async function loadSteps({ dir, environment }: Project): Promise<DeployStep[]> {
+/** The environment's whole pipeline. Without `importModules` no code of the user's is loaded: a `uses` step is only named. */
+export async function loadSteps({ dir, environment }: Project, { importModules = true } = {}): Promise<DeployStep[]> {
   const { direct } = await deliveryOf(environment);
   const entries = await loadPipeline(environment.pipeline, { dir, builtIn: BUILT_IN_NAMES, pushDeploys: !direct });
-  return Promise.all(entries.map((entry) => stepOf(entry, dir)));
+  return Promise.all(entries.map((entry) => stepOf(entry, dir, importModules)));
 }
 
 /** Puts `configure` ahead of the first Job that runs between `validate` and `apply`. */

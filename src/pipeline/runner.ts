@@ -60,7 +60,7 @@ export async function runPipeline<Read, Write, Item extends Step<Read, Write>>(
       return {
         status: 'planned',
         summary,
-        details: (typeof details === 'function' ? details() : details) || undefined,
+        details: (typeof details === 'function' ? await details() : details) || undefined,
       };
     }
     voice.signal.throwIfAborted();

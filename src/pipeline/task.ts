@@ -21,7 +21,7 @@ export interface Planned<Plan, Outputs> {
   /** One line for the dry run, as in "would push shop/api:9f3c2a1b04de". */
   summary?: string;
   /** Shown under the summary in a dry run: a diff, a commit message, a list. A function spares a real run the work. */
-  details?: string | (() => string);
+  details?: string | (() => string | Promise<string>);
   /** Warnings for a dry run alone: what `run` would refuse. */
   cautions?: string[];
   /** Why there is nothing to run. */

@@ -14,6 +14,7 @@ export async function stepEnvironment(facts: ReleaseFacts, context: ReadContext)
     SHIP_RELEASE: environment.release,
     // A pipeline that only builds needs no kubeconfig.
     SHIP_NAMESPACE: await context.namespace().catch(() => undefined),
+    SHIP_CONTEXT: environment.context,
     SHIP_COMMIT: facts.source?.commit,
     SHIP_BUMP_COMMIT: facts.commit,
     SHIP_IMAGE: images[0] && referenceOf(images[0]),

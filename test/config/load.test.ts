@@ -23,7 +23,7 @@ describe('ship.yaml', () => {
   it('needs only a name and one environment’s manifests', async () => {
     expect(await load(MINIMAL)).toMatchObject({
       images: [],
-      sbom: 'builtin',
+      sbom: { scanner: 'builtin', format: 'cyclonedx' },
       environment: {
         name: 'staging',
         release: 'billing',
