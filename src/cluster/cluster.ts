@@ -17,6 +17,9 @@ export type Query = {
 
 export type Access = { verb: string; group: string; resource: string; subresource?: string; namespace?: string };
 
+/** `keep` sees each object as its page comes in, so that what it drops or trims is never all held at once. */
+export type Listing = Call & { keep?(object: KubeObject): KubeObject | undefined };
+
 export type Watcher = {
   /** The whole set: first, and again whenever the watch had to start over. */
   reset(objects: KubeObject[]): void;
@@ -53,11 +56,13 @@ export interface ClusterReader {
   ): Promise<ApiResource | undefined>;
   get(ref: ObjectRef, call?: Call): Promise<KubeObject | undefined>;
   /** All pages. */
-  list(query: Query, call?: Call): Promise<KubeObject[]>;
+  list(query: Query, call?: Listing): Promise<KubeObject[]>;
   /** Lists, then follows, reconnecting as needed. Resolves when `signal` fires; rejects on what cannot heal. */
   watch(query: Query, watcher: Watcher, signal: AbortSignal): Promise<void>;
   /** What a forced apply would store: the server's own dry run, with strict field validation. */
   tryApply(object: KubeObject, call?: Call): Promise<KubeObject>;
+  /** The same for a JSON patch. */
+  tryPatch(ref: ObjectRef, patch: object[], call?: Call): Promise<KubeObject>;
   /** Those of `wanted` that this user lacks. */
   denied(wanted: Access[], call?: Call): Promise<Access[]>;
   logs(

@@ -1,8 +1,7 @@
 import { isTransient } from '../net/network-error.js';
 import { backoffMs, isTransientStatus, pause } from '../net/retry.js';
 import type { KubeObject } from '../objects/object.js';
-import type { Call } from '../process/call.js';
-import { hasStatus, type Query, type Watcher } from './cluster.js';
+import { hasStatus, type Listing, type Query, type Watcher } from './cluster.js';
 import { refusal, statusOf } from './refusal.js';
 import { notKubernetes, parseJson, type Requests } from './requests.js';
 
@@ -14,7 +13,12 @@ const PAGE = 500;
 const WATCH_SECONDS = 50;
 const STEADY_MS = 1000;
 
-export async function listAll(requests: Requests, path: string, query: Query, { signal }: Call) {
+export async function listAll(
+  requests: Requests,
+  path: string,
+  query: Query,
+  { signal, keep = (object) => object }: Listing,
+) {
   const { apiVersion, kind, labelSelector, fieldSelector } = query;
   const subject = { action: `list ${kind} objects` };
   let objects: KubeObject[] = [];
@@ -28,7 +32,10 @@ export async function listAll(requests: Requests, path: string, query: Query, { 
         signal,
       });
       if (page.items === undefined) throw notKubernetes(requests.server, 'something other than a list');
-      for (const item of page.items ?? []) objects.push({ ...item, apiVersion, kind });
+      for (const item of page.items ?? []) {
+        const kept = keep({ ...item, apiVersion, kind });
+        if (kept) objects.push(kept);
+      }
       if (!page.metadata?.continue) return { objects, resourceVersion: page.metadata?.resourceVersion };
       paging = { limit: PAGE, continue: page.metadata.continue };
     } catch (error) {

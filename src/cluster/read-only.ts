@@ -11,6 +11,7 @@ export function readOnly(cluster: ClusterReader): ClusterReader {
     list: (query, call) => cluster.list(query, call),
     watch: (query, watcher, signal) => cluster.watch(query, watcher, signal),
     tryApply: (object, call) => cluster.tryApply(object, call),
+    tryPatch: (ref, patch, call) => cluster.tryPatch(ref, patch, call),
     denied: (wanted, call) => cluster.denied(wanted, call),
     logs: (pod, call) => cluster.logs(pod, call),
     proxyGet: (to, call) => cluster.proxyGet(to, call),

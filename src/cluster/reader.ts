@@ -68,6 +68,18 @@ export function readerOf(requests: Requests, discovery: Discovery): ClusterReade
       });
     },
 
+    async tryPatch(ref, patch, { signal } = {}) {
+      return requests.json({
+        method: 'PATCH',
+        path: await discovery.servedPathOf(ref, { signal }),
+        query: { dryRun: 'All', fieldManager: FIELD_MANAGER, fieldValidation: 'Strict' },
+        body: patch,
+        contentType: 'application/json-patch+json',
+        ...about('apply', ref),
+        signal,
+      });
+    },
+
     denied: (wanted, call = {}) => denied(requests, wanted, call),
 
     async logs({ namespace, name, container, previous, lines }, { signal } = {}) {
