@@ -17,12 +17,16 @@ export interface Delivery {
   readonly prunes: boolean;
   /** `where` names the target for the user. A `refusal` stops a deploy, but not a dry run. */
   preflight(context: ReadContext): Promise<{ where?: string; refusal?: Failure }>;
+  /** The namespace and Helm release name that a controller renders with. Asks the cluster. */
+  renderedAs?(context: Asking): Promise<{ namespace: string; release: string }>;
   /** Whether a workload that has no checksum gets one now. */
   firstChecksum(context: ReadContext): (workload: KubeObject, uses: KubeObject[]) => Promise<boolean>;
   survey(bumped: Bumped, context: ReadContext): Promise<Survey>;
   /** Absent where the commit is all. */
   readonly handover?: Handover;
 }
+
+export type Asking = Pick<ReadContext, 'project' | 'cluster'>;
 
 /** In a dry run an image may have no digest: it is not built yet. */
 export type Bumped = { manifests: Manifest[]; images: Image[]; edits: Edits };
@@ -37,4 +41,21 @@ export interface Handover {
   undo(saved: Json, context: Context): Promise<void>;
   /** Follows the undo to its own verdict. */
   followUndo(saved: Json[], context: Context): Promise<Verdict[]>;
+  /** Present where a controller applies the release from Git. */
+  readonly controller?: Controller;
+}
+
+/** A release as Git holds it: in `commit`, or where there was nothing to commit, in the tip that was read. */
+export type Committed = Bumped & { source: { commit: string }; commit?: string | null };
+
+export interface Controller {
+  name: string;
+  /** Stands in for `apply` where another job committed: saves what `followUndo` needs. */
+  takeUp(release: Committed, context: Context): Promise<void>;
+  /** Stands in for `follow`: waits for the controller and the workloads, which only then are known. */
+  deliver(release: Committed, context: Context): Promise<{ subjects: Subject[]; verdicts: Verdict[] }>;
+  /** Runs the soak and the checks, unless a newer release has taken this one's place by their end. */
+  verify<Value>(release: Committed, checks: () => Promise<Value>, context: Context): Promise<Value>;
+  /** Rejects unless the release is up now. Waits for nothing, and asks the controller for nothing. */
+  prove(release: Committed, context: ReadContext): Promise<void>;
 }
