@@ -6,6 +6,7 @@ import { failedResult, type Result } from '../report/result.js';
 import { safe } from '../report/safe-text.js';
 import { errorText, resultText } from '../report/text.js';
 import type { Flags } from './flags.js';
+import { tellActions } from './publish.js';
 
 type Printing = Pick<Flags, 'output' | 'verbose'>;
 
@@ -17,7 +18,9 @@ export function reportResult(result: Result, error: unknown, { output = 'text', 
   else if (output === 'text') process.stdout.write(onScreen + resultText(result, colorsFor(process.stdout)));
   // Whoever reads the job's log still learns why it failed.
   else if (result.failure)
-    process.stderr.write(onScreen + resultText({ ...result, steps: [] }, colorsFor(process.stderr)));
+    process.stderr.write(
+      onScreen + resultText({ ...result, steps: [], preview: undefined }, colorsFor(process.stderr)),
+    );
   if (output === 'json') process.stdout.write(jsonText(result));
   if (output === 'markdown') process.stdout.write(resultMarkdown(result));
   if (verbose && error instanceof Error && !(error instanceof ShipError) && !errorCode(error))
@@ -28,5 +31,7 @@ export function reportResult(result: Result, error: unknown, { output = 'text', 
 }
 
 export function reportError(error: unknown, flags: Printing): number {
-  return reportResult(failedResult(failureOf(error)), error, flags);
+  const result = failedResult(failureOf(error));
+  tellActions(result);
+  return reportResult(result, error, flags);
 }

@@ -5,15 +5,22 @@ import { failedResult, type Result } from '../report/result.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
+import { publish, publishing } from './publish.js';
 import { interruption } from './signals.js';
 
 export type Performed = { result: Result; error?: unknown };
 
-/** Runs a pipeline with its progress on the screen and the signals wired. */
-export async function perform(
-  run: Omit<Deploy, 'signal' | 'emit' | 'dryRun' | 'undo'>,
-  flags: Flags,
-): Promise<Performed> {
+type Run = Omit<Deploy, 'signal' | 'emit' | 'dryRun' | 'undo'>;
+
+/** Runs a pipeline, and tells the CI job and the pull request how it ended. `complete` adds to the result first. */
+export async function perform(run: Run, flags: Flags, complete = (result: Result) => result): Promise<Performed> {
+  const performed = await publishing(withProgress(run, flags), run.project, flags);
+  const result = complete(performed.result);
+  await publish(result, run.project, flags);
+  return { ...performed, result };
+}
+
+async function withProgress(run: Run, flags: Flags): Promise<Performed> {
   const { name, release } = run.project.environment;
   if (run.steps.some(({ task }) => task.name === 'commit' || task.name === 'apply'))
     await confirm(`Change ${release} in ${name}?`, run.project, flags);

@@ -1,6 +1,41 @@
-import { deployCommand } from './deploy.js';
+import { loadSteps, withSignatureCheck } from '../deploy/steps.js';
+import { Reviewer } from '../preview/reviewer.js';
+import { describeUserStep, previewSteps } from '../preview/steps.js';
+import type { Result } from '../report/result.js';
 import type { Flags } from './flags.js';
+import { reportResult } from './output.js';
+import { perform } from './perform.js';
+import { publishing } from './publish.js';
+import { loadSetting } from './setting.js';
 
-export function previewCommand(environment: string | undefined, flags: Flags): Promise<number> {
-  return deployCommand(environment, { ...flags, dryRun: true, output: flags.output ?? 'markdown' });
+export async function previewCommand(
+  environment: string | undefined,
+  given: Flags & { base?: string },
+): Promise<number> {
+  const flags = { ...given, dryRun: true, output: given.output ?? 'markdown' };
+  const setting = await loadSetting(environment, flags);
+  const { project } = setting;
+  const { release, requireSignature } = project.environment;
+  const loaded = await publishing(loadSteps(project, { importModules: false }), project, flags);
+  const pipeline = requireSignature ? await withSignatureCheck(loaded) : loaded;
+  const reviewer = new Reviewer({
+    ref: flags.base,
+    overrides: { context: flags.context, namespace: flags.namespace },
+  });
+
+  function withPreview(result: Result): Result {
+    const report = reviewer.report();
+    if (!report) return result;
+    const { changes, ...facts } = report;
+    const userSteps = pipeline.flatMap(({ user }) => (user ? [describeUserStep(user)] : []));
+    return {
+      ...result,
+      changes: changes.map(({ action, kind, namespace, name }) => ({ action, kind, namespace, name })),
+      preview: { release, ...facts, userSteps },
+    };
+  }
+
+  const steps = await previewSteps(pipeline, reviewer);
+  const { result, error } = await perform({ ...setting, pipeline, steps, values: {} }, flags, withPreview);
+  return reportResult(result, error, flags);
 }

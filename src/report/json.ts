@@ -1,13 +1,26 @@
-import { redact } from '../text/secrets.js';
+import { isRecord } from '../objects/object.js';
+import { redact, redactLog } from '../text/secrets.js';
 
-// Names and digests stay as they are, even where a Secret happens to hold the same word.
-const FREE_TEXT = new Set(['message', 'remedy', 'logs', 'summary', 'details', 'diff', 'warnings', 'done', 'subject']);
+// Scripts match these, so they stay as they are even where a Secret happens to hold the same word.
+const EXACT = new Set(
+  'outcome status action severity rule reason step stage comparedWith environment kind namespace name repository tag digest source commit sha'.split(
+    ' ',
+  ),
+);
+
+function masked(value: unknown, key: string): unknown {
+  if (Array.isArray(value)) return value.map((item) => masked(item, key));
+  if (typeof value !== 'string' || EXACT.has(key)) return value;
+  return key === 'logs' ? redactLog(value) : redact(value);
+}
 
 /** One document, which is also harmless as text in a terminal or a CI log. */
 export function jsonText(document: unknown): string {
-  const masked = (value: unknown): unknown =>
-    typeof value === 'string' ? redact(value) : Array.isArray(value) ? value.map(masked) : value;
-  const text = JSON.stringify(document, (key, value: unknown) => (FREE_TEXT.has(key) ? masked(value) : value), 2);
+  // An array's items are masked under the array's key, not under their indexes.
+  function replacer(this: unknown, key: string, value: unknown) {
+    return isRecord(this) ? masked(value, key) : value;
+  }
   const asEscape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const text = JSON.stringify(document, replacer, 2);
   return `${text.replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]|#(?=#\w*\[)/g, asEscape)}\n`;
 }

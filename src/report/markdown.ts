@@ -1,63 +1,80 @@
-import { referenceOf } from '../image/image.js';
+import { count } from '../text/quantities.js';
+import { cell, fence, link, prose } from './markup.js';
+import type { Item, Outline, Section } from './outline.js';
 import type { Result } from './result.js';
+import { outlineOf } from './result-outline.js';
 import { safe } from './safe-text.js';
-import { headline, located, otherFindings, short } from './wording.js';
 
-const longestRun = (text: string) => (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
+/** The most to show: characters of a line, lines of a block, blocks of a section, items of a section. */
+type Cut = { width: number; lines: number; blocks: number; items: number };
 
-/** Inside code, text can neither format, link nor mention anyone. */
-function code(text: string): string {
-  const line = safe(text).replace(/\s+/g, ' ');
-  const ticks = '`'.repeat(longestRun(line) + 1);
-  return ticks.length > 1 ? `${ticks} ${line} ${ticks}` : `\`${line}\``;
+const ALL = Number.POSITIVE_INFINITY;
+const WHOLE: Cut = { width: ALL, lines: ALL, blocks: ALL, items: ALL };
+const LONGEST_OPEN_BLOCK = 40;
+
+// A reviewer can best spare the end of a long diff, then whole diffs, and last the names of what changes.
+const CUTS: Cut[] = [
+  ...[ALL, 1000, 500, 250, 120, 60, 30].map((lines) => ({ ...WHOLE, width: 500, lines })),
+  ...[200, 100, 50, 25, 12, 6, 3, 1].map((blocks) => ({ width: 500, lines: 30, blocks, items: 500 })),
+  ...[250, 100, 50, 20, 10, 3, 0].map((items) => ({ width: 200, lines: 10, blocks: 1, items })),
+];
+
+/** At most `mostBytes` long, unless the verdict alone is longer. */
+export function resultMarkdown(result: Result, mostBytes = ALL): string {
+  const outline = outlineOf(result);
+  for (const cut of [WHOLE, ...CUTS]) {
+    const text = markdown(outline, cut);
+    if (Buffer.byteLength(text) <= mostBytes) return text;
+  }
+  return markdown({ ...outline, lead: [], links: [], sections: [] }, { ...WHOLE, width: 200 });
 }
 
-function block(text: string, language = 'text'): string {
-  const body = safe(text).trimEnd();
-  const fence = '`'.repeat(Math.max(3, longestRun(body) + 1));
-  return `${fence}${language}\n${body}\n${fence}`;
-}
-
-export function resultMarkdown(result: Result): string {
-  const { failure, undo, steps, images, changes, warnings = [] } = result;
-  const list = (title: string, items: string[] = []) =>
-    items.length > 0 && `**${title}**\n\n${items.map((item) => `- ${item}`).join('\n')}`;
+function markdown({ verdict, bad, lead, links, sections }: Outline, cut: Cut): string {
   const blocks = [
-    `### ${safe(headline(result)).replace(/[\\`*_[\]<>@#|~]/g, (mark) => `&#${mark.charCodeAt(0)};`)}`,
-    failure &&
-      block(
-        [
-          `${failure.reason}: ${located(failure)}`,
-          ...(failure.logs ?? []).map((line) => `| ${line}`),
-          failure.remedy ?? '',
-        ].join('\n'),
-      ),
-    list('Undone', undo?.done.map(code)),
-    list(
-      'Not undone',
-      undo?.left.map((left) => code(located(left))),
-    ),
-    list(
-      'Still in Git, since the last good release',
-      undo?.stillInGit?.map(({ sha, subject }) => code(`${short(sha)} ${subject}`)),
-    ),
-    list(
-      'Images',
-      images.map((image) => `${code(referenceOf(image))}${image.digest ? '' : ' (not built yet)'}`),
-    ),
-    list(
-      'Changes',
-      changes.map(({ action, kind, name }) => `${action} ${code(`${kind}/${name}`)}`),
-    ),
-    list(
-      'Findings',
-      otherFindings(result).map((finding) => `${finding.severity}: ${code(located(finding))}`),
-    ),
-    list('Warnings', warnings.map(code)),
-    ...steps.map(
-      ({ name, details }) =>
-        details && `<details><summary>${name}</summary>\n\n${block(details, 'diff')}\n\n</details>`,
-    ),
+    `### ${bad ? '❌' : '✅'} ${prose(clipped(verdict, cut))}`,
+    ...lead.map((text) => prose(clipped(text, cut))),
+    links
+      .slice(0, cut.items)
+      .map((url) => `- ${link(clipped(url, cut))}`)
+      .join('\n'),
+    ...sections.filter(({ items }) => items.length > 0).map((section) => sectionMarkdown(section, cut)),
+    ...(cut === WHOLE ? [] : ["_Shortened to fit. The job's log has more._"]),
   ];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }
+
+function sectionMarkdown({ title, folded, items, columns }: Section, cut: Cut): string {
+  const shown = items.slice(0, cut.items);
+  const more = items.length > shown.length ? `\n\n… and ${items.length - shown.length} more` : '';
+  const body = (columns ? table(columns, shown, cut) : list(shown, cut)) + more;
+  return folded ? details(`${title} (${items.length})`, body) : `#### ${title}\n\n${body}`;
+}
+
+function list(items: Item[], cut: Cut): string {
+  let blocks = 0;
+  const entries = items.map(({ text, block }) => {
+    const line = `- ${prose(clipped(text, cut))}\n`;
+    return block?.text && blocks++ < cut.blocks ? `${line}\n${blockMarkdown(block, cut)}\n\n` : line;
+  });
+  return entries.join('').trimEnd();
+}
+
+function blockMarkdown({ text, language }: NonNullable<Item['block']>, cut: Cut): string {
+  const lines = safe(text).trimEnd().split('\n');
+  const shown = lines.slice(0, cut.lines).map((line) => shortened(line, cut));
+  const more = lines.length > shown.length ? [`… and ${count(lines.length - shown.length, 'more line')}`] : [];
+  const fenced = fence([...shown, ...more], language);
+  return shown.length > LONGEST_OPEN_BLOCK ? details(count(lines.length, 'line'), fenced) : fenced;
+}
+
+function table(columns: string[], items: Item[], cut: Cut): string {
+  const rows = items.map(({ cells = [] }) => cells.map((text) => cell(clipped(text, cut))));
+  return [columns, columns.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+const details = (summary: string, body: string) => `<details><summary>${summary}</summary>\n\n${body}\n\n</details>`;
+
+// Masked first: half a secret would no longer be recognized.
+const clipped = (text: string, cut: Cut) => shortened(safe(text), cut);
+
+const shortened = (text: string, { width }: Cut) => (text.length > width ? `${text.slice(0, width)} …` : text);

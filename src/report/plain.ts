@@ -1,7 +1,7 @@
 import type { RunEvent } from '../pipeline/events.js';
 import { formatDuration } from '../text/quantities.js';
 import type { Progress } from './progress.js';
-import { safe } from './safe-text.js';
+import { safe, safeLog } from './safe-text.js';
 
 /** One line an event, each with its step's name, for a log that is read from the top. */
 export function plainProgress(paceMs: number): Progress {
@@ -37,7 +37,7 @@ export function plainProgress(paceMs: number): Progress {
         break;
       }
       case 'log':
-        say(event.step, `| ${event.text}`);
+        say(event.step, `| ${safeLog(event.text)}`);
         break;
       case 'warning':
         say(event.step, `warning: ${event.text}`);

@@ -3,6 +3,7 @@ import type { CommitSummary } from '../git/repositories.js';
 import type { Image } from '../image/image.js';
 import type { Finding } from '../objects/finding.js';
 import type { StepReport } from '../pipeline/events.js';
+import type { Preview } from '../preview/preview.js';
 
 export type Outcome =
   | 'deployed'
@@ -44,6 +45,8 @@ export type Result = {
   warnings?: string[];
   failure?: Failure;
   undo?: UndoReport;
+  /** From `ship preview`. */
+  preview?: Preview;
 };
 
 /** For a run that failed before its first step. */

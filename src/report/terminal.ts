@@ -3,7 +3,7 @@ import type { RunEvent, StepReport } from '../pipeline/events.js';
 import { formatDuration } from '../text/quantities.js';
 import { colorsFor } from './colors.js';
 import type { Progress } from './progress.js';
-import { safe } from './safe-text.js';
+import { safe, safeLog } from './safe-text.js';
 
 const LOG_LINES = 5;
 const { SKIPPED_WITHOUT_COLLAPSE } = ListrDefaultRendererLogLevels;
@@ -102,7 +102,7 @@ export function terminalProgress(): Progress {
     else if (event.type === 'ended') row.report = event.report;
     else if (event.type === 'progress') row.progress = event.text;
     else if (event.type === 'warning') row.warnings.push(event.text);
-    else row.logs = [...row.logs, event.text].slice(-LOG_LINES);
+    else row.logs = [...row.logs, safeLog(event.text)].slice(-LOG_LINES);
     row.draw?.();
   }
 

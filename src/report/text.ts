@@ -1,19 +1,24 @@
 import type { Failure } from '../failure/error.js';
 import { referenceOf } from '../image/image.js';
 import { type Colors, colorDiff } from './colors.js';
+import { outlineText } from './outline-text.js';
+import { previewOutline } from './preview-outline.js';
 import type { Result } from './result.js';
-import { indent, safe } from './safe-text.js';
+import { indent, safe, safeLog } from './safe-text.js';
 import { headline, located, otherFindings, short } from './wording.js';
+
+const logsOf = ({ logs }: Failure) => (logs?.length ? indent(safeLog(logs.join('\n')), '| ') : undefined);
 
 /** A failure that came before any step. */
 export function errorText(failure: Failure, colors: Colors): string {
-  const lines = [failure.logs?.map((line) => `| ${line}`), failure.remedy].flat().filter((line) => line !== undefined);
+  const lines = [logsOf(failure), failure.remedy].filter((line) => line !== undefined);
   return `${colors.red('error:')} ${safe([located(failure), ...lines.map((line) => indent(line))].join('\n'))}\n`;
 }
 
 /** The last screen. */
 export function resultText(result: Result, colors: Colors): string {
-  const { failure, undo, steps, outcome } = result;
+  if (result.preview) return outlineText(previewOutline(result, result.preview), colors);
+  const { failure, undo, steps, outcome, pullRequest } = result;
   const section = (title: string, lines: (string | undefined)[] = [], paint = (text: string) => text) => {
     const body = lines.filter(Boolean).join('\n');
     return body && `${colors.bold(title)}\n${indent(paint(safe(body)))}`;
@@ -36,17 +41,15 @@ export function resultText(result: Result, colors: Colors): string {
     [
       paint(colors.bold(safe(headline(result)))),
       ...(failure ? [indent(safe(`${failure.reason}: ${located(failure)}`))] : []),
+      ...(pullRequest ? [indent(safe(pullRequest))] : []),
       ...(live ? result.images.map((image) => indent(safe(referenceOf(image)))) : []),
       ...(live || outcome === 'unchanged' ? result.urls.map((url) => indent(safe(url))) : []),
     ].join('\n'),
-    section(
-      'Last log lines',
-      failure?.logs?.map((line) => indent(line, '| ')),
-    ),
+    section('Last log lines', [failure && logsOf(failure)]),
     section('Undone', undo?.done),
     section(
       'Not undone',
-      undo?.left.flatMap((left) => [located(left), ...(left.logs ?? []).map((line) => indent(line, '| '))]),
+      undo?.left.flatMap((left) => [located(left), logsOf(left)]),
     ),
     section(
       'Still in Git, since the last good release',

@@ -20,6 +20,7 @@ export function headline(result: Result): string {
     case 'planned':
       return `Planned ${what} for ${environment}: ${changes.length > 0 ? count(changes.length, 'change') : 'no change'} to the cluster. Nothing was written.`;
     case 'committed':
+      if (result.pullRequest) return `Opened a pull request for ${environment}. Merging it releases ${what}.`;
       return `Committed ${short(commit ?? '')} for ${environment}. No rollout was followed.`;
     case 'superseded':
       return `Superseded: ${steps.findLast(({ status, summary }) => status === 'skipped' && summary?.includes(what))?.summary ?? `${environment} has a newer commit`}.`;
@@ -38,6 +39,11 @@ export function headline(result: Result): string {
 export function located({ file, line, object, message }: Failure | Finding): string {
   const place = file && `${file}${line ? `:${line}` : ''}`;
   return [place, object && !message.includes(object) ? object : undefined, message].filter(Boolean).join(': ');
+}
+
+export function findingText(finding: Finding): string {
+  const text = `${finding.severity}: ${located(finding)}`;
+  return finding.remedy ? `${text.replace(/\.$/, '')}. ${finding.remedy}` : text;
 }
 
 /** The findings besides the one that is shown as the failure. */

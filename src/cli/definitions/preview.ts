@@ -2,11 +2,12 @@ import { define } from './define.js';
 
 export const preview = define(
   'preview',
-  ['ship preview staging > preview.md', 'ship preview staging --comment'],
+  ['ship preview staging > preview.md', 'ship preview staging --comment', 'ship preview staging --base main -o text'],
   (command, finish) =>
     command
-      .description('print the dry run as Markdown, for a pull request')
+      .description('show a reviewer what a deploy would do, as Markdown')
       .argument('[env]', 'may be left out where there is only one')
+      .option('--base <branch|commit>', "what the change is measured from (default: the pull request's base)")
       .action(async (env) =>
         finish(await (await import('../preview.js')).previewCommand(env, command.optsWithGlobals())),
       ),

@@ -1,0 +1,54 @@
+import { appendFileSync, existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Project } from '../config/project.js';
+import { failureOf } from '../failure/error.js';
+import { annotations, pathFrom, stepOutputs } from '../report/github-actions.js';
+import { resultMarkdown } from '../report/markdown.js';
+import { failedResult, type Result } from '../report/result.js';
+import { safe } from '../report/safe-text.js';
+import type { Flags } from './flags.js';
+
+// GitHub takes 1 MiB from a step, which may run ship several times.
+const SUMMARY_BYTES = 256 * 1024;
+
+const warn = (text: string) => process.stderr.write(`warning: ${safe(text)}\n`);
+
+/** Tells the CI job and the pull request how a run ended. Failing at that never fails the run. */
+export async function publish(result: Result, project: Project, flags: Flags): Promise<void> {
+  tellActions(result, project);
+  if (flags.comment) await comment(result, project);
+}
+
+/** Where `work` fails before there is a result, the comment must not go on showing the last push's. */
+export function publishing<Value>(work: Promise<Value>, project: Project, flags: Flags): Promise<Value> {
+  return work.catch(async (error: unknown) => {
+    if (flags.comment) await comment(failedResult(failureOf(error), project.environment.name), project);
+    throw error;
+  });
+}
+
+async function comment(_result: Result, _project: Project): Promise<void> {
+  warn('no comment was written');
+}
+
+/** The job summary, the step's outputs and annotations. Does nothing outside GitHub Actions. */
+export function tellActions(result: Result, project?: Project, env = process.env): void {
+  if (env.GITHUB_ACTIONS !== 'true') return;
+  // The runner reads commands from both streams, and standard output may be a document.
+  process.stderr.write(annotations(result, (file) => placeOf(file, project)));
+  try {
+    if (env.GITHUB_OUTPUT) appendFileSync(env.GITHUB_OUTPUT, stepOutputs(result));
+    if (env.GITHUB_STEP_SUMMARY) appendFileSync(env.GITHUB_STEP_SUMMARY, `${resultMarkdown(result, SUMMARY_BYTES)}\n`);
+  } catch (error) {
+    warn(`the job's outputs and summary could not be written: ${failureOf(error).message}`);
+  }
+}
+
+// A manifest's path starts at ship.yaml, and that of ship's own files where the user stands.
+function placeOf(file: string, project: Project | undefined): string | undefined {
+  const starts = [...(project && !project.environment.git?.repository ? [project.dir] : []), process.cwd()];
+  const dir = starts.find((start) => existsSync(resolve(start, file)));
+  let root = dir;
+  while (root && !existsSync(join(root, '.git'))) root = root === dirname(root) ? undefined : dirname(root);
+  return dir && root && pathFrom(root, dir, file);
+}

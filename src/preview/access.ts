@@ -1,0 +1,10 @@
+import { hasStatus } from '../cluster/cluster.js';
+import { ShipError } from '../failure/error.js';
+import { RegistryError } from '../image/registry/refusals.js';
+import { NetworkError } from '../net/network-error.js';
+
+/** Whether a step failed for what this job may not reach, rather than for something in the release. */
+export function lacksAccess(error: unknown): boolean {
+  if (error instanceof NetworkError || error instanceof RegistryError || hasStatus(error, 401, 403)) return true;
+  return error instanceof ShipError && ['Forbidden', 'Unauthorized', 'SecretMissing'].includes(error.failure.reason);
+}

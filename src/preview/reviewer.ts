@@ -1,0 +1,87 @@
+import { type Capacity, capacityOf } from '../capacity/capacity.js';
+import type { Selection } from '../config/load.js';
+import type { KubeObject } from '../objects/object.js';
+import type { ReadContext } from '../release/context.js';
+import { bump } from '../tasks/bump.js';
+import type { Values } from '../tasks/values.js';
+import { type Base, openBase, sharedImages } from './base.js';
+import { type Named, nameImages } from './name-images.js';
+import { type Evidence, review } from './review.js';
+import { Sight } from './sight.js';
+
+export type BaseChoice = { ref?: string; overrides: Selection['overrides'] };
+
+/** Gathers what a reviewer needs while the dry run goes on. */
+export class Reviewer {
+  readonly sight = new Sight();
+  /** Absent until `validate` has been planned. */
+  evidence: Omit<Evidence, 'sight'> | undefined;
+  #named: Named[] = [];
+
+  constructor(private readonly choice: BaseChoice) {}
+
+  async nameImages(context: ReadContext): Promise<Named[]> {
+    this.#named = await nameImages(context, this.sight);
+    return this.#named;
+  }
+
+  /** Renders the base branch while the cluster is being asked. */
+  async review(validating: Promise<Partial<Values>>, context: ReadContext): Promise<void> {
+    const { ref } = this.choice;
+    const [values, given] = await Promise.all([validating, ref ? this.#base([ref], context) : undefined]);
+    const { manifests = [], changes = [], standing = [] } = values;
+    const guesses = [context.project.environment.git?.branch ?? [], 'main', 'master'].flat();
+    const isBlind = this.sight.noCluster !== undefined || this.sight.hidden.size > 0;
+    const base = !ref && isBlind ? await this.#base(guesses, context) : given;
+    const objects = manifests.map(({ object }) => object);
+    this.evidence = {
+      manifests,
+      namespace: await context.namespace(),
+      named: this.#named,
+      surveyed: { changes, isNew: standing.length === 0 && changes.every(({ action }) => action === 'create') },
+      base,
+      capacity: await this.#capacity(objects, base?.objects, context),
+    };
+  }
+
+  /** Undefined where the run stopped before `validate`. */
+  report() {
+    return this.evidence && review({ ...this.evidence, sight: this.sight });
+  }
+
+  async #capacity(objects: KubeObject[], base: KubeObject[] | undefined, context: ReadContext): Promise<Capacity> {
+    const before = this.sight.noCluster === undefined ? { cluster: await context.cluster() } : { before: base };
+    return capacityOf(objects, { ...before, namespace: await context.namespace(), signal: context.signal }).catch(
+      (error: unknown) => {
+        this.sight.miss('Capacity', error, context);
+        return { workloads: [] };
+      },
+    );
+  }
+
+  async #base(refs: string[], context: ReadContext): Promise<Evidence['base']> {
+    try {
+      const base = await openBase(refs, this.choice.overrides, context);
+      return { ref: base.ref, commit: base.commit, objects: await this.#objectsOf(base, context) };
+    } catch (error) {
+      this.sight.miss('The base branch could not be read', error, context);
+      return undefined;
+    }
+  }
+
+  /** Bumped as a deploy of it would be, but for the images that the branch changes, which stay as written. */
+  async #objectsOf(base: Base, context: ReadContext): Promise<KubeObject[]> {
+    const { project } = base;
+    if (!project) return [];
+    const [images, state] = await Promise.all([
+      sharedImages(this.#named, base, context),
+      context.source().then((source) => source.state()),
+    ]);
+    const branch = project.environment.git?.repository ? context.branch : async () => undefined;
+    const { predicted } = await bump.plan(
+      { source: { ...state, dirty: false }, images },
+      { ...context, project, branch, steps: ['bump'], warn: () => {} },
+    );
+    return predicted.manifests.map(({ object }) => object);
+  }
+}

@@ -1,0 +1,46 @@
+import type { Capacity, Load, WorkloadCapacity } from '../capacity/figures.js';
+import { formatAmount } from '../capacity/resources.js';
+import type { Section } from './outline.js';
+
+const loadsOf = ({ peak, atMaximum }: WorkloadCapacity) => (atMaximum ? [peak, atMaximum] : [peak]);
+
+/** What a reviewer must see, and the figures, folded away. */
+export function capacitySections({ workloads }: Capacity): Section[] {
+  const remarks = workloads.flatMap((workload) =>
+    [...misfits(workload), ...workload.remarks].map((text) => ({ text: `${workload.object}: ${text}` })),
+  );
+  const rows = workloads.map((workload) => {
+    const { object, qos, least, replicas, peak, atMaximum, perNode } = workload;
+    const pods = `${replicas}${perNode ? ' a node' : ''}, at least ${least}`;
+    return {
+      text: object,
+      cells: [object, qos, pods, loadText(peak), atMaximum ? loadText(atMaximum) : '', fitText(workload)],
+    };
+  });
+  const columns = ['Workload', 'QoS', 'Pods', 'At peak', 'At HPA maximum', 'Fits'];
+  return [
+    { title: 'Capacity', items: remarks },
+    { title: 'Capacity by workload', folded: true, columns, items: rows },
+  ];
+}
+
+function loadText({ pods, requests: { cpu, memory } }: Load): string {
+  return `${pods} with ${formatAmount('cpu', cpu)} CPU, ${formatAmount('memory', memory)}`;
+}
+
+function misfits(workload: WorkloadCapacity): string[] {
+  return loadsOf(workload).flatMap((load) =>
+    [load.quota, load.nodes].flatMap((fit) => {
+      const when = load === workload.peak ? "a rollout's peak" : "the HPA's maximum";
+      return fit.fits === 'no' ? [`the pods do not fit at ${when} of ${load.pods}: ${fit.reason}`] : [];
+    }),
+  );
+}
+
+function fitText(workload: WorkloadCapacity): string {
+  const answer = (where: 'quota' | 'nodes') => {
+    const all = loadsOf(workload).map((load) => load[where].fits);
+    return `${where} ${(['no', 'unknown'] as const).find((word) => all.includes(word)) ?? 'yes'}`;
+  };
+  return `${answer('quota')}, ${answer('nodes')}`;
+}

@@ -1,0 +1,98 @@
+import type { Finding } from '../objects/finding.js';
+import type { ImageChange, ObjectDiff, Preview } from '../preview/preview.js';
+import { count } from '../text/quantities.js';
+import { capacitySections } from './capacity-table.js';
+import { type Item, itemsOf, type Outline } from './outline.js';
+import type { Result } from './result.js';
+import { findingText, located, short } from './wording.js';
+
+const MOST_OPEN_WARNINGS = 5;
+
+export function previewOutline(result: Result, preview: Preview): Outline {
+  const { failure, findings, warnings } = result;
+  const { diffs, drift } = preview;
+  const having = (severity: Finding['severity']) => findings.filter((finding) => finding.severity === severity);
+  const errors = having('error');
+  const isFinding = errors.some(({ object, message }) => object === failure?.object && message === failure.message);
+  const other = failure && !isFinding ? [[located(failure), failure.remedy].filter(Boolean).join('. ')] : [];
+  const isDeletion = ({ action }: ObjectDiff) => action === 'delete';
+  const deletions = [...diffs, ...drift].filter(isDeletion);
+  const isDrift = (diff: ObjectDiff) => drift.includes(diff);
+  const named = ({ kind, name, namespace }: ObjectDiff) =>
+    `${kind}/${name}${namespace && namespace !== preview.namespace ? ` in ${namespace}` : ''}`;
+  const itemOf = (diff: ObjectDiff): Item => ({
+    text: [`${diff.replaced ? 'replace' : diff.action} ${named(diff)}`, ...(diff.taken ?? [])].join('; '),
+    block: { language: 'diff', text: withoutHeader(diff) },
+  });
+
+  return {
+    verdict: verdictOf(result, preview),
+    bad: failure !== undefined,
+    lead: [leadOf(result, preview)],
+    links: [],
+    sections: [
+      { title: 'Why it would fail', items: itemsOf([...other, ...errors.map(findingText)]) },
+      { title: 'Images', items: itemsOf(preview.images.map(imageText)) },
+      {
+        title: 'Restarts',
+        items: itemsOf(preview.restarts.map(({ object, causes }) => `${object}: ${causes.join('; ')}`)),
+      },
+      {
+        title: 'Deletions',
+        items: itemsOf(deletions.map((diff) => `${named(diff)}${isDrift(diff) ? ', not because of this branch' : ''}`)),
+      },
+      { title: 'Changes', items: diffs.filter((diff) => !isDeletion(diff)).map(itemOf) },
+      { title: 'Your own steps, which were not run', items: itemsOf(preview.userSteps) },
+      { title: 'Not checked', items: itemsOf(preview.unchecked) },
+      {
+        title: 'Findings',
+        folded: having('warning').length > MOST_OPEN_WARNINGS,
+        items: itemsOf(having('warning').map(findingText)),
+      },
+      ...capacitySections(preview.capacity),
+      {
+        title: 'Drift: changes that this branch did not cause',
+        folded: true,
+        items: drift.filter((diff) => !isDeletion(diff)).map(itemOf),
+      },
+      { title: 'Notes', folded: true, items: itemsOf(warnings) },
+    ],
+  };
+}
+
+function verdictOf({ environment, failure, changes }: Result, { release, restarts, comparedWith }: Preview): string {
+  const target = `${release} to ${environment}`;
+  if (failure?.reason === 'Interrupted') return `The preview of ${target} was interrupted`;
+  if (failure) return `Deploying ${target} would fail`;
+  if (comparedWith === 'nothing') return `Deploying ${target}: the changes are unknown`;
+  const counts = (['create', 'update', 'delete'] as const).map((action) => {
+    const { length } = changes.filter((change) => change.action === action);
+    return length > 0 && `${length} to ${action}`;
+  });
+  const parts = [...counts, restarts.length > 0 && `${restarts.length} to restart`].filter(Boolean);
+  return `Deploying ${target}: ${parts.join(', ') || 'no change'}`;
+}
+
+function leadOf({ source = '' }: Result, { comparedWith, base, namespace, drift }: Preview): string {
+  const commit = `Commit ${short(source)}`;
+  if (comparedWith === 'nothing')
+    return `${commit}, with neither the cluster nor a base branch to compare it with. Name one with --base.`;
+  if (comparedWith === 'base') return `${commit}, compared with the branch ${base?.ref} and not with the cluster.`;
+  const differs =
+    drift.length > 0 &&
+    `The cluster differs from ${base?.ref} in ${count(drift.length, 'object')}, which the deploy changes too.`;
+  return [`${commit}, compared with the cluster, in the namespace ${namespace}.`, differs].filter(Boolean).join(' ');
+}
+
+function imageText({ from, to, built }: ImageChange): string {
+  const brief = (reference: string) => reference.replace(/(@sha256:[0-9a-f]{12})[0-9a-f]+$/, '$1…');
+  const untagged = (reference: string) => reference.replace(/(:[^:/@]+)@.*$/, '$1');
+  // A digest is worth reading only where the tag does not tell the two apart.
+  const shown = from && untagged(from) === untagged(to) ? brief : (reference: string) => brief(untagged(reference));
+  return `${from ? `${shown(from)} → ` : ''}${shown(to)}${built === false ? ' (not built yet)' : ''}`;
+}
+
+// The line above a diff already names its object.
+function withoutHeader({ diff }: ObjectDiff): string {
+  return diff.replace(/^--- .*\n\+\+\+ .*\n(@@ -0,0 .*\n)?/, '');
+}
