@@ -5,7 +5,7 @@ import type { Result } from '../report/result.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { perform } from './perform.js';
-import { publishing } from './publish.js';
+import { publishing, pullRequest } from './publish.js';
 import { loadSetting } from './setting.js';
 
 export async function previewCommand(
@@ -19,7 +19,8 @@ export async function previewCommand(
   const loaded = await publishing(loadSteps(project, { importModules: false }), project, flags);
   const pipeline = requireSignature ? await withSignatureCheck(loaded) : loaded;
   const reviewer = new Reviewer({
-    ref: flags.base,
+    // Where the forge cannot be asked, the comment says so.
+    ref: flags.base ?? (await pullRequest().catch(() => undefined))?.base,
     overrides: { context: flags.context, namespace: flags.namespace },
   });
 

@@ -2,6 +2,7 @@ import { appendFileSync, existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Project } from '../config/project.js';
 import { failureOf } from '../failure/error.js';
+import { once } from '../process/once.js';
 import { annotations, pathFrom, stepOutputs } from '../report/github-actions.js';
 import { resultMarkdown } from '../report/markdown.js';
 import { failedResult, type Result } from '../report/result.js';
@@ -27,8 +28,20 @@ export function publishing<Value>(work: Promise<Value>, project: Project, flags:
   });
 }
 
-async function comment(_result: Result, _project: Project): Promise<void> {
-  warn('no comment was written');
+/** Looked up once: the base branch and the comment both need it. */
+export const pullRequest = once(async () => (await import('../forge/current.js')).currentPullRequest(process.env));
+
+async function comment(result: Result, { environment }: Project): Promise<void> {
+  try {
+    const [found, { commentLimit, upsertComment }] = await Promise.all([pullRequest(), import('../forge/upsert.js')]);
+    if (!found) return void warn('no comment was written: this is no CI job of an open pull request');
+    const marker = `${environment.name}/${environment.release}`;
+    const { action, url } = await upsertComment(found, marker, resultMarkdown(result, commentLimit(found, marker)));
+    process.stderr.write(`${safe(`comment ${action}: ${url ?? `pull request ${found.number}`}`)}\n`);
+  } catch (error) {
+    const { message, remedy } = failureOf(error);
+    warn(`no comment was written: ${message}${remedy ? `\n  ${remedy}` : ''}`);
+  }
 }
 
 /** The job summary, the step's outputs and annotations. Does nothing outside GitHub Actions. */

@@ -37,6 +37,7 @@ export function review({ namespace, manifests, named, capacity, surveyed, base, 
   // A first deploy, as to a pull request's own environment, has nothing to drift from.
   const { own, drift } = renderings && !surveyed.isNew ? setDriftApart(seen, renderings) : { own: seen, drift: [] };
 
+  const isBlind = noCluster !== undefined || head.every((object) => hidden.has(keyIn(namespace, object)));
   const instead = base ? `compared with ${base.ref}` : 'compared with nothing';
   const unread = someOf([...sight.hidden.values()].map(nameOf));
   const unchecked = [
@@ -48,7 +49,7 @@ export function review({ namespace, manifests, named, capacity, surveyed, base, 
   return {
     changes,
     namespace,
-    comparedWith: noCluster ? (base ? 'base' : 'nothing') : 'cluster',
+    comparedWith: isBlind ? (base ? 'base' : 'nothing') : 'cluster',
     base: base && { ref: base.ref, commit: base.commit },
     images: imageChangesOf(changes, named),
     diffs: [...own, ...inferred].map(diffOf),

@@ -20,7 +20,7 @@ export function headline(result: Result): string {
     case 'planned':
       return `Planned ${what} for ${environment}: ${changes.length > 0 ? count(changes.length, 'change') : 'no change'} to the cluster. Nothing was written.`;
     case 'committed':
-      if (result.pullRequest) return `Opened a pull request for ${environment}. Merging it releases ${what}.`;
+      if (result.pullRequest) return `A pull request is open: merging it takes ${what} to ${environment}.`;
       return `Committed ${short(commit ?? '')} for ${environment}. No rollout was followed.`;
     case 'superseded':
       return `Superseded: ${steps.findLast(({ status, summary }) => status === 'skipped' && summary?.includes(what))?.summary ?? `${environment} has a newer commit`}.`;
