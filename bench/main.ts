@@ -1,5 +1,6 @@
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { execa } from 'execa';
 import { explain } from '../sandbox/explain.js';
 import { enterEnvironment } from '../sandbox/isolation.js';
 import { CLUSTER_REMEDY, openSandbox } from '../sandbox/sandbox.js';
@@ -13,6 +14,13 @@ import { formatRow, HEADER } from './table.js';
 import { wholeJob } from './whole-job.js';
 
 const WORK = { whole: wholeJob, half: deployHalf, broken: brokenRelease, far, loopback, large, version: startUp };
+
+// The peer's version matters: older kubectl throttles itself to a few requests a second.
+async function describeMachine(node: string): Promise<string> {
+  const kubectl = JSON.parse((await execa('kubectl', ['version', '--client', '--output=json'])).stdout).clientVersion
+    .gitVersion;
+  return `${cpus().length} cores of ${cpus()[0]?.model.trim()}, a ${node} node, Node ${process.versions.node}, kubectl ${kubectl}`;
+}
 
 async function main(): Promise<void> {
   const { values, positionals } = parseArgs({
@@ -28,10 +36,7 @@ async function main(): Promise<void> {
     });
   }
 
-  console.log(
-    `${cpus().length} cores of ${cpus()[0]?.model.trim()}, Node ${process.versions.node}, ${rounds} rounds\n\n${HEADER}`,
-  );
-  for (const [, work] of chosen) {
+  for (const [index, [, work]] of chosen.entries()) {
     // A cluster for each, so that none meets the objects of the one before.
     const { facts, close } = await openSandbox(['crane', 'cosign', 'syft', 'kustomize', 'helm'], console.error);
     const before = { ...process.env };
@@ -44,6 +49,7 @@ async function main(): Promise<void> {
         });
       enterEnvironment(facts.env);
       const cluster = await connect({ warn: () => {} });
+      if (index === 0) console.log(`${await describeMachine(facts.cluster)}, ${rounds} rounds\n\n${HEADER}`);
       for await (const row of work({ facts, cluster, rounds })) console.log(formatRow(row));
       cluster.close();
     } finally {

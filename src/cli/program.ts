@@ -44,6 +44,14 @@ function defineProgram(finish: Finish): Command {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => {} })
     .exitOverride()
+    .hook('preAction', (root, command) => {
+      if (root.opts().output === 'sarif' && command.name() !== 'lint')
+        throw new UsageError({
+          reason: 'Usage',
+          message: '--output sarif is for ship lint',
+          remedy: 'Use text, json or markdown.',
+        });
+    })
     .addHelpText('after', examplesHelp(['ship staging', 'ship staging --dry-run', 'ship status staging']));
   for (const define of COMMANDS)
     program.addCommand(define(finish).copyInheritedSettings(program), { isDefault: define === deploy });

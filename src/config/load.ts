@@ -37,59 +37,69 @@ export type Selection = {
   overrides?: Partial<Pick<Environment, 'context' | 'namespace' | 'pipeline' | 'deadlineMs'>>;
 };
 
+export type Settings = Omit<Project, 'environment' | 'manifestPaths'>;
+
 export async function loadProject({ config, environment: wanted, overrides = {} }: Selection): Promise<Project> {
-  const found = config ? resolve(config) : findConfig(process.cwd());
-  const document = await readConfigDocument(found, INIT);
+  const { settings, environments, document } = await read(config ?? findConfig() ?? noConfig());
+  const name = chooseEnvironment(wanted, Object.keys(environments), document);
+  const chosen = interpret(environmentSchema, document, { value: environments[name], at: ['environments', name] });
+  const given = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
+  return {
+    ...settings,
+    environment: { ...chosen, name, release: chosen.release ?? settings.name, ...given },
+    manifestPaths: [...new Set(Object.values(environments).flatMap(localManifests))].map((path) =>
+      resolve(settings.dir, path),
+    ),
+  };
+}
+
+/** What holds for every environment. Undefined where there is no `ship.yaml`. */
+export async function loadSettings(config = findConfig()): Promise<Settings | undefined> {
+  return config ? (await read(config)).settings : undefined;
+}
+
+export async function environmentNames(): Promise<string[]> {
+  const { value } = await readConfigDocument(findConfig() ?? noConfig(), INIT);
+  return Object.keys(valueAt(value, ['environments']) ?? {});
+}
+
+async function read(config: string) {
+  const document = await readConfigDocument(resolve(config), INIT);
   // Git reports real paths, and these are compared with them.
-  const dir = await realpath(dirname(found));
+  const dir = await realpath(dirname(config));
 
   const written = valueAt(document.value, ['environments']);
   const buildVariables: Record<string, string>[] = [];
-  const { images, ...settings } = interpret(projectSchema, document, {
+  const {
+    images,
+    environments: _unread,
+    ...rest
+  } = interpret(projectSchema, document, {
     value: isRecord(written) ? { ...(document.value as object), environments: {} } : document.value,
     onRead(name, value, [section, index, key]) {
       if (section === 'images' && key === 'build')
         buildVariables[Number(index)] = { ...buildVariables[Number(index)], [name]: value };
     },
   });
-  const all = isRecord(written) ? written : {};
-  for (const [name, value] of Object.entries(all))
+  const environments = isRecord(written) ? written : {};
+  for (const [name, value] of Object.entries(environments))
     proofread(environmentSchema, document, value ?? {}, ['environments', name]);
 
-  const name = chooseEnvironment(wanted, Object.keys(all), document);
-  const chosen = interpret(environmentSchema, document, { value: all[name], at: ['environments', name] });
-  const given = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
-  const environment = { ...chosen, name, release: chosen.release ?? settings.name, ...given };
-
-  return {
-    name: settings.name,
-    file: join(dir, basename(found)),
-    dir,
-    images: distinct(
-      images.map((image, index) => ({ ...image, buildVariables: buildVariables[index] ?? {} })),
-      document,
-    ),
-    sbom: settings.sbom,
-    sign: settings.sign,
-    lint: settings.lint,
-    insecureRegistries: settings.insecureRegistries,
-    environment,
-    manifestPaths: [...new Set(Object.values(all).flatMap(localManifests))].map((path) => resolve(dir, path)),
-  };
+  const complete = images.map((image, index) => ({ ...image, buildVariables: buildVariables[index] ?? {} }));
+  const settings: Settings = { ...rest, file: join(dir, basename(config)), dir, images: distinct(complete, document) };
+  return { settings, environments, document };
 }
 
-export async function environmentNames(): Promise<string[]> {
-  const { value } = await readConfigDocument(findConfig(process.cwd()), INIT);
-  return Object.keys(valueAt(value, ['environments']) ?? {});
-}
-
-function findConfig(start: string): string {
-  for (let dir = start; ; dir = dirname(dir)) {
+function findConfig(): string | undefined {
+  for (let dir = process.cwd(); ; dir = dirname(dir)) {
     const file = FILE_NAMES.map((name) => join(dir, name)).find(existsSync);
     if (file) return file;
-    if (dir === dirname(dir) || existsSync(join(dir, '.git'))) break;
+    if (dir === dirname(dir) || existsSync(join(dir, '.git'))) return undefined;
   }
-  throw new UsageError({ reason: 'NoConfig', message: `there is no ship.yaml in ${start}`, remedy: INIT });
+}
+
+function noConfig(): never {
+  throw new UsageError({ reason: 'NoConfig', message: `there is no ship.yaml in ${process.cwd()}`, remedy: INIT });
 }
 
 function chooseEnvironment(wanted: string | undefined, names: string[], document: ConfigDocument): string {

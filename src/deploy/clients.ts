@@ -50,9 +50,12 @@ export class Clients {
 
   readonly namespace = once(async () => {
     const { environment } = this.setting.project;
+    const { direct, renderedAs } = await deliveryOf(environment);
+    if (renderedAs && this.setting.steps.includes('validate'))
+      return (await renderedAs({ project: this.setting.project, cluster: this.#cluster })).namespace;
     if (environment.namespace) return environment.namespace;
     // What someone else applies from Git must not depend on this machine's kubeconfig.
-    return (await deliveryOf(environment)).direct ? (await this.#cluster()).identity.namespace : 'default';
+    return direct ? (await this.#cluster()).identity.namespace : 'default';
   });
 
   readonly #live = once(

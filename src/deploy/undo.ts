@@ -43,7 +43,7 @@ export async function undo({ intents, pipeline, cause, clients, voice }: Undoing
   }
 
   voice.progress('putting back what was live');
-  const applied = savedBy('configure', 'apply');
+  const applied = savedBy('configure', 'apply', 'find-applied');
   // Side by side, so that a push that hangs does not keep a broken release in the cluster.
   await Promise.all([inTurn(savedBy('commit').reverse()), inTurn(applied)]);
   await inTurn(saves.filter(({ step }) => !isBuiltIn(step)).reverse());
@@ -51,7 +51,9 @@ export async function undo({ intents, pipeline, cause, clients, voice }: Undoing
 
   const context = contextFor(voice);
   const { handover } = await deliveryOf(context.project.environment);
-  if (handover && applied.length > 0 && !left.some(({ step }) => step === 'apply')) {
+  // Under a controller, the push alone has started a rollout.
+  const rolledOut = applied.length > 0 || (handover?.controller && savedBy('commit').length > 0);
+  if (handover && rolledOut && !left.some(({ step }) => step === 'apply')) {
     try {
       const verdicts = await handover.followUndo(
         applied.map(({ saved }) => saved),

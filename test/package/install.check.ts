@@ -52,7 +52,7 @@ withCluster('the package, installed outside the checkout', () => {
 
   it.concurrent('globally from a Git URL deploys', { timeout }, async () => {
     const prefix = scratch();
-    await npm(prefix, 'install', '--global', '--install-links', '--prefix', prefix, `git+${pathToFileURL(root).href}`);
+    await npm(prefix, 'install', '--global', '--prefix', prefix, `git+${pathToFileURL(root).href}`);
     await deploys(join(prefix, 'bin/ship'));
   });
 });
