@@ -31,8 +31,10 @@ export type Asking = Pick<ReadContext, 'project' | 'cluster'>;
 /** In a dry run an image may have no digest: it is not built yet. */
 export type Bumped = { manifests: Manifest[]; images: Image[]; edits: Edits };
 
-/** `commit` is the one that this run made. */
-export type Release = Bumped & { changes: Change[]; standing: Subject[]; commit?: string | null };
+/** `commit` is the one that this run made. Where there was nothing to commit, Git holds the release in `edits.tip`. */
+export type Committed = Bumped & { source?: { commit: string }; commit?: string | null };
+
+export type Release = Committed & { changes: Change[]; standing: Subject[] };
 
 export interface Handover {
   /** Saves what `undo` needs, then starts the rollout. Resolves to every object to follow. */
@@ -44,9 +46,6 @@ export interface Handover {
   /** Present where a controller applies the release from Git. */
   readonly controller?: Controller;
 }
-
-/** A release as Git holds it: in `commit`, or where there was nothing to commit, in the tip that was read. */
-export type Committed = Bumped & { source: { commit: string }; commit?: string | null };
 
 export interface Controller {
   name: string;

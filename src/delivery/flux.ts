@@ -1,6 +1,4 @@
-import { UsageError } from '../failure/error.js';
-import type { Delivery } from './delivery.js';
+import { findFlux } from '../controllers/flux.js';
+import { throughController } from './through-controller.js';
 
-export const delivery: Delivery = (() => {
-  throw new UsageError({ reason: 'Unsupported', message: 'this version has no "delivery: flux"' });
-})();
+export const delivery = throughController('Flux', findFlux);

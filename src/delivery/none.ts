@@ -1,3 +1,4 @@
+import { firstChecksumInGit } from '../controllers/first-checksum.js';
 import type { Delivery } from './delivery.js';
 
 /** The commit is all: something else deploys it. Needs no cluster. */
@@ -5,6 +6,6 @@ export const delivery: Delivery = {
   direct: false,
   prunes: false,
   preflight: async () => ({}),
-  firstChecksum: () => async () => true,
+  firstChecksum: (context) => firstChecksumInGit(context),
   survey: async () => ({ changes: [], findings: [], standing: [], inventory: [] }),
 };

@@ -9,25 +9,27 @@ import type { Context, ReadContext, Task } from './context.js';
 import type { Values } from './values.js';
 
 type Inputs = Pick<Values, 'changes' | 'standing' | 'manifests' | 'images' | 'edits'> &
-  Partial<Pick<Values, 'commit' | 'sboms' | 'signed'> & Configured>;
+  Partial<Pick<Values, 'source' | 'commit' | 'sboms' | 'signed'> & Configured>;
 type Configured = { configured: Subject[] };
 
 export const handoverOf = async ({ project }: ReadContext) => (await deliveryOf(project.environment)).handover;
 export const COMMIT_ONLY = 'this environment only commits';
 
+/** `through` names the controller that applies it. */
+type Plan = Release & { through?: string };
+
 async function plan(release: Release, context: ReadContext) {
   const writes = release.changes.filter(({ action }) => action !== 'delete');
-  const idle = !(await handoverOf(context))
-    ? COMMIT_ONLY
-    : release.changes.length === 0
-      ? 'nothing to change'
-      : undefined;
+  const handover = await handoverOf(context);
+  const through = handover?.controller?.name;
+  // A controller may have applied the user's own commit already, which then has yet to be proven.
+  const idle = !handover ? COMMIT_ONLY : release.changes.length === 0 && !through ? 'nothing to change' : undefined;
   const subjects = writes.map(({ apiVersion, kind, namespace, name }) => ({ apiVersion, kind, namespace, name }));
   return {
-    plan: release,
+    plan: { ...release, through },
     subjects: [...release.standing, ...subjects],
     skip: idle,
-    summary: summarizeChanges(release.changes),
+    summary: `${summarizeChanges(release.changes)}${through ? `, by ${through}` : ''}`,
     details: () => describeChanges(release.changes),
   };
 }
@@ -36,7 +38,8 @@ const run = async (release: Release, context: Context) =>
   (await (await handoverOf(context))?.apply(release, context)) ?? [];
 
 const shared = {
-  summarize(_outputs: unknown, { changes }: Release) {
+  summarize(_outputs: unknown, { changes, through }: Plan) {
+    if (through) return `${through} has the commit`;
     const written = changes.filter(({ object }) => object);
     return written.length > 0 ? someOf(written.map(nameOf), 3) : 'nothing to write';
   },
@@ -44,10 +47,10 @@ const shared = {
     (await handoverOf(context))?.undo(saved, context),
 };
 
-export const apply: Task<Inputs, Release, Pick<Values, 'applied'>> = {
+export const apply: Task<Inputs, Plan, Pick<Values, 'applied'>> = {
   name: 'apply',
   needs: ['changes', 'standing', 'manifests', 'images', 'edits'],
-  wants: ['commit', 'sboms', 'signed', 'configured'],
+  wants: ['source', 'commit', 'sboms', 'signed', 'configured'],
   gives: ['applied'],
   async plan({ changes, standing, configured = [], ...release }, context) {
     const done = new Set(configured.map(keyOf));
@@ -63,7 +66,7 @@ export const apply: Task<Inputs, Release, Pick<Values, 'applied'>> = {
 };
 
 /** The part of `apply` that goes ahead of a Job: namespaces, accounts and configuration. */
-export const configure: Task<Inputs, Release, Configured> = {
+export const configure: Task<Inputs, Plan, Configured> = {
   name: 'configure',
   needs: ['changes', 'manifests', 'images', 'edits'],
   wants: ['commit', 'sboms', 'signed'],

@@ -1,31 +1,59 @@
+import type { Committed } from '../delivery/delivery.js';
 import { nameOf } from '../objects/object.js';
+import { checkOrder } from '../release/order.js';
 import { count, someOf } from '../text/quantities.js';
-import type { Task } from './context.js';
+import { handoverOf } from './apply.js';
+import type { ReadContext, Task } from './context.js';
 import type { Values } from './values.js';
 
+type Inputs = Pick<Values, 'changes' | 'standing' | 'manifests' | 'images' | 'edits'> &
+  Partial<Pick<Values, 'source' | 'commit'>>;
 type Outputs = Pick<Values, 'applied'>;
 
 /** Stands in for `apply` where another job ran it: a rollout proves nothing unless it is this release's. */
-export const findApplied: Task<Pick<Values, 'changes' | 'standing'>, Outputs, Outputs> = {
+export const findApplied: Task<Inputs, Outputs & { release: Committed }, Outputs> = {
   name: 'find-applied',
-  needs: ['changes', 'standing'],
+  needs: ['changes', 'standing', 'manifests', 'images', 'edits'],
+  wants: ['source', 'commit'],
   gives: ['applied'],
 
-  async plan({ changes, standing }) {
-    const outputs = { applied: standing };
-    const differing = changes.filter(({ object }) => object).map(nameOf);
+  async plan({ changes, standing, ...release }, context) {
+    const written = changes.filter(({ object }) => object);
+    if ((await handoverOf(context))?.controller) {
+      const applied = [
+        ...standing,
+        ...written.map(({ apiVersion, kind, namespace, name }) => ({ apiVersion, kind, namespace, name })),
+      ];
+      const failure = await uncommitted(release, context);
+      return { plan: { applied, release }, predicted: { applied }, summary: 'Git holds the release', failure };
+    }
     const failure = {
       reason: 'NotApplied',
-      message: `the cluster does not hold this release's ${someOf(differing)}`,
+      message: `the cluster does not hold this release's ${someOf(written.map(nameOf))}`,
       remedy: 'Run the step apply first.',
     };
     return {
-      plan: outputs,
-      predicted: outputs,
+      plan: { applied: standing, release },
+      predicted: { applied: standing },
       summary: count(standing.length, 'object'),
-      failure: differing.length > 0 ? failure : undefined,
+      failure: written.length > 0 ? failure : undefined,
     };
   },
 
-  run: async (outputs) => outputs,
+  async run({ applied, release }, context) {
+    await (await handoverOf(context))?.controller?.takeUp(release, context);
+    return { applied };
+  },
 };
+
+async function uncommitted({ source, edits: { files } }: Committed, context: ReadContext) {
+  if (files.length === 0 || context.steps.includes('commit')) return undefined;
+  const { release, name: environment } = context.project.environment;
+  const [last] = (await (await context.branch())?.history({ release, environment }, 1, context)) ?? [];
+  if (source && last && !last.reverted) await checkOrder(source.commit, [last.source], context);
+  return {
+    reason: 'NotCommitted',
+    message: `the branch does not hold this release's ${someOf(files.map(({ path }) => path))}`,
+    remedy: 'Merge its pull request, or run the step commit first.',
+  };
+}

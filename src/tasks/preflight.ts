@@ -1,18 +1,21 @@
 import { deliveryOf } from '../delivery/choose.js';
 import { type Failure, ShipError } from '../failure/error.js';
 import { checkImageAccess } from '../image/access.js';
+import { checkBranch } from '../promotion/branches.js';
 import { checkWorkingTree } from '../release/working-tree.js';
 import type { Task } from './context.js';
+import type { Promoted } from './find-release.js';
 import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'source'>;
 
-export const preflight: Task<Record<never, never>, Outputs & { refusals: Failure[] }, Outputs> = {
+export const preflight: Task<Partial<Promoted>, Outputs & { refusals: Failure[] }, Outputs> = {
   name: 'preflight',
   needs: [],
+  wants: ['promoted'],
   gives: ['source'],
 
-  async plan(_inputs, context) {
+  async plan({ promoted }, context) {
     const { project, options, steps, signal } = context;
     const has = (...names: string[]) => names.some((name) => steps.includes(name));
     const delivery = await deliveryOf(project.environment);
@@ -22,14 +25,17 @@ export const preflight: Task<Record<never, never>, Outputs & { refusals: Failure
     const access = { push: has('build'), sign: has('sign'), images: options.images, signal, refuse };
     const [state, tree, obstacles, target] = await Promise.all([
       context.source().then((source) => source.state()),
-      checkWorkingTree(context),
+      checkWorkingTree(promoted ? { ...context, project: { ...project, images: [] } } : context),
       has('commit') ? context.branch().then((branch) => branch?.obstacles(context)) : [],
       has('validate', 'apply', 'rollout') ? delivery.preflight(context) : undefined,
       has('build', 'find-images') && checkImageAccess(project, context.registries, access),
     ]);
-    refuse(tree.refusal, ...(tree.dirty ? [] : (obstacles ?? [])), target?.refusal);
-    const source = { ...state, dirty: tree.dirty };
-    const commit = `${state.commit.slice(0, 12)}${tree.dirty ? ' with uncommitted changes' : ''}`;
+    const deploys = has('commit', 'apply');
+    if (deploys) refuse(await checkBranch(state, promoted?.commit, context));
+    refuse(tree.dirty && deploys && !delivery.direct ? undeliverable(tree.refusal) : tree.refusal);
+    refuse(...(tree.dirty ? [] : (obstacles ?? [])), target?.refusal);
+    const source = { ...state, commit: promoted?.commit ?? state.commit, dirty: tree.dirty };
+    const commit = `${source.commit.slice(0, 12)}${tree.dirty ? ' with uncommitted changes' : ''}`;
     return {
       plan: { source, refusals },
       predicted: { source },
@@ -43,3 +49,11 @@ export const preflight: Task<Record<never, never>, Outputs & { refusals: Failure
     return { source };
   },
 };
+
+function undeliverable(refusal: Failure | undefined): Failure {
+  return {
+    reason: 'UncommittedChanges',
+    message: refusal?.message ?? 'there are uncommitted changes',
+    remedy: 'Commit and push them. This environment deploys from Git, so --allow-dirty does not apply.',
+  };
+}

@@ -3,17 +3,20 @@ import { count, formatDuration } from '../text/quantities.js';
 import { describeCheck } from '../verify/attempts.js';
 import { runChecks } from '../verify/checks.js';
 import { COMMIT_ONLY, handoverOf } from './apply.js';
-import type { Task } from './context.js';
+import type { Context, Task } from './context.js';
+import type { Followed } from './rollout.js';
 import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from './step-environment.js';
 import type { Values } from './values.js';
 
-type Inputs = Pick<Values, 'applied' | 'verdicts'> & ReleaseFacts;
+type Inputs = Pick<Values, 'applied' | 'verdicts'> &
+  ReleaseFacts &
+  Partial<Pick<Values, 'manifests' | 'edits'> & Followed>;
 type Plan = Inputs & { soakMs: number };
 
 export const verify: Task<Inputs, Plan, Pick<Values, 'verified'>> = {
   name: 'verify',
   needs: ['applied', 'verdicts'],
-  wants: RELEASE_FACTS,
+  wants: [...RELEASE_FACTS, 'manifests', 'edits', 'followed'],
   gives: ['verified'],
 
   async plan(inputs, context) {
@@ -33,23 +36,12 @@ export const verify: Task<Inputs, Plan, Pick<Values, 'verified'>> = {
     };
   },
 
-  async run({ applied, verdicts, soakMs, ...facts }, context) {
-    const { project, signal, progress, warn } = context;
-    const { deadlineMs, restarts, health, verify: checks } = project.environment;
-    const cluster = await context.cluster();
-    await soak(cluster, applied, verdicts, { soakMs, deadlineMs, restarts, health, signal, progress, warn });
-    const verified = await runChecks(checks, {
-      cluster,
-      namespace: await context.namespace(),
-      pods: new Set(verdicts.flatMap((verdict) => Object.keys(verdict.restarts ?? {}))),
-      cwd: project.dir,
-      env: await stepEnvironment(facts, context),
-      onLine: context.log,
-      deadlineMs,
-      signal,
-      progress,
-    });
-    return { verified };
+  async run(plan, context) {
+    const { manifests, edits, images = [], source, commit } = plan;
+    const controller = (await handoverOf(context))?.controller;
+    const checks = () => soakAndCheck(plan, context);
+    if (!controller || !manifests || !edits) return { verified: await checks() };
+    return { verified: await controller.verify({ manifests, edits, images, source, commit }, checks, context) };
   },
 
   summarize({ verified }, { soakMs, verdicts }) {
@@ -61,3 +53,21 @@ export const verify: Task<Inputs, Plan, Pick<Values, 'verified'>> = {
     return done.filter(Boolean).join(', ') || 'no pods to soak';
   },
 };
+
+async function soakAndCheck({ applied, followed = applied, verdicts, soakMs, ...facts }: Plan, context: Context) {
+  const { project, signal, progress, warn } = context;
+  const { deadlineMs, restarts, health, verify: checks } = project.environment;
+  const cluster = await context.cluster();
+  await soak(cluster, followed, verdicts, { soakMs, deadlineMs, restarts, health, signal, progress, warn });
+  return runChecks(checks, {
+    cluster,
+    namespace: await context.namespace(),
+    pods: new Set(verdicts.flatMap((verdict) => Object.keys(verdict.restarts ?? {}))),
+    cwd: project.dir,
+    env: await stepEnvironment(facts, context),
+    onLine: context.log,
+    deadlineMs,
+    signal,
+    progress,
+  });
+}

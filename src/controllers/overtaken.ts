@@ -1,0 +1,19 @@
+import type { ReadContext } from '../release/context.js';
+import { Superseded } from '../release/order.js';
+import { branchOf, releasesOf, short } from './renders.js';
+
+/**
+ * Throws `Superseded` where a later release of the same service was committed after `sha`. A failure may be that
+ * one's doing even if it has been reverted since, so then `evenReverted` is set.
+ */
+export async function stepAsideIfOvertaken(
+  { sha, source }: { sha: string; source: string },
+  context: ReadContext,
+  evenReverted = false,
+): Promise<void> {
+  const newest = (await releasesOf(context)).find(({ reverted }) => evenReverted || !reverted);
+  if (!newest || newest.sha === sha || (await (await branchOf(context)).contains(sha, newest.sha, context))) return;
+  throw new Superseded(
+    `the release of ${short(newest.source)} has overtaken that of ${short(source)}, and its own run follows it`,
+  );
+}
