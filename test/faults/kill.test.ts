@@ -27,13 +27,22 @@ const SCENARIOS = {
   },
 };
 
+/** Tells a write from the rest. Renewals of the lease come by the clock, so they do not count. */
+function writeFilter() {
+  const holders = new Set();
+  return ({ write, body }) => {
+    const holder = /"holderIdentity":"(.+?)"/.exec(body)?.[1];
+    return write && !(holder && holders.size === holders.add(holder).size);
+  };
+}
+
 /** Once the API server has taken the write, and before ship hears of it. */
 function atWrite(number) {
   return (_app, proxy, child) => {
+    const counts = writeFilter();
     let seen = 0;
-    return proxy.intercept(({ write }) =>
-      write && ++seen === number ? { after: () => child.kill('SIGKILL') } : undefined,
-    );
+    const kill = () => child.kill('SIGKILL');
+    return proxy.intercept((request) => (counts(request) && ++seen === number ? { after: kill } : undefined));
   };
 }
 
@@ -78,7 +87,7 @@ withCluster('after kill -9 the next run, on another clone, ends with one whole r
         const disarm = arm?.(app, proxy, child);
         let ending = await result;
         const killed = ending.signal === 'SIGKILL';
-        const writes = proxy.writes().length - writesBefore;
+        const writes = proxy.writes().slice(writesBefore).filter(writeFilter()).length;
         disarm?.();
         if (killed) ending = await ship(await app.clone({ depth: 1 }), [...args, ...JSON_OUTPUT], { env });
         expect(exits, ending.stderr).toContain(ending.exitCode);
@@ -101,11 +110,8 @@ withCluster('after kill -9 the next run, on another clone, ends with one whole r
         : [pick(atWrites, 0.2, 0.5), pick(atWrites, 0.5, 0.8), pick(atPushes, 0, 1)];
       if (network === 'a rough') roughen(proxy, name.length);
 
-      let kills = 0;
-      for (const moment of moments) if ((await round(moment)).killed) kills++;
-      // The count may have taken in a renewal of the lease or two, which a quicker run does not make.
-      expect(kills).toBeGreaterThanOrEqual(moments.length - (exhaustive ? 3 : 0));
-      if (exhaustive) await test.annotate(`${kills} kills: ${writes} writes to the cluster, ${pushes} to Git`);
+      for (const moment of moments) expect((await round(moment)).killed).toBe(true);
+      if (exhaustive) await test.annotate(`${moments.length} kills: ${writes} writes to the cluster, ${pushes} to Git`);
     },
   );
 });
