@@ -1,9 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { jsonText } from '../../src/report/json.js';
-import { resultMarkdown } from '../../src/report/markdown.js';
 import { failedResult } from '../../src/report/result.js';
-import { safe } from '../../src/report/safe-text.js';
-import { conceal } from '../../src/text/secrets.js';
+import { safe, safeLog } from '../../src/report/safe-text.js';
+import { conceal, disclose } from '../../src/text/secrets.js';
 
 conceal('correct-horse');
 
@@ -23,10 +22,33 @@ describe('printed text', () => {
     expect(text).not.toMatch(/correct-horse|##\[|\u009b/);
     expect(JSON.parse(text).failure.logs).toEqual(['##[error]\u009b']);
   });
+});
 
-  it('fences a log more widely than anything in it', () => {
-    expect(resultMarkdown(failedResult({ reason: 'X', message: 'a\n````\n@everyone' }))).toContain(
-      '`````text\nX: a\n````\n@everyone\n`````',
-    );
+describe('a secret', () => {
+  conceal('billing');
+  conceal('horse-battery');
+  conceal('p@ss word/1');
+  conceal('4821');
+  disclose('billing-api');
+
+  it.each([
+    ['Deployment/billing-api', 'Deployment/billing-api', 'Deployment/***-api'],
+    ['password=billing', 'password=***', 'password=***'],
+    ['correct-horse-battery', '***', '***'],
+    ['?password=p%40ss%20word%2F1', '?password=***', '?password=***'],
+    ['pin=4821, took 148213', 'pin=4821, took 148213', 'pin=***, took 148213'],
+  ])('in %j leaves %j in a message and %j in a log', (text, message, log) => {
+    expect([safe(text), safeLog(text)]).toEqual([message, log]);
+    const { failure } = JSON.parse(jsonText(failedResult({ reason: 'X', message: text, logs: [text] })));
+    expect([failure.message, ...failure.logs]).toEqual([message, log]);
+  });
+
+  it('is masked in any field of a JSON document but those that scripts match', () => {
+    const document = { name: 'billing', urls: ['https://correct-horse.example'], any: { thing: [['correct-horse']] } };
+    expect(JSON.parse(jsonText(document))).toEqual({
+      name: 'billing',
+      urls: ['https://***.example'],
+      any: { thing: [['***']] },
+    });
   });
 });

@@ -1,0 +1,189 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { listen } from '../../sandbox/listen.js';
+import { join } from 'node:path';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { stringify } from 'yaml';
+import { generateKeyPair } from '../../src/image/sign/keys.js';
+import { app } from '../support/app.js';
+import { startForge } from '../support/forges.js';
+import { configMap, deployment, fault, release, yamlOf } from '../support/releases.js';
+import { repository } from '../support/repository.js';
+import { createNamespace, exhaustive, kubectl, sandbox, scratch, uniqueName, withCluster, withProgram, withSimulatedNode } from '../support/sandbox.js';
+import { ship } from '../support/ship.js';
+
+// Every planted value holds this word, but for the short one.
+const PLANTED = /planted|cGxhbnRlZ|BsYW50ZW|wbGFudGVk|zq7x|enE3e/;
+const MULTI_LINE = 'planted first line\n"planted" second line\n';
+
+const secret = (fields) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login' }, ...fields });
+
+/**
+ * Runs ship as a job of GitHub Actions, and checks all that it prints, writes for the job and sends to the forge.
+ * One format is printed and all three are written, so only the exhaustive mode prints each.
+ */
+async function watched(place, variables = {}) {
+  const forge = await startForge('github');
+  const pull = forge.addPull();
+  let runs = 0;
+  const once = async (args, output) => {
+    const files = { GITHUB_OUTPUT: join(scratch(), 'output'), GITHUB_STEP_SUMMARY: join(scratch(), 'summary') };
+    const env = { ...forge.job(pull), ...files, ...variables };
+    const { exitCode, stdout, stderr } = await ship(place, [...args, '--comment', '--verbose', '--output', output], {
+      env,
+    });
+    const written = [
+      ...Object.values(files).map((file) => readFileSync(file, 'utf8')),
+      ...forge.comments.map(({ body }) => body),
+    ];
+    const all = [stdout, stderr, ...written].join('\n');
+    expect(all.split('\n').filter((line) => PLANTED.test(line))).toEqual([]);
+    expect(all).not.toContain(forge.token);
+    return { exitCode, all };
+  };
+  return async (...args) => {
+    const formats = runs++ % 2 ? ['text', 'json'] : ['json', 'text'];
+    const first = await once(args, formats[0]);
+    if (exhaustive) for (const format of [formats[1], 'markdown']) await once(args, format);
+    return first;
+  };
+}
+
+withCluster('a planted secret', () => {
+  it("stays out of diffs and the record, with the live Secret's values and annotation, and spares names", async () => {
+    const namespace = await createNamespace('secrets');
+    const stringData = { text: 'planted-text', lines: MULTI_LINE, pin: 'zq7x', database: namespace, user: 'settings' };
+    const login = secret({ data: { coded: btoa('planted-coded') }, stringData });
+    const shop = await release([configMap('settings')], {
+      namespace,
+      files: { 'old.json': JSON.stringify(secret({ stringData: { text: 'planted-live', gone: 'planted-gone' } })) },
+    });
+    await kubectl('apply', '--filename', shop.path('old.json'), '--namespace', namespace);
+    await shop.git('switch', '--create', 'feature');
+    await shop.change([login, configMap('settings', { copy: 'planted-text', old: 'planted-live' })]);
+    const run = await watched(shop);
+
+    const { all } = await run('preview');
+    expect(all).toMatch(/\+ +pin: .\*\*\*/);
+    expect(all).toContain(`in the namespace \`${namespace}\``);
+    expect(all).toContain('create `ConfigMap/settings`');
+    expect(await run('deploy', '--dry-run')).toMatchObject({ exitCode: 0 });
+    expect(await run('deploy')).toMatchObject({ exitCode: 0 });
+    const kept = await kubectl('get', 'configmap/ship.shop', 'lease/ship.shop', '--namespace', namespace, '--output=yaml');
+    expect(kept).not.toMatch(PLANTED);
+  });
+
+  it("stays out of parse errors and the server's refusals", async () => {
+    const shop = await release([
+      secret({
+        data: { text: 'planted is no base64' },
+        metadata: { name: 'login', labels: { copy: MULTI_LINE } },
+        stringData: { lines: MULTI_LINE },
+      }),
+    ]);
+    const run = await watched(shop);
+    expect(await run('preview')).toMatchObject({ exitCode: 1 });
+    await shop.change([
+      secret({ stringData: { text: 'planted text' } }),
+      {
+        ...configMap('settings'),
+        metadata: { name: 'settings', namespace: 'default', labels: { copy: 'planted text' } },
+      },
+    ]);
+    expect(await run('preview')).toMatchObject({ exitCode: 1, all: expect.stringContaining('Invalid value') });
+    await shop.publish('Break it', {
+      'deploy/all.yaml': 'apiVersion: v1\nkind: Secret\nstringData:\n  a: "planted\\q" planted: [\n',
+    });
+    expect(await run('preview')).toMatchObject({ exitCode: 2 });
+  });
+
+  it("stays out of users' steps, the state file and commits, as do logins and the key's password", async () => {
+    const { privateKey } = await generateKeyPair('planted-cosign');
+    const printing =
+      'env | grep -e TOKEN -e PASSWORD; git remote -v; cat deploy/login.yaml; exit 1';
+    const service = await app({
+      project: { sign: { key: 'env://KEY' } },
+      environment: { soak: 0, verify: [], pipeline: './pipeline.yaml' },
+      files: {
+        'deploy/login.yaml': yamlOf([secret({ stringData: { lines: MULTI_LINE, pin: 'zq7x' } })]),
+        'pipeline.yaml': stringify({
+          extends: 'default',
+          steps: [{ name: 'print', after: 'apply', run: ['sh', '-c', printing] }],
+        }),
+      },
+    });
+    await service.git('remote', 'add', 'mirror', 'https://me:planted-git@127.0.0.1/shop.git');
+    const run = await watched(service, {
+      KEY: privateKey,
+      COSIGN_PASSWORD: 'planted-cosign',
+    });
+    const state = join(scratch(), 'state.json');
+
+    expect(await run('run', 'build', 'sbom', 'sign', 'bump', 'validate', '--state', state)).toMatchObject({
+      exitCode: 0,
+    });
+    expect(await run('deploy')).toMatchObject({ exitCode: 3, all: expect.stringContaining('COSIGN_PASSWORD=***') });
+    const commits = await service.remoteGit('log', '--patch', '--grep=Ship-', 'main');
+    expect(commits).toContain('Revert');
+    const record = await kubectl('get', 'configmap/ship.greeter', '--namespace', service.namespace, '--output=yaml');
+    expect([commits, record, readFileSync(state, 'utf8')].join()).not.toMatch(PLANTED);
+  });
+});
+
+withSimulatedNode("a pod's log", () => {
+  it("is masked where it holds a Secret's value", async () => {
+    // The simulated container prints "fatal: cannot open the database".
+    const shop = await release([secret({ stringData: { long: 'the database', short: 'fatal' } }), deployment('api', fault('crash'))]);
+    const { exitCode, all } = await (await watched(shop))('deploy');
+    expect([exitCode, all]).toEqual([3, expect.stringContaining('***: cannot open ***')]);
+    expect(all).not.toMatch(/fatal|the database/);
+  });
+});
+
+describe('a login', () => {
+  it('is masked where the registry or the Git server quotes it back', async () => {
+    const server = createServer(({ headers: { authorization = '' } }, response) => {
+      const message = `${authorization} (${atob(authorization.replace('Basic ', ''))}) is wrong`;
+      response.writeHead(authorization ? 403 : 401, { 'www-authenticate': 'Basic realm="test"', 'content-type': 'text/plain' });
+      response.end(JSON.stringify({ errors: [{ code: 'DENIED', message }] }));
+    });
+    const host = `127.0.0.1:${await listen(server)}`;
+    onTestFinished(() => void server.close().closeAllConnections());
+    const service = await app({ repository: `${host}/greeter`, environment: { delivery: 'none', verify: [] } });
+    await service.git('remote', 'set-url', 'origin', `http://me:planted-git@${host}/shop.git`);
+    const DOCKER_CONFIG = scratch();
+    writeFileSync(join(DOCKER_CONFIG, 'config.json'), JSON.stringify({ auths: { [host]: { auth: btoa('me:planted-registry') } } }));
+    const run = await watched(service, { DOCKER_CONFIG, REGISTRY_AUTH_FILE: join(DOCKER_CONFIG, 'config.json') });
+    expect(await run('preview')).toMatchObject({ exitCode: 0, all: expect.stringMatching(/Basic \*\*\* .* is wrong/) });
+    await service.commit('Build nothing', { 'ship.yaml': (await service.read('ship.yaml')).replace(/^images:\n( .*\n)+/m, '') });
+    expect(await run('deploy')).toMatchObject({ exitCode: 1, all: expect.stringContaining('remote:') });
+  });
+});
+
+withProgram('buildah')('a build secret', () => {
+  it.runIf(exhaustive)('is masked where the build prints it', async () => {
+    const Dockerfile = `FROM ${sandbox.base}\nRUN --mount=type=secret,id=npm echo "got $(cat /run/secrets/npm)"; exit 1\n`;
+    const images = [{ repository: `${sandbox.registry}/${uniqueName('api')}`, build: { dockerfile: 'Dockerfile', secrets: { npm: 'env://NPM' } } }];
+    const shop = await repository({ Dockerfile, 'ship.yaml': stringify({ name: 'shop', images, environments: { test: { manifests: 'deploy' } } }) });
+    const run = await watched(shop, { NPM: 'planted-build' });
+    expect(await run('run', 'build')).toMatchObject({ exitCode: 1, all: expect.stringContaining('got ***') });
+  });
+});
+
+withProgram('helm')("a chart's value from a variable", () => {
+  it('is masked wherever the chart puts it, and in its errors', async () => {
+    const manifests = { chart: 'chart', set: { 'auth.password': '${PW}' } };
+    const shop = await repository({
+      'ship.yaml': stringify({ name: 'shop', environments: { test: { manifests } } }),
+      'chart/Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
+      'chart/templates/all.yaml': yamlOf([configMap('settings')]),
+    });
+    await shop.git('switch', '--create', 'feature');
+    const run = await watched(shop, { PW: 'planted-helm', KUBECONFIG: 'none' });
+    const data = { plain: '{{ .Values.auth.password }}', coded: '{{ .Values.auth.password | b64enc }}' };
+    await shop.commit('Use it', { 'chart/templates/all.yaml': yamlOf([configMap('settings', data)]) });
+    expect(await run('preview')).toMatchObject({ exitCode: 0, all: expect.stringContaining('plain: ***') });
+    await shop.commit('Fail', { 'chart/templates/all.yaml': '{{ fail .Values.auth.password }}' });
+    expect((await run('preview')).exitCode).toBeGreaterThan(0);
+  });
+});
