@@ -21,12 +21,18 @@ const CUTS: Cut[] = [
 
 /** At most `mostBytes` long, unless the verdict alone is longer. */
 export function resultMarkdown(result: Result, mostBytes = ALL): string {
-  const outline = outlineOf(result);
+  const outline = withSafeBlocks(outlineOf(result));
   for (const cut of [WHOLE, ...CUTS]) {
     const text = markdown(outline, cut);
     if (Buffer.byteLength(text) <= mostBytes) return text;
   }
   return markdown({ ...outline, lead: [], links: [], sections: [] }, { ...WHOLE, width: 200 });
+}
+
+// Once for all the cuts that are tried: the blocks may run to megabytes.
+function withSafeBlocks(outline: Outline): Outline {
+  const made = ({ block, ...item }: Item) => ({ ...item, block: block && { ...block, text: safe(block.text).trimEnd() } });
+  return { ...outline, sections: outline.sections.map((section) => ({ ...section, items: section.items.map(made) })) };
 }
 
 function markdown({ verdict, bad, lead, links, sections }: Outline, cut: Cut): string {
@@ -60,7 +66,7 @@ function list(items: Item[], cut: Cut): string {
 }
 
 function blockMarkdown({ text, language }: NonNullable<Item['block']>, cut: Cut): string {
-  const lines = safe(text).trimEnd().split('\n');
+  const lines = text.split('\n');
   const shown = lines.slice(0, cut.lines).map((line) => shortened(line, cut));
   const more = lines.length > shown.length ? [`… and ${count(lines.length - shown.length, 'more line')}`] : [];
   const fenced = fence([...shown, ...more], language);

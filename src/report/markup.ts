@@ -1,5 +1,6 @@
 import { safe } from './safe-text.js';
 
+const WORD = /`(\w[\w .:-]*)`([.,:;]?)(?!\S)|\S+/g;
 // No forge finds a mention, a link, a reference or any markup in these.
 const PLAIN_WORD = /^(\(?"?[A-Za-z]+(['-][A-Za-z]+)*"?\)?[.,:;]?|\(?\d{1,6}(ms|s|m|%)?[,:;]?|→|…)$/;
 const COMMIT_LIKE = /^\W*[a-f]{7,}\W*$/i;
@@ -20,8 +21,13 @@ export function prose(text: string): string {
     if (run.length > 0) parts.push(code(run.join(' ')) + punctuation);
     run = [];
   };
-  for (const word of safe(text).split(/\s+/).filter(Boolean)) {
-    if (PLAIN_WORD.test(word) && !COMMIT_LIKE.test(word)) {
+  for (const [word, quoted, after] of safe(text).matchAll(WORD)) {
+    // At the start of a line, a number with a full stop would begin a list.
+    const endsSentence = parts.length > 0 && /^\d{1,6}\.$/.test(word);
+    if (quoted) {
+      run.push(quoted);
+      endRun(after);
+    } else if (endsSentence || (PLAIN_WORD.test(word) && !COMMIT_LIKE.test(word))) {
       endRun();
       parts.push(word);
     } else if (/.[.,:;]$/.test(word)) {

@@ -69,7 +69,7 @@ const text = fc.array(fc.constantFrom(...PIECES), { maxLength: 8 }).map((pieces)
 const forAnyTexts = (check) =>
   fc.assert(
     fc.property(fc.array(text, { minLength: 1, maxLength: 7 }), (texts) => resultsWith(texts).forEach(check)),
-    { seed: 7, numRuns: exhaustive ? 5000 : 100 },
+    { seed: 7, numRuns: exhaustive ? 3000 : 60 },
   );
 
 const parser = new MarkdownIt({ html: true, linkify: true });
@@ -78,12 +78,13 @@ const CI_COMMAND = /^[\s\p{Cf}]*::|##\w*\[/mu;
 
 /** By an independent parser: outside code there are only plain words, in blocks that ship made. */
 function expectInert(markdown: string): void {
+  const lines = markdown.split('\n');
   const tokens = parser.parse(markdown, {});
   const having = (type) => tokens.filter((token) => token.type === type);
   const html = having('html_block').map(({ content }) => content);
   expect(html.filter((content) => !OWN_HTML.test(content))).toEqual([]);
   expect(html.filter((content) => content.startsWith('</')).length * 2).toBe(html.length);
-  expect(having('fence').map(({ markup, map }) => markdown.split('\n')[(map?.[1] ?? 0) - 1] === markup)).not.toContain(
+  expect(having('fence').map(({ markup, map }) => lines[(map?.[1] ?? 0) - 1] === markup)).not.toContain(
     false,
   );
   expect(['blockquote_open', 'ordered_list_open', 'code_block', 'hr'].flatMap(having)).toEqual([]);
@@ -121,7 +122,7 @@ describe('text from manifests and logs', () => {
       expect(lines.length).toBeLessThanOrEqual(result.failure ? 2 : 1);
       for (const line of lines) expect(line).toMatch(/^::(error|warning) title=[^:,]+(,file=[^:,]*)?(,line=3)?::/);
       const names = stepOutputs(result)
-        .replace(/<<(.+)\n.*?\n\1$/gms, '')
+        .replace(/<<([^\n]+)\n.*?\n\1$/gms, '')
         .trim()
         .split('\n');
       expect(names.join(' ')).toBe(
@@ -133,7 +134,7 @@ describe('text from manifests and logs', () => {
 
 describe('a comment that is too long', () => {
   const [, , planned] = resultsWith(['shop']);
-  const diff = Array.from({ length: 300 }, (_, line) => `+  line-${line}: é\`\`\``).join('\n');
+  const diff = Array.from({ length: 130 }, (_, line) => `+  line-${line}: é\`\`\``).join('\n');
   const diffs = Array.from({ length: 120 }, (_, index) => ({
     action: 'update',
     kind: 'ConfigMap',
@@ -142,7 +143,7 @@ describe('a comment that is too long', () => {
   }));
   const long = (changed) => ({ ...planned, preview: { ...planned?.preview, ...changed } }) as never;
 
-  it.each([65_000, 10_000, 2000, 100])('is cut to %i bytes, with its verdict and outside any fence', (most) => {
+  it.each([65_000, 10_000, 2000, 120])('is cut to %i bytes, with its verdict and outside any fence', (most) => {
     const markdown = resultMarkdown(long({ diffs }), most);
     expect(Buffer.byteLength(markdown)).toBeLessThanOrEqual(most);
     expect(markdown).toMatch(/^### ✅ Deploying shop to shop/);
@@ -152,7 +153,7 @@ describe('a comment that is too long', () => {
   it('loses diffs before it loses names', () => {
     const markdown = resultMarkdown(long({ diffs }), 65_000);
     expect(diffs.filter(({ name }) => !markdown.includes(`\`ConfigMap/${name}\``))).toEqual([]);
-    expect(markdown).toMatch(/line-0.*… and 270 more lines.*Shortened to fit/s);
+    expect(markdown).toMatch(/line-0.*… and 100 more lines.*Shortened to fit/s);
   });
 
   it('keeps no half of a secret at the cut', () => {

@@ -1,15 +1,25 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { listen } from '../../sandbox/listen.js';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
+import { listen } from '../../sandbox/listen.js';
 import { generateKeyPair } from '../../src/image/sign/keys.js';
 import { app } from '../support/app.js';
 import { startForge } from '../support/forges.js';
 import { configMap, deployment, fault, release, yamlOf } from '../support/releases.js';
 import { repository } from '../support/repository.js';
-import { createNamespace, exhaustive, kubectl, sandbox, scratch, uniqueName, withCluster, withProgram, withSimulatedNode } from '../support/sandbox.js';
+import {
+  createNamespace,
+  exhaustive,
+  kubectl,
+  sandbox,
+  scratch,
+  uniqueName,
+  withCluster,
+  withProgram,
+  withSimulatedNode,
+} from '../support/sandbox.js';
 import { ship } from '../support/ship.js';
 
 // Every planted value holds this word, but for the short one.
@@ -69,7 +79,14 @@ withCluster('a planted secret', () => {
     expect(all).toContain('create `ConfigMap/settings`');
     expect(await run('deploy', '--dry-run')).toMatchObject({ exitCode: 0 });
     expect(await run('deploy')).toMatchObject({ exitCode: 0 });
-    const kept = await kubectl('get', 'configmap/ship.shop', 'lease/ship.shop', '--namespace', namespace, '--output=yaml');
+    const kept = await kubectl(
+      'get',
+      'configmap/ship.shop',
+      'lease/ship.shop',
+      '--namespace',
+      namespace,
+      '--output=yaml',
+    );
     expect(kept).not.toMatch(PLANTED);
   });
 
@@ -99,8 +116,7 @@ withCluster('a planted secret', () => {
 
   it("stays out of users' steps, the state file and commits, as do logins and the key's password", async () => {
     const { privateKey } = await generateKeyPair('planted-cosign');
-    const printing =
-      'env | grep -e TOKEN -e PASSWORD; git remote -v; cat deploy/login.yaml; exit 1';
+    const printing = 'env | grep -e TOKEN -e PASSWORD; git remote -v; cat deploy/login.yaml; exit 1';
     const service = await app({
       project: { sign: { key: 'env://KEY' } },
       environment: { soak: 0, verify: [], pipeline: './pipeline.yaml' },
@@ -133,7 +149,10 @@ withCluster('a planted secret', () => {
 withSimulatedNode("a pod's log", () => {
   it("is masked where it holds a Secret's value", async () => {
     // The simulated container prints "fatal: cannot open the database".
-    const shop = await release([secret({ stringData: { long: 'the database', short: 'fatal' } }), deployment('api', fault('crash'))]);
+    const shop = await release([
+      secret({ stringData: { long: 'the database', short: 'fatal' } }),
+      deployment('api', { ...fault('crash'), readinessProbe: { tcpSocket: { port: 80 } } }),
+    ]);
     const { exitCode, all } = await (await watched(shop))('deploy');
     expect([exitCode, all]).toEqual([3, expect.stringContaining('***: cannot open ***')]);
     expect(all).not.toMatch(/fatal|the database/);
@@ -144,7 +163,10 @@ describe('a login', () => {
   it('is masked where the registry or the Git server quotes it back', async () => {
     const server = createServer(({ headers: { authorization = '' } }, response) => {
       const message = `${authorization} (${atob(authorization.replace('Basic ', ''))}) is wrong`;
-      response.writeHead(authorization ? 403 : 401, { 'www-authenticate': 'Basic realm="test"', 'content-type': 'text/plain' });
+      response.writeHead(authorization ? 403 : 401, {
+        'www-authenticate': 'Basic realm="test"',
+        'content-type': 'text/plain',
+      });
       response.end(JSON.stringify({ errors: [{ code: 'DENIED', message }] }));
     });
     const host = `127.0.0.1:${await listen(server)}`;
@@ -152,10 +174,15 @@ describe('a login', () => {
     const service = await app({ repository: `${host}/greeter`, environment: { delivery: 'none', verify: [] } });
     await service.git('remote', 'set-url', 'origin', `http://me:planted-git@${host}/shop.git`);
     const DOCKER_CONFIG = scratch();
-    writeFileSync(join(DOCKER_CONFIG, 'config.json'), JSON.stringify({ auths: { [host]: { auth: btoa('me:planted-registry') } } }));
+    writeFileSync(
+      join(DOCKER_CONFIG, 'config.json'),
+      JSON.stringify({ auths: { [host]: { auth: btoa('me:planted-registry') } } }),
+    );
     const run = await watched(service, { DOCKER_CONFIG, REGISTRY_AUTH_FILE: join(DOCKER_CONFIG, 'config.json') });
     expect(await run('preview')).toMatchObject({ exitCode: 0, all: expect.stringMatching(/Basic \*\*\* .* is wrong/) });
-    await service.commit('Build nothing', { 'ship.yaml': (await service.read('ship.yaml')).replace(/^images:\n( .*\n)+/m, '') });
+    await service.commit('Build nothing', {
+      'ship.yaml': (await service.read('ship.yaml')).replace(/^images:\n( .*\n)+/m, ''),
+    });
     expect(await run('deploy')).toMatchObject({ exitCode: 1, all: expect.stringContaining('remote:') });
   });
 });
@@ -163,8 +190,16 @@ describe('a login', () => {
 withProgram('buildah')('a build secret', () => {
   it.runIf(exhaustive)('is masked where the build prints it', async () => {
     const Dockerfile = `FROM ${sandbox.base}\nRUN --mount=type=secret,id=npm echo "got $(cat /run/secrets/npm)"; exit 1\n`;
-    const images = [{ repository: `${sandbox.registry}/${uniqueName('api')}`, build: { dockerfile: 'Dockerfile', secrets: { npm: 'env://NPM' } } }];
-    const shop = await repository({ Dockerfile, 'ship.yaml': stringify({ name: 'shop', images, environments: { test: { manifests: 'deploy' } } }) });
+    const images = [
+      {
+        repository: `${sandbox.registry}/${uniqueName('api')}`,
+        build: { dockerfile: 'Dockerfile', secrets: { npm: 'env://NPM' } },
+      },
+    ];
+    const shop = await repository({
+      Dockerfile,
+      'ship.yaml': stringify({ name: 'shop', images, environments: { test: { manifests: 'deploy' } } }),
+    });
     const run = await watched(shop, { NPM: 'planted-build' });
     expect(await run('run', 'build')).toMatchObject({ exitCode: 1, all: expect.stringContaining('got ***') });
   });
