@@ -4,24 +4,24 @@ import type { Section } from './outline.js';
 
 const loadsOf = ({ peak, atMaximum }: WorkloadCapacity) => (atMaximum ? [peak, atMaximum] : [peak]);
 
-/** What a reviewer must see, and the figures, folded away. */
-export function capacitySections({ workloads }: Capacity): Section[] {
-  const remarks = workloads.flatMap((workload) =>
-    [...misfits(workload), ...workload.remarks].map((text) => ({ text: `${workload.object}: ${text}` })),
+/** What a reviewer must see: pods that do not fit, a trigger point that moves, what overcommit costs. */
+export function capacityRemarks({ workloads }: Capacity): string[] {
+  return workloads.flatMap((workload) =>
+    [...misfits(workload), ...workload.remarks].map((text) => `${workload.object}: ${text}`),
   );
-  const rows = workloads.map((workload) => {
+}
+
+export function capacityTable({ workloads }: Capacity): Section {
+  const items = workloads.map((workload) => {
     const { object, qos, least, replicas, peak, atMaximum, perNode } = workload;
-    const pods = `${replicas}${perNode ? ' a node' : ''}, at least ${least}`;
+    const pods = [`${replicas}${perNode ? ' a node' : ''}`, String(least)];
     return {
       text: object,
-      cells: [object, qos, pods, loadText(peak), atMaximum ? loadText(atMaximum) : '', fitText(workload)],
+      cells: [object, qos, ...pods, loadText(peak), atMaximum ? loadText(atMaximum) : '', fitText(workload)],
     };
   });
-  const columns = ['Workload', 'QoS', 'Pods', 'At peak', 'At HPA maximum', 'Fits'];
-  return [
-    { title: 'Capacity', items: remarks },
-    { title: 'Capacity by workload', folded: true, columns, items: rows },
-  ];
+  const columns = ['Workload', 'QoS', 'Pods', 'Fewest', 'At peak', 'At HPA maximum', 'Fits'];
+  return { title: 'Capacity by workload', folded: true, columns, items };
 }
 
 function loadText({ pods, requests: { cpu, memory } }: Load): string {

@@ -10,7 +10,8 @@ type Cut = { width: number; lines: number; blocks: number; items: number };
 
 const ALL = Number.POSITIVE_INFINITY;
 const WHOLE: Cut = { width: ALL, lines: ALL, blocks: ALL, items: ALL };
-const LONGEST_OPEN_BLOCK = 40;
+// The lines of a section's blocks that show without a click.
+const MOST_OPEN_LINES = 80;
 
 // A reviewer can best spare the end of a long diff, then whole diffs, and last the names of what changes.
 const CUTS: Cut[] = [
@@ -31,13 +32,16 @@ export function resultMarkdown(result: Result, mostBytes = ALL): string {
 
 // Once for all the cuts that are tried: the blocks may run to megabytes.
 function withSafeBlocks(outline: Outline): Outline {
-  const made = ({ block, ...item }: Item) => ({ ...item, block: block && { ...block, text: safe(block.text).trimEnd() } });
+  const made = ({ block, ...item }: Item) => ({
+    ...item,
+    block: block && { ...block, text: safe(block.text).trimEnd() },
+  });
   return { ...outline, sections: outline.sections.map((section) => ({ ...section, items: section.items.map(made) })) };
 }
 
 function markdown({ verdict, bad, lead, links, sections }: Outline, cut: Cut): string {
   const blocks = [
-    `### ${bad ? '❌' : '✅'} ${prose(clipped(verdict, cut))}`,
+    `### ${bad ? '❌ ' : ''}${prose(clipped(verdict, cut))}`,
     ...lead.map((text) => prose(clipped(text, cut))),
     links
       .slice(0, cut.items)
@@ -58,19 +62,23 @@ function sectionMarkdown({ title, folded, items, columns }: Section, cut: Cut): 
 
 function list(items: Item[], cut: Cut): string {
   let blocks = 0;
+  let open = 0;
   const entries = items.map(({ text, block }) => {
     const line = `- ${prose(clipped(text, cut))}\n`;
-    return block?.text && blocks++ < cut.blocks ? `${line}\n${blockMarkdown(block, cut)}\n\n` : line;
+    if (!block?.text || blocks++ >= cut.blocks) return line;
+    const lines = linesOf(block.text, cut);
+    const fenced = fence(lines, block.language);
+    if (open + lines.length > MOST_OPEN_LINES) return `${line}\n${details(count(lines.length, 'line'), fenced)}\n\n`;
+    open += lines.length;
+    return `${line}\n${fenced}\n\n`;
   });
   return entries.join('').trimEnd();
 }
 
-function blockMarkdown({ text, language }: NonNullable<Item['block']>, cut: Cut): string {
+function linesOf(text: string, cut: Cut): string[] {
   const lines = text.split('\n');
   const shown = lines.slice(0, cut.lines).map((line) => shortened(line, cut));
-  const more = lines.length > shown.length ? [`… and ${count(lines.length - shown.length, 'more line')}`] : [];
-  const fenced = fence([...shown, ...more], language);
-  return shown.length > LONGEST_OPEN_BLOCK ? details(count(lines.length, 'line'), fenced) : fenced;
+  return lines.length > shown.length ? [...shown, `… and ${count(lines.length - shown.length, 'more line')}`] : shown;
 }
 
 function table(columns: string[], items: Item[], cut: Cut): string {

@@ -1,7 +1,8 @@
+import { splitReference } from '../image/image.js';
 import type { Finding } from '../objects/finding.js';
 import type { ImageChange, ObjectDiff, Preview } from '../preview/preview.js';
 import { count } from '../text/quantities.js';
-import { capacitySections } from './capacity-table.js';
+import { capacityRemarks, capacityTable } from './capacity-table.js';
 import { type Item, itemsOf, type Outline } from './outline.js';
 import type { Result } from './result.js';
 import { findingText, located, short } from './wording.js';
@@ -22,7 +23,7 @@ export function previewOutline(result: Result, preview: Preview): Outline {
     `${kind}/${name}${namespace && namespace !== preview.namespace ? ` in ${namespace}` : ''}`;
   const itemOf = (diff: ObjectDiff): Item => ({
     text: [`${diff.replaced ? 'replace' : diff.action} ${named(diff)}`, ...(diff.taken ?? [])].join('; '),
-    block: { language: 'diff', text: withoutHeader(diff) },
+    block: { language: 'diff', text: withoutHeaders(diff) },
   });
 
   return {
@@ -41,7 +42,6 @@ export function previewOutline(result: Result, preview: Preview): Outline {
         title: 'Deletions',
         items: itemsOf(deletions.map((diff) => `${named(diff)}${isDrift(diff) ? ', not because of this branch' : ''}`)),
       },
-      { title: 'Changes', items: diffs.filter((diff) => !isDeletion(diff)).map(itemOf) },
       { title: 'Your own steps, which were not run', items: itemsOf(preview.userSteps) },
       { title: 'Not checked', items: itemsOf(preview.unchecked) },
       {
@@ -49,12 +49,14 @@ export function previewOutline(result: Result, preview: Preview): Outline {
         folded: having('warning').length > MOST_OPEN_WARNINGS,
         items: itemsOf(having('warning').map(findingText)),
       },
-      ...capacitySections(preview.capacity),
+      { title: 'Capacity', items: itemsOf(capacityRemarks(preview.capacity)) },
+      { title: 'Changes', items: diffs.filter((diff) => !isDeletion(diff)).map(itemOf) },
       {
         title: 'Drift: changes that this branch did not cause',
         folded: true,
         items: drift.filter((diff) => !isDeletion(diff)).map(itemOf),
       },
+      capacityTable(preview.capacity),
       { title: 'Notes', folded: true, items: itemsOf(warnings) },
     ],
   };
@@ -85,14 +87,16 @@ function leadOf({ source = '' }: Result, { comparedWith, base, namespace, drift 
 }
 
 function imageText({ from, to, built }: ImageChange): string {
-  const brief = (reference: string) => reference.replace(/(@sha256:[0-9a-f]{12})[0-9a-f]+$/, '$1…');
-  const untagged = (reference: string) => reference.replace(/(:[^:/@]+)@.*$/, '$1');
-  // A digest is worth reading only where the tag does not tell the two apart.
-  const shown = from && untagged(from) === untagged(to) ? brief : (reference: string) => brief(untagged(reference));
-  return `${from ? `${shown(from)} → ` : ''}${shown(to)}${built === false ? ' (not built yet)' : ''}`;
+  const [old, next] = [from === undefined ? undefined : splitReference(from), splitReference(to)];
+  // A digest is worth reading only where no tag tells the two apart.
+  const version = ({ tag, digest }: typeof next) =>
+    tag && old?.tag !== next.tag ? tag : (digest?.slice(0, 'sha256:'.length + 12) ?? tag ?? 'latest');
+  const state = built === false ? ' (not built yet)' : '';
+  if (old && old.repository !== next.repository) return `${from} → ${to}${state}`;
+  return `${next.repository}: ${old ? `${version(old)} → ` : ''}${version(next)}${state}`;
 }
 
-// The line above a diff already names its object.
-function withoutHeader({ diff }: ObjectDiff): string {
-  return diff.replace(/^--- .*\n\+\+\+ .*\n(@@ -0,0 .*\n)?/, '');
+// The line above a diff names its object, and the line numbers are those of no file.
+function withoutHeaders({ diff }: ObjectDiff): string {
+  return diff.replace(/^--- .*\n\+\+\+ .*\n@@ .*\n/, '').replace(/^@@ .*/gm, '@@');
 }

@@ -29,7 +29,11 @@ export function outlineOf(result: Result): Outline {
         items: itemsOf(images.map((image) => `${referenceOf(image)}${image.digest ? '' : ' is not built yet'}`)),
       },
       { title: 'Changes', items: itemsOf(changes.map((change) => `${change.action} ${change.kind}/${change.name}`)) },
-      { title: 'Findings', folded: !failure, items: itemsOf(otherFindings(result).map(findingText)) },
+      {
+        title: 'Findings',
+        folded: !failure,
+        items: itemsOf(otherFindings(result).map((finding) => `${finding.severity}: ${findingText(finding)}`)),
+      },
       { title: 'Warnings', folded: true, items: itemsOf(result.warnings) },
       {
         title: 'Steps',

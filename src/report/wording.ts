@@ -42,8 +42,8 @@ export function located({ file, line, object, message }: Failure | Finding): str
 }
 
 export function findingText(finding: Finding): string {
-  const text = `${finding.severity}: ${located(finding)}`;
-  return finding.remedy ? `${text.replace(/\.$/, '')}. ${finding.remedy}` : text;
+  const text = `${located(finding).replace(/\.$/, '')} (${finding.rule}).`;
+  return finding.remedy ? `${text} ${finding.remedy}` : text;
 }
 
 /** The findings besides the one that is shown as the failure. */

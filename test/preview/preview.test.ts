@@ -140,13 +140,7 @@ describe('a preview on a fork', () => {
     expect(stdout).toMatch(
       /^Deploying shop to test: 1 to update, 1 to restart\n.*with the branch main and not with the cluster/,
     );
-    for (const fact of [
-      `${image}:old → ${image}:${tag}`,
-      'notify: ./notify.mjs',
-      'no kubeconfig',
-      'Cannot reach',
-      'NO_KEY',
-    ])
+    for (const fact of [`${image}: old → ${tag}`, 'notify: ./notify.mjs', 'no kubeconfig', 'Cannot reach', 'NO_KEY'])
       expect(stdout).toContain(fact);
     expect([exitCode, existsSync(ran), await fork.git('status', '--porcelain')]).toEqual([0, false, '']);
   });

@@ -84,9 +84,7 @@ function expectInert(markdown: string): void {
   const html = having('html_block').map(({ content }) => content);
   expect(html.filter((content) => !OWN_HTML.test(content))).toEqual([]);
   expect(html.filter((content) => content.startsWith('</')).length * 2).toBe(html.length);
-  expect(having('fence').map(({ markup, map }) => lines[(map?.[1] ?? 0) - 1] === markup)).not.toContain(
-    false,
-  );
+  expect(having('fence').map(({ markup, map }) => lines[(map?.[1] ?? 0) - 1] === markup)).not.toContain(false);
   expect(['blockquote_open', 'ordered_list_open', 'code_block', 'hr'].flatMap(having)).toEqual([]);
   expect(having('heading_open').filter(({ tag }) => tag !== 'h4')).toHaveLength(1);
   const inline = having('inline').filter(({ content }) => !/^(<https?:[\w/.:-]+>|_Shortened[\w .']+_)$/.test(content));
@@ -146,7 +144,7 @@ describe('a comment that is too long', () => {
   it.each([65_000, 10_000, 2000, 120])('is cut to %i bytes, with its verdict and outside any fence', (most) => {
     const markdown = resultMarkdown(long({ diffs }), most);
     expect(Buffer.byteLength(markdown)).toBeLessThanOrEqual(most);
-    expect(markdown).toMatch(/^### ✅ Deploying shop to shop/);
+    expect(markdown).toMatch(/^### Deploying shop to shop/);
     expectInert(markdown);
   });
 
