@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { UsageError } from '../failure/error.js';
+import { type Importer, modules } from '../process/modules.js';
 import { killPrograms } from '../process/run.js';
 import { nearest } from '../text/nearest.js';
 import { completion } from './definitions/completion.js';
@@ -58,7 +59,8 @@ function defineProgram(finish: Finish): Command {
   return program;
 }
 
-export async function main(args: string[]): Promise<never> {
+export async function main(args: string[], importer: Importer): Promise<never> {
+  modules.load = importer;
   // A reader that has gone away, as after `| head` or a closed terminal, must not stop a release half way.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   let code = 0;

@@ -2,6 +2,9 @@ import * as z from 'zod';
 import { chooseFrom } from '../text/nearest.js';
 import { parseDuration } from '../text/quantities.js';
 
+// Compiling a parser takes longer than reading one small file without it.
+z.config({ jitless: true });
+
 // Every custom message here is a remedy: what to write instead.
 
 /** A map that refuses unknown keys, and names the nearest known one. */

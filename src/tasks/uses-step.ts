@@ -4,6 +4,7 @@ import { failureOf, ShipError, UsageError } from '../failure/error.js';
 import { isRecord } from '../objects/object.js';
 import type { ValueMap } from '../pipeline/order.js';
 import type { Json } from '../pipeline/task.js';
+import { modules } from '../process/modules.js';
 import type { Task } from './context.js';
 
 export type AnyTask = Task<ValueMap, Json, ValueMap>;
@@ -11,7 +12,7 @@ export type AnyTask = Task<ValueMap, Json, ValueMap>;
 /** A task from the user's own module, under the step's name. */
 export async function usesStep(name: string, file: string, dir: string): Promise<AnyTask> {
   const refuse = (message: string, remedy: string) => new UsageError({ reason: 'InvalidTask', file, message, remedy });
-  const module = await import(pathToFileURL(resolve(dir, file)).href).catch((error: unknown) => {
+  const module = await modules.load(pathToFileURL(resolve(dir, file)).href).catch((error: unknown) => {
     throw refuse(
       `cannot be loaded: ${failureOf(error).message}`,
       'Check the path, which starts at the folder of ship.yaml, and that Node can import it.',
