@@ -27,7 +27,7 @@ export function podStatus(facts: PodFacts, previous: PodStatus | undefined, now:
     hostIP: NODE.address,
     hostIPs: [{ ip: NODE.address }],
     ...(facts.ip && { podIP: facts.ip, podIPs: [{ ip: facts.ip }] }),
-    ...(facts.ended && facts.eviction && { reason: 'Evicted', message: facts.eviction.message }),
+    ...(phase === 'Failed' && facts.eviction && { reason: 'Evicted', message: facts.eviction.message }),
     initContainerStatuses: statuses(false),
     containerStatuses: statuses(true),
   };
@@ -36,7 +36,10 @@ export function podStatus(facts: PodFacts, previous: PodStatus | undefined, now:
 function phaseOf({ containers, ended, eviction }: PodFacts): string {
   const main = containers.filter(({ role }) => role === 'main').map(({ status }) => status);
   if (!ended) return main.every(({ containerID }) => containerID) ? 'Running' : 'Pending';
-  return !eviction && main.every(({ state }) => state?.terminated?.exitCode === 0) ? 'Succeeded' : 'Failed';
+  // As recorded from a kubelet: evicted for its own storage, a pod that exits with 0 has succeeded.
+  return !eviction?.nodePressure && main.every(({ state }) => state?.terminated?.exitCode === 0)
+    ? 'Succeeded'
+    : 'Failed';
 }
 
 function conditionsOf({ containers, ip, ended, eviction }: PodFacts, phase: string): Condition[] {

@@ -13,12 +13,16 @@ import type { Stage, Subject } from './verdict.js';
 export const PATIENCE = ['none', 'crash', 'grace', 'deadline'] as const;
 export type Patience = (typeof PATIENCE)[number];
 
+export type LogSource = { pod: Pod; container: string; previous: boolean };
+
 export type Trouble = Pick<Failure, 'reason' | 'object' | 'message' | 'remedy'> & {
   stage: Stage;
   patience: Patience;
   /** When the run that crashed began. */
   ranAt?: number;
-  log?: { namespace: string; name: string; container: string; previous: boolean };
+  /** Every good start passes through it, so it is told only if it is still there at the deadline. */
+  routine?: boolean;
+  log?: LogSource;
 };
 
 /** How one subject stands at one moment. */
@@ -34,6 +38,8 @@ export type Assessment = {
   /** The running pods of this revision, and how many there should be. */
   pods?: { running: Pod[]; wanted: number };
   stopping?: number;
+  /** It is ready only in that a container without a probe has just started. */
+  unprobed?: boolean;
   /** When it came up, for what may depend on it. */
   upAt?: number;
   /** When time alone changes this assessment. */
@@ -46,6 +52,8 @@ export type Settings = {
   restarts: number;
   health: HealthRule[];
   undoing?: boolean;
+  /** No rollout is followed: this is one look at how things stand. */
+  glance?: boolean;
 };
 
 export type Scene = Settings & {
@@ -87,11 +95,11 @@ export function troubled(trouble: Trouble): Assessment {
 
 /** The one that is put up with least; among equals, the first. */
 export function gravest(troubles: (Trouble | undefined)[]): Trouble | undefined {
-  const rank = ({ patience, log }: Trouble) => PATIENCE.indexOf(patience) * 2 + (log ? 0 : 1);
+  const rank = ({ patience, routine, log }: Trouble) => PATIENCE.indexOf(patience) * 3 + (routine ? 2 : log ? 0 : 1);
   return troubles.filter((trouble) => trouble !== undefined).sort((a, b) => rank(a) - rank(b))[0];
 }
 
 /** Whether a timestamp is surely from this run. It has only seconds, and the cluster's clock is known to about one. */
-export function isFresh(time: number, { since }: Settings): boolean {
-  return time > since + 1000;
+export function isFresh(time: number, { since, glance }: Settings): boolean {
+  return glance || time > since + 1000;
 }

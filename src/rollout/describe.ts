@@ -3,8 +3,10 @@ import type { HealthRule } from '../config/project.js';
 import { groupOf, nameOf } from '../objects/object.js';
 import { count, formatDuration } from '../text/quantities.js';
 import { followed } from './kinds/index.js';
-import { STAGES, type Subject, type Verdict } from './verdict.js';
+import { STAGES, type Stage, type Subject, type Verdict } from './verdict.js';
 import { feedsOf } from './watch.js';
+
+const TOGETHER_MS = 1000;
 
 /** What `follow` would wait for, as in "Deployment/api to roll out". */
 export function awaited(subjects: Subject[], health: HealthRule[]): string[] {
@@ -20,7 +22,7 @@ export function accessToFollow(subjects: Subject[]): Access[] {
   );
 }
 
-/** One line for the whole release, and one for each verdict with the time at which it reached each stage. */
+/** One line for the whole release, and one for each verdict with the time at which it reached its stages. */
 export function describeVerdicts(verdicts: Verdict[]): { summary: string; details: string } {
   const healthy = verdicts.filter(({ health }) => health === 'healthy');
   const unchecked = verdicts.length - healthy.length;
@@ -40,10 +42,12 @@ export function describeVerdicts(verdicts: Verdict[]): { summary: string; detail
 
 function lineOf({ object, health, summary, stages, stopping = 0 }: Verdict): string {
   if (health === 'unchecked') return `${object}: unchecked (${summary})`;
-  const times = STAGES.flatMap((stage) => {
-    const ms = stages[stage];
-    return ms === undefined || stage === 'admitted' ? [] : [`${stage} ${formatDuration(ms)}`];
-  });
+  const reached = STAGES.filter((stage) => stage !== 'admitted' && stages[stage] !== undefined);
+  const at = (stage: Stage | undefined) => (stage && stages[stage]) ?? Infinity;
+  // Of stages that came together, the last says it all.
+  const times = reached
+    .filter((stage, index) => at(reached[index + 1]) - at(stage) >= TOGETHER_MS)
+    .map((stage) => `${stage} ${formatDuration(at(stage))}`);
   const state = [summary, stillStopping(stopping)].filter(Boolean).join(', ');
   return `${object}: ${state}${times.length > 0 ? ` (${times.join(', ')})` : ''}`;
 }

@@ -7,6 +7,8 @@ import type { Stage } from './verdict.js';
 
 /** Two of the kubelet's retries. */
 export const GRACE_MS = 30_000;
+/** The kubelet looks at its containers once a second, so one that crashes at once can be ready for that long. */
+export const UNPROBED_MS = 1200;
 
 /** One subject, and what has been seen of it so far. */
 export type Case = Followed & {
@@ -15,6 +17,8 @@ export type Case = Followed & {
   /** Its last assessment as up, unless it has been in real trouble since. */
   proof?: Assessment;
   stages: Partial<Record<Stage, number>>;
+  /** Until when it has to stay up, where no probe vouches for it. */
+  heldUntil?: number;
   grace?: { object?: string; from: number };
 };
 
@@ -75,7 +79,7 @@ export class Judge {
   }
 
   private reassess(entry: Case, now: number): void {
-    const assessment = assess(entry.kind, this.sceneOf(entry, now));
+    const assessment = this.held(entry, assess(entry.kind, this.sceneOf(entry, now)), now);
     entry.assessment = assessment;
     for (const stage of assessment.reached) entry.stages[stage] ??= Math.round(now - this.settings.since);
     if (!assessment.waitingAt) entry.proof = assessment;
@@ -86,9 +90,16 @@ export class Judge {
     } else this.open.add(entry);
   }
 
+  private held(entry: Case, assessment: Assessment, now: number): Assessment {
+    const holds = assessment.unprobed && !entry.proof && !this.settings.glance;
+    entry.heldUntil = holds ? (entry.heldUntil ?? now + UNPROBED_MS) : undefined;
+    if (entry.heldUntil === undefined || now >= entry.heldUntil) return assessment;
+    return { ...assessment, waitingAt: 'ready', recheckAt: entry.heldUntil };
+  }
+
   /** Grace runs only while nothing else in the release is still at work that may supply what is missing. */
   private timeGrace(open: Case[], now: number): number {
-    const busy = open.some(({ assessment }) => !assessment.trouble);
+    const busy = open.some(({ assessment: { trouble } }) => !trouble || trouble.routine);
     let soonest = Infinity;
     for (const entry of open) {
       const { patience, object } = entry.assessment.trouble ?? {};

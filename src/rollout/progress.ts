@@ -7,10 +7,10 @@ const LONGEST_CAUSE = 160;
 
 /** One line for each subject under way; those in trouble first. No clocks: logs print whenever this changes. */
 export function progressOf(open: Case[]): string {
-  const inTrouble = open.filter(({ assessment }) => assessment.trouble);
+  const inTrouble = open.filter(({ assessment: { trouble } }) => trouble && !trouble.routine);
   const shown = open.length > MOST_LINES ? [...new Set([...inTrouble, ...open])].slice(0, MOST_LINES) : open;
   const lines = shown.map(({ subject, assessment: { summary, trouble } }) => {
-    const cause = trouble ? `; ${trouble.reason}: ${trouble.message}` : '';
+    const cause = trouble && !trouble.routine ? `; ${trouble.reason}: ${trouble.message}` : '';
     return `${nameOf(subject)}: ${oneLine(summary)}${oneLine(cause)}`;
   });
   if (open.length > shown.length) lines.push(`and ${open.length - shown.length} more`);

@@ -91,7 +91,7 @@ export function watchUntil<Result>(
         .catch((error: unknown) => {
           if (stop.signal.aborted) return;
           if (feed.required || !hasStatus(error, 403)) return reject(error);
-          warn(`Not allowed to list and watch ${kind} objects${namespace ? ` in ${namespace}` : ''}, so ${feed.loss}.`);
+          warn(unwatched(feed));
           live.hide(feed, namespace);
           changed(feed);
         });
@@ -101,6 +101,10 @@ export function watchUntil<Result>(
     forget();
     stop.abort();
   });
+}
+
+export function unwatched({ kind, namespace, loss }: Feed): string {
+  return `Not allowed to list and watch ${kind} objects${namespace ? ` in ${namespace}` : ''}, so ${loss}.`;
 }
 
 function filing(live: Live, changed: () => void): Watcher {

@@ -96,7 +96,7 @@ describe('a failure names its stage and reason', () => {
     expect(rule(deployment([crashed(2), LOOP, crashed(2, 5)]))).toMatchObject({
       object: 'Pod/api-2',
       message: 'container app exited with code 1 (3 pods alike)',
-      log: { name: 'api-2', container: 'app', previous: false },
+      log: { pod: { metadata: { name: 'api-2' } }, container: 'app', previous: false },
     });
     expect(rule(one(LOOP)).log.previous).toBe(true);
   });
@@ -201,7 +201,7 @@ describe('over time', () => {
     const { live, judge } = judgeOf(
       names.flatMap((name) => [...deployment([UNREADY], { name }), service({}, name), slice({}, name)]),
     );
-    const { open } = judge.rule(SINCE);
+    const { open } = judge.rule(SINCE + 10_000);
     expect(progressOf(open).split('\n').slice(7)).toEqual([has('Deployment/w7: ready 0/1; Unhealthy'), 'and 992 more']);
     live.put(deployment([READY], { name: 'w5' })[2]);
     expect(

@@ -108,7 +108,7 @@ const CASES = [
   ['a complete Job', job([condition('Complete', true)]), { outcome: 'up', summary: 'complete' }],
   ['a running Job', job([], READY), { outcome: 'waits', message: has('running, 0/1 complete') }],
   ['a Job within its backoffLimit', job([], crashed(4)), { outcome: 'waits', message: has('exited with code 1') }],
-  ['a failed Job', job(GAVE_UP, crashed(1)), { outcome: 'fails', reason: 'BackoffLimitExceeded', message: has('code 1'), log: { name: 'migrate-0' } }],
+  ['a failed Job', job(GAVE_UP, crashed(1)), { outcome: 'fails', reason: 'BackoffLimitExceeded', message: has('code 1'), log: { pod: { metadata: { name: 'migrate-0' } } } }],
   ['a Job with no image', job([], waits('ErrImagePull', 'manifest unknown')), { outcome: 'fails', reason: 'ErrImagePull' }],
   ['a suspended Job', job([], undefined, { suspend: true }), { outcome: 'up', unchecked: true }],
   ['a Job that completed and vanished', [event(job([])[0], 'Completed', '')], { outcome: 'up', summary: 'complete' }, ofJob],

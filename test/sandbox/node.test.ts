@@ -52,7 +52,7 @@ const CASES = {
   'ignore-sigterm': [[service('ignore-sigterm')], running],
   liveness: [[service('hang', { livenessProbe: probe })], main(died('Completed', 0)), /app failed liveness probe/],
   'post-start': [[service('post-start', hook)], main({ lastState: { terminated: {} } }), /PostStartHook failed/],
-  'fill-disk': [[service('fill-disk')], { phase: 'Failed', reason: 'Evicted' }, /ephemeral local storage usage/],
+  'fill-disk': [[service('fill-disk')], { phase: 'Succeeded' }, /ephemeral local storage usage/],
   'invalid-image': [
     [service('none', { image: `${absent}:2` })],
     main(waiting('InvalidImageName', 'invalid reference')),

@@ -20,7 +20,7 @@ export const container = (name, fault, more = {}) => ({
   image: sandbox.base,
   command: ['sh', '/app/serve.sh'],
   env: [{ name: 'FAULT', value: fault }],
-  resources: { limits: { memory: '32Mi', 'ephemeral-storage': '16Mi' } },
+  resources: { limits: { memory: '32Mi', ...(fault === 'fill-disk' && { 'ephemeral-storage': '16Mi' }) } },
   ...more,
   volumeMounts: [...mounts, ...(more.volumeMounts ?? [])],
 });

@@ -41,7 +41,6 @@ spec:
               memory: 16Mi
             limits:
               memory: 32Mi
-              ephemeral-storage: 16Mi
           volumeMounts:
             - name: tmp
               mountPath: /tmp

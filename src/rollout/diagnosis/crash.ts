@@ -11,6 +11,9 @@ export type Patient = { pod: Pod; container: Container; status: ContainerStatus;
 const LOOP_MS = 600_000;
 const SHORT_RUN_MS = 60_000;
 const OUTLIVE_MS = 3000;
+// Following begins only once the whole release is applied.
+const APPLY_MS = 60_000;
+const RESTART_FAILED = ['CrashLoopBackOff', 'RunContainerError', 'PostStartHookError'];
 
 const EXIT_HINTS: Record<number, string> = {
   0: ', though it is meant to keep running',
@@ -47,8 +50,9 @@ export function crashTrouble(patient: Patient, scene: Scene): Trouble | undefine
   const down = !state?.running;
   const before = state?.terminated && lastState?.terminated;
   const looping =
-    state?.waiting?.reason === 'CrashLoopBackOff' || (before && startOf(run) - timeOf(before.finishedAt) < LOOP_MS);
-  const inherited = timeOf(patient.pod.metadata.creationTimestamp) < scene.since;
+    RESTART_FAILED.includes(state?.waiting?.reason ?? '') ||
+    (before && startOf(run) - timeOf(before.finishedAt) < LOOP_MS);
+  const inherited = timeOf(patient.pod.metadata.creationTimestamp) < scene.since - APPLY_MS;
   // An older pod's count may be months of history: it matters only while the pod is in a loop.
   const crashes = inherited && !looping ? Number(down) : restartCount + Number(down);
   const fatal = crashes >= scene.restarts;
@@ -68,9 +72,8 @@ export function doubtedUntil({ state, lastState }: ContainerStatus): number {
 /** Why one run of a container ended. */
 export function explainExit(patient: Patient, run: Termination): Omit<Trouble, 'patience'> {
   const { pod, status } = patient;
-  const { namespace = '', name } = pod.metadata;
   // The kubelet serves the last ended run as "previous" only once that has moved to `lastState`.
-  const log = { namespace, name, container: status.name ?? '', previous: !status.state?.terminated };
+  const log = { pod, container: status.name ?? '', previous: !status.state?.terminated };
   return { stage: 'started', object: nameOf(pod), ranAt: startOf(run), log, ...causeOf(patient, run) };
 }
 
@@ -78,7 +81,7 @@ function causeOf(
   patient: Patient,
   run: Termination,
 ): Pick<Trouble, 'reason' | 'message' | 'remedy'> & Partial<Trouble> {
-  const { pod, container, events } = patient;
+  const { pod, container, status, events } = patient;
   const label = labelOf(patient);
   const { exitCode = 0 } = run;
   if (run.reason === 'OOMKilled') {
@@ -97,14 +100,15 @@ function causeOf(
       message: `${label} could not be started: ${run.message ?? `exit code ${exitCode}`}`,
       remedy: "Check the container's command and mounts against what the image holds.",
     };
-  const hook = events.find((event) => event.reason === 'FailedPostStartHook' && lastSeen(event) >= startOf(run));
-  if (hook)
+  // The event keeps the hook's output to itself. The status has it for a moment.
+  const said = status.state?.waiting?.reason === 'PostStartHookError' && status.state.waiting.message;
+  if (said || events.some((event) => event.reason === 'FailedPostStartHook' && lastSeen(event) >= startOf(run)))
     return {
       reason: 'FailedPostStartHook',
-      message: `${label} was killed because its postStart hook failed: ${hook.message ?? 'no reason given'}`,
+      message: `${label} was killed because its postStart hook failed${said ? `: ${said}` : ''}`,
       remedy: 'Mend lifecycle.postStart, or remove it.',
     };
-  const probe = killingProbe(events, startOf(run));
+  const probe = killingProbe(container, run, events);
   if (probe) {
     const answer = lastAnswer(probe, events);
     return {
@@ -115,7 +119,7 @@ function causeOf(
     };
   }
   return {
-    reason: pod.spec?.restartPolicy === 'Never' ? (run.reason ?? 'Error') : 'CrashLoopBackOff',
+    reason: pod.spec?.restartPolicy === 'Never' ? 'Error' : 'CrashLoopBackOff',
     message: `${label} exited with code ${exitCode}${EXIT_HINTS[exitCode] ?? ''}`,
     remedy: 'Find the cause in its log, and mend the program or its configuration.',
   };

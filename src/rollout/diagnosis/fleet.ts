@@ -4,7 +4,8 @@ import { type Assessment, gravest, type Scene, type Trouble, troubled, waiting }
 import { hasEnded, isActive, isStopping, type Pod, readySince, timeOf } from '../shapes.js';
 import { templateHash } from '../subject.js';
 import { STAGES, type Stage } from '../verdict.js';
-import { diagnosePod, endedTrouble } from './pod.js';
+import { dismissalOf, ownFault } from './eviction.js';
+import { diagnosePod, isUnprobed } from './pod.js';
 import { trafficOf } from './serving.js';
 
 /** The pods of a workload that keeps running, and what its controller says of them. */
@@ -47,7 +48,7 @@ export function onDelete(): Assessment {
 }
 
 export function assessFleet({ wanted, current, old, unconfirmed, refusal }: Fleet, scene: Scene): Assessment {
-  const running = current.filter(isActive);
+  const running = current.filter((pod) => isActive(pod) && !dismissalOf(pod, scene));
   const traffic = trafficOf(running, scene.live);
   const diagnoses = running.map((pod) => {
     const diagnosis = diagnosePod(pod, scene);
@@ -63,9 +64,12 @@ export function assessFleet({ wanted, current, old, unconfirmed, refusal }: Flee
   const passed = POD_STAGES.slice(0, short && POD_STAGES.indexOf(short));
   const reached: Stage[] = ['admitted', 'revision', ...passed.filter((stage) => stage !== 'serving' || stage === goal)];
   const pods = { running, wanted };
-  // Pods that are ended are kept for a long time: only those of this run say anything about it.
-  const ended = current.filter((pod) => hasEnded(pod) && timeOf(pod.metadata.creationTimestamp) >= scene.since - 1000);
-  const podTrouble = commonest([...diagnoses.map(({ trouble }) => trouble), ...ended.map(endedTrouble)]);
+  const faults = current.map((pod) => {
+    const dismissal = dismissalOf(pod, scene);
+    // Ended pods are kept for a long time: only those that ended in this run say anything about it.
+    return dismissal && dismissal.at >= scene.since - 2000 ? ownFault(pod, dismissal) : undefined;
+  });
+  const podTrouble = commonest([...diagnoses.map(({ trouble }) => trouble), ...faults]);
 
   if (!short && staying === 0 && (podTrouble?.patience ?? 'deadline') === 'deadline')
     return {
@@ -73,6 +77,7 @@ export function assessFleet({ wanted, current, old, unconfirmed, refusal }: Flee
       summary: wanted > 0 ? `${wanted}/${count(wanted, 'pod')} ${goal}` : 'no pods wanted',
       pods,
       stopping: stopping.length,
+      unprobed: running.some((pod) => isUnprobed(pod, scene)),
       warning: overdue(stopping, scene.now),
       upAt: running.reduce((latest, pod) => Math.max(latest, readySince(pod)), 0),
     };
@@ -91,15 +96,18 @@ export function assessFleet({ wanted, current, old, unconfirmed, refusal }: Flee
     !short && `${tally(goal)}, ${count(staying, 'old pod')} still running`,
     short === 'created' && stopping.length > 0 && `${count(stopping.length, 'old pod')} stopping`,
   ];
-  const recheckAt = diagnoses.reduce((soonest, { recheckAt = Infinity }) => Math.min(soonest, recheckAt), Infinity);
   return {
     reached,
     waitingAt: short ?? 'drained',
     summary: notes.filter(Boolean).join(', '),
     trouble,
     pods,
-    recheckAt,
+    recheckAt: soonest(diagnoses),
   };
+}
+
+export function soonest(diagnoses: { recheckAt?: number }[]): number {
+  return diagnoses.reduce((earliest, { recheckAt = Infinity }) => Math.min(earliest, recheckAt), Infinity);
 }
 
 /** The gravest of the pods' troubles, told once for all the pods that share it. */

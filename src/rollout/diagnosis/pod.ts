@@ -8,8 +8,10 @@ import { isNotSupplied, SUPPLY_REMEDY, waitingTrouble } from './waiting.js';
 
 export type PodDiagnosis = { reached: Stage; trouble?: Trouble; recheckAt?: number };
 
-const OWN_STORAGE = /ephemeral local storage usage exceeds|exceeded its local ephemeral storage limit|EmptyDir volume/i;
-const REFUSED_BY_NODE = ['SysctlForbidden', 'AppArmor', 'PodOSNotSupported', 'PodOSSelectorNodeLabelDoesNotMatch'];
+// Nearly every container fails its first probes.
+const WARM_UP_MS = 10_000;
+// Wide, as the node's clock may differ.
+const YOUNG_MS = 4000;
 const SETUP_EVENTS = ['FailedMount', 'FailedAttachVolume', 'FailedCreatePodSandBox', 'Pulling', 'Pulled'];
 
 /** How far a running pod has come, up to `ready`, and what holds it there. */
@@ -27,18 +29,13 @@ export function diagnosePod(pod: Pod, scene: Scene): PodDiagnosis {
   if (trouble) return at(trouble.stage === 'ready' ? 'started' : 'scheduled', trouble);
   const started = patients.every((patient) => patient.status.state?.running || hasCompleted(patient));
   if (!started || !pod.status?.containerStatuses?.length) return at('scheduled', setupTrouble(patients, events));
-  if (!holds(pod, 'Ready')) return at('started', readinessTrouble(pod, patients));
+  if (!holds(pod, 'Ready')) {
+    const warmAt = Math.max(...patients.map(warmedUpAt));
+    const unready = readinessTrouble(pod, patients);
+    if (!unready || scene.now >= warmAt) return at('started', unready);
+    return { ...at('started', { ...unready, routine: true }), recheckAt: Math.min(warmAt, recheckAt ?? Infinity) };
+  }
   return at(recheckAt ? 'started' : 'ready');
-}
-
-/** Why the node ended a pod, where that is the pod's own fault. */
-export function endedTrouble(pod: Pod): Trouble | undefined {
-  const { reason = '', message = reason } = pod.status ?? {};
-  const common = { stage: 'started', reason, object: nameOf(pod), message, patience: 'none' } as const;
-  if (reason === 'Evicted' && OWN_STORAGE.test(message))
-    return { ...common, remedy: "Raise its ephemeral-storage limit or the volume's sizeLimit, or write less." };
-  if (REFUSED_BY_NODE.includes(reason)) return { ...common, remedy: 'Remove the setting, or allow it on the nodes.' };
-  return undefined;
 }
 
 /** Why a container of the pod last ended badly, whether or not that counts as a crash. */
@@ -48,6 +45,17 @@ export function lastExit(pod: Pod, { live }: Scene): Omit<Trouble, 'patience'> |
     if (run && !hasCompleted(patient)) return explainExit(patient, run);
   }
   return undefined;
+}
+
+/** Whether nothing but running makes one of its containers ready, and it has not run for long. */
+export function isUnprobed(pod: Pod, { now }: Scene): boolean {
+  return patientsOf(pod, []).some(
+    ({ container, status, init }) =>
+      !init &&
+      !container.readinessProbe &&
+      !container.startupProbe &&
+      now < timeOf(status.state?.running?.startedAt) + YOUNG_MS,
+  );
 }
 
 function patientsOf(pod: Pod, podEvents: Event[]): Patient[] {
@@ -63,9 +71,12 @@ function patientsOf(pod: Pod, podEvents: Event[]): Patient[] {
 function schedulingTrouble(pod: Pod): Trouble | undefined {
   const { status, reason = 'Unschedulable', message = 'no node fits' } = conditionOf(pod, 'PodScheduled') ?? {};
   if (status !== 'False') return undefined;
-  const remedy = /persistentvolumeclaim/i.test(message)
-    ? "Check that the pod's claims exist and that their storage class can provide a volume."
-    : "Compare the pod's requests, node selector, affinity and tolerations with the nodes, or add a node.";
+  const remedy =
+    reason === 'SchedulingGated'
+      ? 'Check the controller that removes its scheduling gates.'
+      : /persistentvolumeclaim/i.test(message)
+        ? "Check that the pod's claims exist and that their storage class can provide a volume."
+        : "Compare the pod's requests, node selector, affinity and tolerations with the nodes, or add a node.";
   return { stage: 'scheduled', reason, object: nameOf(pod), message, remedy, patience: 'deadline' };
 }
 
@@ -75,8 +86,7 @@ function setupTrouble(patients: Patient[], events: Event[]): Trouble | undefined
   };
   const busy = patients.find(({ init, status }) => init && status.state?.running);
   if (busy) {
-    const { namespace = '', name } = busy.pod.metadata;
-    const log = { namespace, name, container: busy.status.name ?? '', previous: false };
+    const log = { pod: busy.pod, container: busy.status.name ?? '', previous: false };
     return { ...trouble('PodInitializing', `${labelOf(busy)} is still running`, 'Find what it waits for.'), log };
   }
   // Events outlive what they report: a pull, or a container that ran, shows that the volumes did mount.
@@ -92,6 +102,11 @@ function setupTrouble(patients: Patient[], events: Event[]): Trouble | undefined
   return trouble(last.reason ?? '', last.message ?? '', "Check the pod's volumes, and the node's storage and network.");
 }
 
+function warmedUpAt({ container, status }: Patient): number {
+  const { initialDelaySeconds = 0 } = container.startupProbe ?? container.readinessProbe ?? {};
+  return status.ready ? 0 : timeOf(status.state?.running?.startedAt) + initialDelaySeconds * 1000 + WARM_UP_MS;
+}
+
 function readinessTrouble(pod: Pod, patients: Patient[]): Trouble | undefined {
   const common = { stage: 'ready', patience: 'deadline' } as const;
   const patient = patients.find(({ status }) => status.state?.running && !status.ready);
@@ -104,12 +119,11 @@ function readinessTrouble(pod: Pod, patients: Patient[]): Trouble | undefined {
   const probe = container.startupProbe && status.started === false ? 'startup' : 'readiness';
   const answer = lastAnswer(probe, events, timeOf(status.state?.running?.startedAt));
   if (!answer && !container[`${probe}Probe`]) return undefined;
-  const { namespace = '', name } = pod.metadata;
   return {
     ...common,
     reason: 'Unhealthy',
     message: `${labelOf(patient)} has not passed its ${describeProbe(probe, container)}${answer ? `: ${answer}` : ''}`,
     remedy: "Check the probe's path and port, and what the program waits for. If it is only slow, raise the deadline.",
-    log: { namespace, name, container: status.name ?? '', previous: false },
+    log: { pod, container: status.name ?? '', previous: false },
   };
 }

@@ -1,7 +1,11 @@
 import type { Container } from '../../objects/pods.js';
-import { type Event, lastSeen } from '../shapes.js';
+import { type Event, lastSeen, type Termination, timeOf } from '../shapes.js';
 
 export type ProbeName = 'startup' | 'readiness' | 'liveness';
+
+const KILLING = ['liveness', 'startup'] as const;
+// How a process ends on SIGTERM or SIGKILL.
+const SIGNALLED = [0, 137, 143];
 
 /** As "readiness probe (GET /readyz on port 8080)". */
 export function describeProbe(name: ProbeName, container: Container): string {
@@ -17,17 +21,31 @@ export function describeProbe(name: ProbeName, container: Container): string {
 
 /** The probe's last bad answer, not before `notBefore`. `events` are the container's, newest first. */
 export function lastAnswer(name: ProbeName, events: Event[], notBefore = 0): string | undefined {
-  const prefix = new RegExp(`^${name} probe (failed|errored)[^:]*:\\s*`, 'i');
-  const event = events.find(
-    (event) => event.reason === 'Unhealthy' && lastSeen(event) >= notBefore && prefix.test(event.message ?? ''),
-  );
-  return event && (event.message?.replace(prefix, '').trim() || 'a failure without output');
+  const event = failuresOf(name, events).find((event) => lastSeen(event) >= notBefore);
+  return event && (event.message?.replace(prefixOf(name), '').trim() || 'a failure without output');
 }
 
-/** The probe for which the kubelet killed a run that began at `ranAt`. */
-export function killingProbe(events: Event[], ranAt: number): ProbeName | undefined {
+/** The probe for which the kubelet killed a run. */
+export function killingProbe(container: Container, run: Termination, events: Event[]): ProbeName | undefined {
+  const ranAt = timeOf(run.startedAt);
   const kills = events.filter((event) => event.reason === 'Killing' && lastSeen(event) > ranAt);
-  return (['liveness', 'startup'] as const).find((name) =>
-    kills.some((event) => event.message?.includes(`failed ${name} probe`)),
-  );
+  const told = KILLING.find((name) => kills.some((event) => event.message?.includes(`failed ${name} probe`)));
+  if (told || !SIGNALLED.includes(run.exitCode ?? 0)) return told;
+
+  // The kubelet drops a pod's events beyond the first 25, so that of the kill may never come.
+  const lasted = (timeOf(run.finishedAt) - ranAt) / 1000;
+  return KILLING.find((name) => {
+    const probe = container[`${name}Probe`];
+    const { initialDelaySeconds = 0, periodSeconds = 10, failureThreshold = 3 } = probe ?? {};
+    const failures = failuresOf(name, events).reduce((sum, { count = 1 }) => sum + count, 0);
+    return (
+      probe && failures >= failureThreshold && lasted >= initialDelaySeconds + (failureThreshold - 1) * periodSeconds
+    );
+  });
+}
+
+const prefixOf = (name: ProbeName) => new RegExp(`^${name} probe (failed|errored)[^:]*:\\s*`, 'i');
+
+function failuresOf(name: ProbeName, events: Event[]): Event[] {
+  return events.filter(({ reason, message = '' }) => reason === 'Unhealthy' && prefixOf(name).test(message));
 }

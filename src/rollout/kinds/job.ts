@@ -1,5 +1,5 @@
 import { type Assessment, gravest, type Kind, type Scene, troubled, unchecked, up } from '../assessment.js';
-import { commonest } from '../diagnosis/fleet.js';
+import { commonest, soonest } from '../diagnosis/fleet.js';
 import { diagnosePod, lastExit } from '../diagnosis/pod.js';
 import { eventRefusal } from '../diagnosis/refusal.js';
 import { conditionOf, holds, isActive, isStopping, type Job, type Pod, timeOf } from '../shapes.js';
@@ -42,8 +42,7 @@ function outcome(object: Job, scene: Scene): Assessment | undefined {
   if (!type) return undefined;
   if (scene.undoing) return unchecked('failed', 'it has failed, and an undo does not run it again');
   const { reason = 'Failed', message = 'the Job failed' } = conditionOf(object, type) ?? {};
-  const exits = scene.live.pods(object).flatMap((pod) => lastExit(pod, scene) ?? []);
-  const [exit] = exits.sort((a, b) => (b.ranAt ?? 0) - (a.ranAt ?? 0));
+  const exit = latestExit(object, scene);
   return troubled({
     stage: 'started',
     reason,
@@ -54,6 +53,11 @@ function outcome(object: Job, scene: Scene): Assessment | undefined {
   });
 }
 
+function latestExit(object: Job, scene: Scene) {
+  const exits = scene.live.pods(object).flatMap((pod) => lastExit(pod, scene) ?? []);
+  return exits.sort((a, b) => (b.ranAt ?? 0) - (a.ranAt ?? 0))[0];
+}
+
 function underWay(object: Job, scene: Scene): Assessment {
   if (object.spec?.suspend && !isStopping(object)) return unchecked('suspended');
   const pods = scene.live.pods(object);
@@ -61,7 +65,10 @@ function underWay(object: Job, scene: Scene): Assessment {
   const refusal = pods.some(isActive) ? undefined : eventRefusal(object, pods, scene);
   const { succeeded = 0, failed = 0 } = object.status ?? {};
   const tally = `${succeeded}/${object.spec?.completions ?? 1} complete${failed > 0 ? `, ${failed} failed` : ''}`;
-  return { ...assessment, summary: `${assessment.summary}, ${tally}`, trouble: gravest([assessment.trouble, refusal]) };
+  // The default backoffLimit takes longer to run out than the default deadline.
+  const exit = failed > 0 ? latestExit(object, scene) : undefined;
+  const trouble = gravest([assessment.trouble, refusal, exit && { ...exit, patience: 'deadline' }]);
+  return { ...assessment, summary: `${assessment.summary}, ${tally}`, trouble };
 }
 
 /** Pods that are meant to end. Whether a crash is the last is for `backoffLimit` to say. */
@@ -73,5 +80,6 @@ export function runningToEnd(pods: Pod[], scene: Scene): Assessment {
   const found = commonest(diagnoses.map(({ trouble }) => trouble));
   const trouble =
     found?.patience === 'crash' && scene.subject.kind === 'Job' ? { ...found, patience: 'deadline' as const } : found;
-  return { reached, waitingAt, summary: waitingAt === 'ready' ? 'running' : `not yet ${waitingAt}`, trouble };
+  const summary = waitingAt === 'ready' ? 'running' : `not yet ${waitingAt}`;
+  return { reached, waitingAt, summary, trouble, recheckAt: soonest(diagnoses) };
 }

@@ -3,6 +3,7 @@ import { containersOf, podTemplateOf } from '../../objects/pods.js';
 import { type Kind, type Scene, type Trouble, troubled, up } from '../assessment.js';
 import type { View } from '../live.js';
 import { isActive, type Service, selectorOf } from '../shapes.js';
+import { ARGO_HASH } from './argo-rollout.js';
 import { currentSet } from './deployment.js';
 
 /** Each workload waits for its own pods to be listed. This catches a Service that leads to none of them. */
@@ -21,7 +22,8 @@ export const service: Kind = {
 function mismatch(object: Service, { live, release }: Scene): Trouble | undefined {
   const { namespace } = object.metadata;
   const selector = selectorOf(object);
-  if (!selector || !release.workloads.has(namespace)) return undefined;
+  // Argo points a canary's Service at pods that it may not make until a later step.
+  if (!selector || ARGO_HASH in selector || !release.workloads.has(namespace)) return undefined;
   const selected = live.selected(namespace, selector).filter((item) => item.kind !== 'Pod' || stays(item, live));
   if (selected.length === 0) {
     // A label that no template has may yet be set on running pods, as on an elected leader.

@@ -1,0 +1,132 @@
+import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import type { HealthRule } from '../config/project.js';
+import type { Failure } from '../failure/error.js';
+import { keyOf, nameOf, refOf, typeOf } from '../objects/object.js';
+import { containersOf, podTemplateOf } from '../objects/pods.js';
+import { count, formatDuration } from '../text/quantities.js';
+import type { Assessment, Scene, Trouble } from './assessment.js';
+import { lastExit } from './diagnosis/pod.js';
+import { withLog } from './failure.js';
+import { Judge } from './judge.js';
+import { followed } from './kinds/index.js';
+import { Live } from './live.js';
+import type { LogVoice } from './log.js';
+import { restartsOf, statusesOf, timeOf } from './shapes.js';
+import type { Subject } from './verdict.js';
+import { type Feed, feedsOf, unwatched } from './watch.js';
+
+// A crash or an eviction that is older than this is history.
+const RECENT_MS = 30 * 60_000;
+const UNDER_WAY = ['Pulling', 'PodInitializing', 'Paused', 'NotReady', 'Progressing'];
+
+/** Worst first. */
+export const HEALTH = ['failing', 'progressing', 'healthy', 'unchecked'] as const;
+export type Health = (typeof HEALTH)[number];
+
+/** How one object stands now. */
+export type Checkup = {
+  object: string;
+  namespace?: string;
+  health: Health;
+  summary: string;
+  /** Those of its pod template. */
+  images?: string[];
+  warnings?: string[];
+  /** What keeps it down; for one that is healthy again, its last crash. */
+  diagnosis?: Failure;
+};
+
+export type Examining = LogVoice & {
+  restarts: number;
+  health: HealthRule[];
+  logs: boolean;
+  /** Leaves out the subjects that are not in the cluster. */
+  mayBeAbsent?: boolean;
+};
+
+export function worstOf(checkups: Checkup[]): Health {
+  return HEALTH.find((health) => checkups.some((checkup) => checkup.health === health)) ?? 'unchecked';
+}
+
+/** The diagnosis that a rollout gives, from one look. Objects with nothing to say, as a sound Service, are left out. */
+export async function examine(cluster: ClusterReader, subjects: Subject[], options: Examining): Promise<Checkup[]> {
+  const { restarts, health } = options;
+  const live = new Live();
+  const view = live.view(() => {});
+  // A CronJob is as well as its last run.
+  const runs = subjects.filter((one) => typeOf(one) === 'CronJob.batch').map((one) => ({ ...one, kind: 'Job' }));
+  await Promise.all(
+    feedsOf(followed([...subjects, ...runs], health)).map((feed) => fill(live, feed, cluster, options)),
+  );
+
+  const all = subjects.flatMap((subject) => {
+    const object = view.get(subject);
+    if (!object) return options.mayBeAbsent && view.sees(subject, subject.namespace) ? [] : [subject];
+    const jobs = typeOf(object) === 'CronJob.batch' ? view.owned(object, 'Job') : [];
+    const [last] = jobs.sort((a, b) => timeOf(b.metadata.creationTimestamp) - timeOf(a.metadata.creationTimestamp));
+    return last ? [subject, refOf(last)] : [subject];
+  });
+  const now = cluster.now();
+  const distinct = [...new Map(all.map((subject) => [keyOf(subject), subject])).values()];
+  const judge = new Judge(followed(distinct, health), live, { since: now - RECENT_MS, restarts, health, glance: true });
+  judge.rule(now);
+
+  const checkups = judge.cases.map(async (entry): Promise<Checkup[]> => {
+    const { subject, kind, assessment } = entry;
+    const template = podTemplateOf(view.get(subject) ?? { ...subject, metadata: subject });
+    const recent = assessment.waitingAt ? undefined : recentCrash(assessment, judge.sceneOf(entry, now));
+    const trouble = assessment.trouble ?? recent?.trouble;
+    const warning = assessment.warning ?? recent?.warning;
+    if (!kind.awaited && !template && !trouble && !warning && subjects.length > 1) return [];
+    const log = options.logs ? trouble?.log : undefined;
+    const object = nameOf(subject);
+    return [
+      {
+        object,
+        namespace: subject.namespace,
+        health: healthOf(assessment),
+        summary: assessment.summary,
+        images: template && [...new Set(containersOf(template).flatMap(({ image }) => image ?? []))],
+        warnings: warning ? [warning] : undefined,
+        diagnosis: trouble && (await withLog(cluster, { ...trouble, object: trouble.object ?? object, log }, options)),
+      },
+    ];
+  });
+  return (await Promise.all(checkups)).flat();
+}
+
+async function fill(live: Live, feed: Feed, cluster: ClusterReader, { signal, warn }: LogVoice): Promise<void> {
+  const { apiVersion, kind, namespace, fieldSelector } = feed;
+  try {
+    for (const object of await cluster.list({ apiVersion, kind, namespace, fieldSelector }, { signal }))
+      live.put(object);
+  } catch (error) {
+    // A kind that is no longer served has no objects.
+    if (hasStatus(error, 404)) return;
+    if (feed.required || !hasStatus(error, 403)) throw error;
+    warn(unwatched(feed));
+    live.hide(feed, namespace);
+  }
+}
+
+function healthOf({ waitingAt, trouble, unchecked }: Assessment): Health {
+  if (!waitingAt) return unchecked ? 'unchecked' : 'healthy';
+  const underWay =
+    !trouble || trouble.routine || (trouble.patience === 'deadline' && UNDER_WAY.includes(trouble.reason));
+  return underWay ? 'progressing' : 'failing';
+}
+
+/** A pod that runs out of memory every few minutes looks well in between. */
+function recentCrash({ pods }: Assessment, scene: Scene): { trouble: Trouble; warning: string } | undefined {
+  const [last] = (pods?.running ?? [])
+    .map((pod) => ({
+      pod,
+      at: Math.max(...statusesOf(pod).map(({ lastState }) => timeOf(lastState?.terminated?.finishedAt))),
+    }))
+    .sort((a, b) => b.at - a.at);
+  const exit = last && last.at > scene.since && lastExit(last.pod, scene);
+  if (!last || !exit) return undefined;
+  const ago = formatDuration(Math.max(1, Math.round((scene.now - last.at) / 1000)) * 1000);
+  const warning = `${nameOf(last.pod)} has restarted ${count(restartsOf(last.pod), 'time')}, last ${ago} ago`;
+  return { trouble: { ...exit, patience: 'deadline' }, warning };
+}

@@ -1,0 +1,63 @@
+import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import { failureOf } from '../failure/error.js';
+import { concealSecret } from '../manifests/secrets.js';
+import { nameOf } from '../objects/object.js';
+import { containersOf } from '../objects/pods.js';
+import type { Call } from '../process/call.js';
+import type { LogSource } from './assessment.js';
+import type { Pod } from './shapes.js';
+
+const LINES = 20;
+// The undo waits for this.
+const WAIT_MS = 3000;
+
+export type LogVoice = { signal: AbortSignal; warn(text: string): void };
+
+/** The container's last lines. Undefined, with a warning, where they cannot be had. */
+export async function readLog(
+  cluster: ClusterReader,
+  { pod, container, previous }: LogSource,
+  { signal, warn }: LogVoice,
+): Promise<string[] | undefined> {
+  const { namespace = '', name } = pod.metadata;
+  const timeout = AbortSignal.timeout(WAIT_MS);
+  const call = { signal: AbortSignal.any([signal, timeout]) };
+  const read = (previous: boolean) => cluster.logs({ namespace, name, container, previous, lines: LINES }, call);
+  try {
+    const [first] = await Promise.all([
+      read(previous).catch((error: unknown) => (hasStatus(error, 400, 404) ? undefined : Promise.reject(error))),
+      concealSecretsOf(cluster, pod, call),
+    ]);
+    // The container may have restarted since its status was written, which moves its log.
+    const missed = first === undefined || first.startsWith('unable to retrieve container logs');
+    const text = (missed ? await read(!previous) : first).trimEnd();
+    return text ? text.split(/\r?\n/).slice(-LINES) : [];
+  } catch (error) {
+    const cause = timeout.aborted ? 'its node did not answer in time' : failureOf(error).message;
+    if (!signal.aborted) warn(`Could not read the log of ${nameOf(pod)}: ${cause}`);
+    return undefined;
+  }
+}
+
+/** A crashing program often prints its settings, and most Secrets are in no release. */
+async function concealSecretsOf(cluster: ClusterReader, pod: Pod, call: Call): Promise<void> {
+  const names = [
+    ...containersOf(pod).flatMap(({ env = [], envFrom = [] }) => [
+      ...env.map(({ valueFrom }) => valueFrom?.secretKeyRef?.name),
+      ...envFrom.map(({ secretRef }) => secretRef?.name),
+    ]),
+    ...(pod.spec?.volumes ?? []).flatMap(({ secret, projected }) => [
+      secret?.secretName,
+      ...(projected?.sources ?? []).map((source) => source.secret?.name),
+    ]),
+  ];
+  await Promise.all(
+    [...new Set(names)].map(async (name) => {
+      const ref = name && { apiVersion: 'v1', kind: 'Secret', namespace: pod.metadata.namespace, name };
+      const secret =
+        ref &&
+        (await cluster.get(ref, call).catch((error) => (hasStatus(error, 403) ? undefined : Promise.reject(error))));
+      if (secret) concealSecret(secret);
+    }),
+  );
+}
