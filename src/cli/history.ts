@@ -1,5 +1,17 @@
-import { UsageError } from '../failure/error.js';
+import { historyText } from '../report/status.js';
+import { readHistory } from '../status/history.js';
+import { withSession } from '../status/session.js';
+import { printDocument, printWarnings } from './document.js';
+import type { Flags } from './flags.js';
+import { loadSetting } from './setting.js';
 
-export async function historyCommand(..._args: unknown[]): Promise<number> {
-  throw new UsageError({ reason: 'Unsupported', message: 'this version has no "ship history"' });
+export async function historyCommand(wanted: string | undefined, flags: Flags & { limit: number }): Promise<number> {
+  return withSession(await loadSetting(wanted, flags), async ({ clients, context, warnings }) => {
+    const environment = context.project.environment.name;
+    const releases = (await readHistory(clients, context)).entries.slice(0, flags.limit);
+    printWarnings(warnings);
+    const document = { outcome: 'done', environment, releases, warnings };
+    printDocument(document, (colors) => historyText(environment, releases, colors), flags);
+    return 0;
+  });
 }

@@ -1,5 +1,16 @@
-import { UsageError } from '../failure/error.js';
+import { statusText } from '../report/status.js';
+import { withSession } from '../status/session.js';
+import { needsAttention, statusOf } from '../status/status.js';
+import { printDocument, printWarnings } from './document.js';
+import type { Flags } from './flags.js';
+import { loadSetting } from './setting.js';
 
-export async function statusCommand(..._args: unknown[]): Promise<number> {
-  throw new UsageError({ reason: 'Unsupported', message: 'this version has no "ship status"' });
+export async function statusCommand(
+  environment: string | undefined,
+  flags: Flags & { check?: boolean },
+): Promise<number> {
+  const status = await withSession(await loadSetting(environment, flags), statusOf);
+  printWarnings(status.warnings);
+  printDocument(status, (colors) => statusText(status, colors), flags);
+  return needsAttention(status, flags.check ?? false) ? 1 : 0;
 }

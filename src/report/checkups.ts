@@ -1,0 +1,67 @@
+import type { Failure } from '../failure/error.js';
+import type { Checkup, Health } from '../rollout/examine.js';
+import type { Diagnosis } from '../status/diagnose.js';
+import type { Restarted } from '../status/restart.js';
+import { someOf } from '../text/quantities.js';
+import type { Colors } from './colors.js';
+import { columns } from './columns.js';
+import { indent, safe } from './safe-text.js';
+import { located } from './wording.js';
+
+export const paragraphs = (blocks: (string | false | undefined)[]) => `${blocks.filter(Boolean).join('\n\n')}\n`;
+
+export function paintHealth(health: Health, colors: Colors): string {
+  return { failing: colors.red, progressing: colors.yellow, healthy: colors.green, unchecked: colors.dim }[health](
+    health,
+  );
+}
+
+/** A line for each object. */
+export function checkupsText(checkups: Checkup[], home: string | undefined, colors: Colors): string {
+  const rows = checkups.map(({ object, namespace, health, summary, diagnosis }) => [
+    namespace && namespace !== home ? `${object} in ${namespace}` : object,
+    health,
+    health === 'failing' && diagnosis ? `${summary}; ${diagnosis.reason}` : summary,
+  ]);
+  const lines = columns(rows, (cell, _row, column) => (column === 1 ? paintHealth(cell as Health, colors) : cell));
+  return lines
+    .flatMap((line, row) => [line, ...(checkups[row]?.warnings ?? []).map((text) => indent(safe(`warning: ${text}`)))])
+    .map((line) => indent(line))
+    .join('\n');
+}
+
+function failureText(title: string, failure: Failure): string {
+  const logs = (failure.logs ?? []).map((line) => `| ${safe(line)}`);
+  const lines = [safe(`${failure.reason}: ${located(failure)}`), ...logs, failure.remedy && safe(failure.remedy)];
+  return `${title}\n${indent(lines.filter(Boolean).join('\n'))}`;
+}
+
+export function diagnosisText({ context, namespace, health, objects }: Diagnosis, colors: Colors): string {
+  const details = objects.map(({ object, health, diagnosis }) => {
+    const state = health === 'healthy' ? 'is up again, after this crash' : `is not yet past "${diagnosis?.stage}"`;
+    const title = `${object} ${health === 'failing' ? `fails at the stage "${diagnosis?.stage}"` : state}`;
+    return diagnosis && failureText(colors.bold(safe(title)), diagnosis);
+  });
+  return paragraphs([
+    `${colors.bold(safe(`${namespace} in ${context}:`))} ${paintHealth(health, colors)}`,
+    checkupsText(objects, namespace, colors),
+    ...details,
+  ]);
+}
+
+export function restartText({ outcome, environment, workloads, failure, undo }: Restarted, colors: Colors): string {
+  const what = `${someOf(workloads)} in ${environment}`;
+  if (!failure) {
+    const headline = outcome === 'planned' ? `Would restart ${what}. Nothing was written.` : `Restarted ${what}.`;
+    return paragraphs([colors.green(colors.bold(safe(headline)))]);
+  }
+  const ending = outcome === 'undone' ? ', and was undone' : outcome === 'stuck' ? ', and was NOT undone' : '';
+  const where = failure.stage ? ` at the stage "${failure.stage}"` : '';
+  const list = (title: string, lines: string[] = []) =>
+    lines.length > 0 && `${colors.bold(title)}\n${indent(safe(lines.join('\n')))}`;
+  return paragraphs([
+    failureText(colors.red(colors.bold(`The restart failed${where}${ending}.`)), failure),
+    list('Undone', undo?.done),
+    list('Not undone', undo?.left.map(located)),
+  ]);
+}

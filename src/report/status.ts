@@ -1,0 +1,93 @@
+import { referenceOf } from '../image/image.js';
+import type { Drift } from '../status/drift.js';
+import type { Entry } from '../status/history.js';
+import type { Status } from '../status/status.js';
+import { checkupsText, paintHealth, paragraphs } from './checkups.js';
+import { type Colors, colorDiff } from './colors.js';
+import { columns } from './columns.js';
+import { indent, safe } from './safe-text.js';
+import { located, short } from './wording.js';
+
+const DIFF_LINES = 30;
+
+const sourceOf = ({ source, dirty }: Entry) => `${short(source)}${dirty ? ' (dirty)' : ''}`;
+
+function when({ startedAt }: Entry): string {
+  const time = new Date(startedAt);
+  return Number.isNaN(time.getTime()) ? '' : `${time.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}
+
+export function statusText(status: Status, colors: Colors): string {
+  const { environment, context, namespace, health, current, objects, drift, driftUnknown } = status;
+  const place = context ? ` (namespace ${namespace} in ${context})` : '';
+  const state = current || objects.length > 0 ? paintHealth(health, colors) : 'not deployed';
+  const restores = current?.restores ? `, back to release ${current.restores}` : '';
+  const running = current && [
+    `release ${current.release}${restores}: commit ${sourceOf(current)}, by ${current.by}, ${when(current)}`,
+    ...current.images.map(referenceOf),
+  ];
+  const unwell = objects.some(({ diagnosis }) => diagnosis);
+  return paragraphs([
+    [
+      `${colors.bold(safe(`${environment}${place}:`))} ${state}`,
+      ...(running ?? []).map((line) => indent(safe(line))),
+    ].join('\n'),
+    noticesOf(status)
+      .map((line) => colors.yellow(safe(line)))
+      .join('\n'),
+    checkupsText(objects, namespace, colors),
+    unwell && safe(`For the cause and the log: ship diagnose ${environment}`),
+    drift && driftText(drift, context !== undefined, colors),
+    driftUnknown && safe(`Drift is unknown: ${located(driftUnknown)}`),
+  ]);
+}
+
+function noticesOf({ environment, latest, lockedBy }: Status): string[] {
+  const lock = lockedBy && latest?.status !== 'pending' ? [`The lock is held by ${lockedBy}.`] : [];
+  if (!latest) return lock;
+  const fates: Partial<Record<Entry['status'], string>> = {
+    pending: 'is under way',
+    interrupted: `was cut off half way. The next deploy, or ship undo ${environment}, rolls it back`,
+    stuck: `failed, and was NOT undone. Deploy a fix, or run ship undo ${environment}`,
+    undone: 'was undone',
+  };
+  const cause = latest.failure ? [indent(`${latest.failure.reason}: ${located(latest.failure)}`)] : [];
+  return [
+    `Release ${latest.release} (${sourceOf(latest)}, by ${latest.by}) ${fates[latest.status] ?? latest.status}.`,
+    ...cause,
+    ...lock,
+  ];
+}
+
+function driftText({ source, dirty, changes, images }: Drift, compared: boolean, colors: Colors): string | undefined {
+  const git = `${short(source)}${dirty ? ' and its uncommitted changes' : ''}`;
+  if (changes.length + images.length === 0) return compared ? `No drift from ${git}.` : undefined;
+  const states = {
+    create: 'is not in the cluster',
+    update: 'differs (- cluster, + Git)',
+    delete: 'is no longer in Git',
+  };
+  const lines = [
+    ...images.map(({ name, deployed, tag }) => safe(`image ${name} is at ${tag} in Git, and ${deployed} is deployed`)),
+    ...changes.flatMap(({ action, kind, name, diff }) => {
+      const all = diff ? safe(diff).trimEnd().split('\n').slice(2) : [];
+      const more = all.length > DIFF_LINES ? [`… and ${all.length - DIFF_LINES} more lines: see --output json`] : [];
+      const shown = [...all.slice(0, DIFF_LINES), ...more].map((line) => indent(colorDiff(line, colors)));
+      return [safe(`${kind}/${name} ${states[action]}`), ...shown];
+    }),
+  ];
+  return `${colors.bold(`Drift from ${git}`)}\n${indent(lines.join('\n'))}`;
+}
+
+export function historyText(environment: string, entries: Entry[], colors: Colors): string {
+  if (entries.length === 0) return safe(`Ship has made no release to ${environment}.\n`);
+  const rows = entries.map((entry) => {
+    const { release, status, current, restores, failure, by } = entry;
+    const note = restores
+      ? `back to release ${restores}`
+      : [failure?.reason, failure?.object].filter(Boolean).join(' in ');
+    return [`${release}${current ? ' *' : ''}`, status, sourceOf(entry), when(entry), by, note];
+  });
+  const header = ['RELEASE', 'STATUS', 'COMMIT', 'STARTED', 'BY', ''];
+  return `${columns([header, ...rows], (cell, row) => (row === 0 && cell ? colors.bold(cell) : cell)).join('\n')}\n`;
+}

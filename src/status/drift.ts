@@ -1,0 +1,66 @@
+import { deliveryOf } from '../delivery/choose.js';
+import type { Image } from '../image/image.js';
+import { inputsOf } from '../image/inputs.js';
+import { tagOf } from '../image/tag.js';
+import { sameContent } from '../manifests/diff.js';
+import type { Change } from '../release/change.js';
+import type { ReadContext } from '../release/context.js';
+import { diffOf } from '../release/describe.js';
+import type { Survey } from '../release/survey.js';
+import { checkWorkingTree } from '../release/working-tree.js';
+import { bump } from '../tasks/bump.js';
+import type { Entry } from './history.js';
+
+/** What stands between Git and the cluster. */
+export type Drift = {
+  /** The commit that the cluster was compared with. */
+  source: string;
+  /** The comparison took in uncommitted changes. */
+  dirty?: true;
+  /** What a deploy would do, new images aside. */
+  changes: (Pick<Change, 'action' | 'kind' | 'namespace' | 'name'> & { diff?: string })[];
+  /** The images to which that commit gives another tag than the deployed one. */
+  images: { name: string; deployed?: string; tag: string }[];
+};
+
+/** The manifests in Git, with `images` in them, beside the cluster. Asks no registry, and writes nothing. */
+export async function surveyWith(images: Image[], context: ReadContext): Promise<Survey> {
+  const state = await (await context.source()).state();
+  const { predicted } = await bump.plan({ source: { ...state, dirty: false }, images }, context);
+  return (await deliveryOf(context.project.environment)).survey({ ...predicted, images }, context);
+}
+
+export async function driftOf(
+  survey: Promise<Survey | undefined>,
+  current: Entry | undefined,
+  context: ReadContext,
+): Promise<Drift> {
+  const [found, { commit }, { dirty }, images] = await Promise.all([
+    survey,
+    context.source().then((source) => source.state()),
+    checkWorkingTree({ ...context, project: { ...context.project, images: [] }, warn() {} }),
+    newerImages(current?.images ?? [], context),
+  ]);
+  const changes = (found?.changes ?? [])
+    // An update that changes only ship's own marks is no difference to anyone.
+    .filter(({ action, before, after, first }) => action !== 'update' || first?.length || !sameContent(before, after))
+    .map((change) => {
+      const { action, kind, namespace, name } = change;
+      return { action, kind, namespace, name, diff: diffOf(change) || undefined };
+    });
+  return { source: commit, dirty: dirty || undefined, changes, images };
+}
+
+async function newerImages(deployed: Image[], { project, source }: ReadContext): Promise<Drift['images']> {
+  const repository = await source();
+  const all = await Promise.all(
+    project.images.map(async (config) => {
+      const running = deployed.find(({ name }) => name === config.name);
+      if (!running) return [];
+      const { sha } = await repository.lastChange(inputsOf(project, config, repository.root));
+      const tag = tagOf(config, sha);
+      return tag === running.tag ? [] : [{ name: config.name, deployed: running.tag ?? running.digest, tag }];
+    }),
+  );
+  return all.flat();
+}

@@ -1,0 +1,24 @@
+import { Clients, type Setting } from '../deploy/clients.js';
+import type { ReadContext } from '../release/context.js';
+
+/** The connections of a command that only reads. */
+export type Session = { clients: Clients; context: ReadContext; warnings: string[] };
+
+export function quietVoice(warnings: string[]) {
+  const warn = (text: string) => void (warnings.includes(text) || warnings.push(text));
+  return { signal: new AbortController().signal, progress() {}, log() {}, warn };
+}
+
+export async function withSession<Value>(
+  setting: Omit<Setting, 'steps' | 'warn'>,
+  work: (session: Session) => Promise<Value>,
+): Promise<Value> {
+  const warnings: string[] = [];
+  const voice = quietVoice(warnings);
+  const clients = new Clients({ ...setting, steps: ['bump', 'validate'], warn: voice.warn });
+  try {
+    return await work({ clients, context: clients.read(voice), warnings });
+  } finally {
+    clients.close();
+  }
+}
