@@ -1,77 +1,132 @@
-import { ShipError } from '../failure/error.js';
+import { UsageError } from '../failure/error.js';
 import type { FileEdit } from '../git/repositories.js';
-import { type KubeObject, valueAt } from '../objects/object.js';
+import type { Installation } from '../helm/installation.js';
+import { hooksOf } from '../helm/output.js';
+import { groupBy } from '../objects/group.js';
+import { type KubeObject, nameOf, valueAt } from '../objects/object.js';
+import { someOf } from '../text/quantities.js';
 import { type Consumer, checksumOf, findConsumers } from './checksum.js';
-import { type BumpImage, imageSettings } from './images.js';
+import { imageSettings } from './image-settings.js';
 import { heldByGit } from './in-git.js';
 import type { Manifest } from './manifest.js';
 import { openSources, type RenderInput } from './sources/open.js';
-import { type Rendered, type Setting, setInMemory, type Written } from './sources/source.js';
+import {
+  isCannotEdit,
+  type Objects,
+  type Rendered,
+  type Setting,
+  setInMemory,
+  type Written,
+} from './sources/source.js';
 
-export type BumpInput = RenderInput & {
-  images: BumpImage[];
-  /** The edits will be committed, so their checksums cover only what Git holds. */
-  toGit: boolean;
-  /** Whether a workload whose manifest has no checksum gets one now. It comes with its new images. */
-  firstChecksum(workload: KubeObject, uses: KubeObject[]): Promise<boolean>;
+export type BumpInput = RenderInput &
+  Required<Pick<RenderInput, 'images' | 'toGit'>> & {
+    /** Whether a workload whose manifest has no checksum gets one now. It comes with its new images. */
+    firstChecksum(workload: KubeObject, uses: KubeObject[]): Promise<boolean>;
+  };
+
+export type Bump = {
+  /** Here a checksum covers all configuration, whether Git holds it or not. */
+  manifests: Manifest[];
+  /** What to commit. Without `toGit` these are not worked out. */
+  edits: FileEdit[];
+  /** The edits, also where they are only to be shown. */
+  shownEdits(): Promise<FileEdit[]>;
+  installation?: Installation;
 };
 
-/** Sets images and checksums, in memory. In `manifests` a checksum covers all configuration, whether Git holds it or not. */
-export async function bump(input: BumpInput): Promise<{ edits: FileEdit[]; manifests: Manifest[] }> {
+type Due = Consumer & { waits: boolean };
+
+/** Sets images and checksums, in memory. */
+export async function bump(input: BumpInput): Promise<Bump> {
   const sources = await openSources(input);
   const manifests = sources.flatMap((source) => source.manifests);
-  const images = imageSettings(manifests, input.images);
-  const consumers = await dueChecksum(findConsumers(manifests, input.namespace), setInMemory(images), input);
-  const checksums = checksumSettings(consumers);
-  const inFiles = input.toGit ? checksumSettings(await withinGit(consumers, sources, input)) : checksums;
+  if ((input.delivery ?? 'apply') === 'apply') refuseHooks(sources);
+  const sourceOf = new Map(sources.flatMap((source) => source.manifests.map((manifest) => [manifest, source])));
+  const bySource = (settings: Setting[]) => groupBy(settings, ({ manifest }) => sourceOf.get(manifest));
+  const writeAll = (which: Rendered[], settings: Setting[]) => {
+    const groups = bySource(settings);
+    return Promise.all(which.map((source) => write(source, groups.get(source) ?? [], input.toGit)));
+  };
 
-  const bySource = groupBySource([...images, ...inFiles].filter(isChange), sources);
-  const written = await Promise.all([...bySource].map(([source, settings]) => write(source, settings, input.toGit)));
-  const objects = setInMemory([...images, ...checksums], new Map(written.flatMap((result) => [...result.objects])));
+  const images = imageSettings(sources, input);
+  const echoing = sources.filter(({ echoes }) => echoes);
+  const bumped = setInMemory(images, merged((await writeAll(echoing, images)).map(({ objects }) => objects)));
+  const found = findConsumers(manifests, input.namespace).filter(
+    ({ manifest }) => !sourceOf.get(manifest)?.hasOwnChecksum?.(manifest),
+  );
+  const consumers = await markDue(found, bumped, input);
+  const holders = [...new Set(consumers.flatMap(({ uses }) => uses.flatMap((used) => sourceOf.get(used) ?? [])))];
+  const seenAs = async (which: Rendered[], view: (source: Rendered) => Promise<Objects> | undefined) =>
+    merged(await Promise.all(which.map(async (source) => (await view(source)) ?? objectsOf(source, bumped))));
+
+  const checksums = checksumSettings(consumers, await seenAs(holders, (source) => source.sealed?.steady()));
+  const inFiles = input.toGit
+    ? checksumSettings(consumers, await seenAs(await heldByGit(holders, input), (source) => source.asInGit?.()))
+    : checksums;
+  const editsOf = async () =>
+    distinct((await writeAll(sources, [...images, ...inFiles])).flatMap(({ edits }) => edits));
+
+  // A controller renders from Git, and so sees no other checksum than the one there.
+  const forSealed = bySource(input.delivery === 'helm' ? checksums : inFiles);
+  const [edits, sealed] = await Promise.all([
+    input.toGit ? editsOf() : [],
+    Promise.all(sources.flatMap((source) => source.sealed?.render(forSealed.get(source) ?? []) ?? [])),
+  ]);
+  const objects = merged([setInMemory(checksums, bumped), ...sealed.map((result) => result.objects)]);
   return {
-    edits: written.flatMap((result) => result.edits),
     manifests: manifests.map((manifest) => ({ ...manifest, object: objects.get(manifest) ?? manifest.object })),
+    edits,
+    shownEdits: async () => (input.toGit ? edits : editsOf()),
+    installation: input.delivery === 'helm' ? sealed[0]?.installation : undefined,
   };
 }
 
-async function dueChecksum(consumers: Consumer[], bumped: Written['objects'], input: BumpInput): Promise<Consumer[]> {
-  const due = await Promise.all(
-    consumers.map(
-      ({ manifest, path, uses }) =>
-        valueAt(manifest.object, path) !== undefined ||
-        input.firstChecksum(
-          bumped.get(manifest) ?? manifest.object,
-          uses.map(({ object }) => object),
-        ),
-    ),
+// Applied like any object, a hook would run at the wrong time, or at a deletion that is not happening.
+function refuseHooks(sources: Rendered[]): void {
+  const hooks = sources.flatMap(({ placed, manifests }) =>
+    placed ? manifests.filter(({ object }) => hooksOf(object).length > 0) : [],
   );
-  return consumers.filter((_consumer, index) => due[index]);
+  const [first] = hooks;
+  if (!first) return;
+  throw new UsageError({
+    reason: 'ChartHasHooks',
+    message: `The chart has hooks, which only Helm runs: ${someOf(
+      hooks.map(({ object }) => `${nameOf(object)} (${hooksOf(object).join(', ')})`),
+      10,
+    )}`,
+    remedy: 'Set delivery: helm for this environment, or turn the hooks off in the values.',
+    file: first.file,
+    line: first.line,
+  });
 }
 
-async function withinGit(consumers: Consumer[], sources: Rendered[], input: BumpInput): Promise<Consumer[]> {
-  const used = new Set(consumers.flatMap(({ uses }) => uses));
-  const holders = sources.filter(({ manifests }) => manifests.some((manifest) => used.has(manifest)));
-  const held = new Set((await heldByGit(holders, input)).flatMap(({ manifests }) => manifests));
-  return consumers
-    .map((consumer) => ({ ...consumer, uses: consumer.uses.filter((manifest) => held.has(manifest)) }))
-    .filter(({ uses }) => uses.length > 0);
-}
-
-function checksumSettings(consumers: Consumer[]): Setting[] {
-  return consumers.map(({ manifest, path, uses }) => ({ manifest, path, value: checksumOf(uses), of: 'checksum' }));
-}
-
-function isChange({ manifest, path, value }: Setting): boolean {
-  return valueAt(manifest.object, path) !== value;
-}
-
-function groupBySource(settings: Setting[], sources: Rendered[]): Map<Rendered, Setting[]> {
-  const groups = new Map(sources.map((source) => [source, [] as Setting[]]));
-  const groupOf = new Map(
-    [...groups].flatMap(([source, group]) => source.manifests.map((manifest) => [manifest, group] as const)),
+function markDue(consumers: Consumer[], bumped: Objects, { firstChecksum }: BumpInput): Promise<Due[]> {
+  const objectOf = (manifest: Manifest) => bumped.get(manifest) ?? manifest.object;
+  return Promise.all(
+    consumers.map(async (consumer) => {
+      const { manifest, path, uses } = consumer;
+      const isDue =
+        valueAt(manifest.object, path) !== undefined || firstChecksum(objectOf(manifest), uses.map(objectOf));
+      return { ...consumer, waits: !(await isDue) };
+    }),
   );
-  for (const setting of settings) groupOf.get(setting.manifest)?.push(setting);
-  return new Map([...groups].filter(([, group]) => group.length > 0));
+}
+
+/** Only the configuration in `counted` counts, and as it is there. */
+function checksumSettings(consumers: Due[], counted: Objects): Setting[] {
+  return consumers.flatMap(({ manifest, path, uses, waits }) => {
+    const used = uses.flatMap((one) => counted.get(one) ?? []).map((object) => ({ object }));
+    return used.length > 0 ? [{ manifest, path, value: checksumOf(used), of: 'checksum', waits }] : [];
+  });
+}
+
+function objectsOf({ manifests }: Rendered, bumped: Objects): Objects {
+  return new Map(manifests.map((manifest) => [manifest, bumped.get(manifest) ?? manifest.object]));
+}
+
+function merged(all: Objects[]): Objects {
+  return new Map(all.flatMap((objects) => [...objects]));
 }
 
 async function write(source: Rendered, settings: Setting[], toGit: boolean): Promise<Written> {
@@ -80,7 +135,19 @@ async function write(source: Rendered, settings: Setting[], toGit: boolean): Pro
     return (await source.write?.(settings)) ?? nothing;
   } catch (error) {
     // An edit that would only be shown is no reason to stop a deploy.
-    if (!toGit && error instanceof ShipError && error.failure.reason === 'CannotEdit') return nothing;
+    if (!toGit && isCannotEdit(error)) return nothing;
     throw error;
   }
+}
+
+function distinct(edits: FileEdit[]): FileEdit[] {
+  return [...groupBy(edits, ({ path }) => path)].flatMap(([file, same]) => {
+    if (same.every(({ after }) => after === same[0]?.after)) return same.slice(0, 1);
+    throw new UsageError({
+      reason: 'CannotEdit',
+      message: 'Two sources of this environment would edit the file, each in its own way',
+      remedy: 'Give each chart a last values file of its own.',
+      file,
+    });
+  });
 }

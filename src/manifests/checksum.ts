@@ -26,6 +26,8 @@ const CONFIGURATION: Record<string, { as: string; content: Path[]; name?: Path }
   },
 };
 
+export const CHECKSUM = 'checksum/config';
+
 /** A workload that uses some of the release's configuration. `path` leads to its checksum. */
 export type Consumer = { manifest: Manifest; path: Path; uses: Manifest[] };
 
@@ -71,7 +73,7 @@ function checksumPath(object: KubeObject): Path | undefined {
   const template = podTemplatePath(object);
   // An annotation restarts no bare Pod, so there it would only claim that the new configuration is in use.
   if (!template || object.kind === 'Pod') return undefined;
-  const path = [...template, 'metadata', 'annotations', 'checksum/config'];
+  const path = [...template, 'metadata', 'annotations', CHECKSUM];
   // A Job with a new template is replaced and runs again, which its author must ask for.
   return typeOf(object) === 'Job.batch' && valueAt(object, path) === undefined ? undefined : path;
 }
@@ -82,7 +84,7 @@ function referenceTo(object: KubeObject): string | undefined {
 }
 
 /** Sorted, as `ConfigMap/name` and `Secret/name`. Pull secrets are left out: pods do not read them. */
-function referencesOf(workload: KubeObject): string[] {
+export function referencesOf(workload: KubeObject): string[] {
   const template = podTemplateOf(workload);
   const inContainers = (field: string) => containersOf(template).flatMap((container) => listAt(container, [field]));
   const volumes = listAt(template, ['spec', 'volumes']);

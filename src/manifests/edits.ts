@@ -1,4 +1,5 @@
 import type { FileEdit } from '../git/repositories.js';
+import type { Installation } from '../helm/installation.js';
 
 /** What a bump would write. */
 export type Edits = {
@@ -6,5 +7,8 @@ export type Edits = {
   dir: string;
   /** The commit whose files those are, where the environment commits. */
   tip?: string;
+  /** Empty where the environment does not commit. */
   files: FileEdit[];
+  /** For `delivery: helm`. It holds the values, secret ones too. */
+  installation?: Installation;
 };

@@ -1,10 +1,9 @@
 import type { ImageConfig } from '../config/project.js';
 import { ShipError } from '../failure/error.js';
-import { fullRepository, type Image, referenceOf, splitReference } from '../image/image.js';
+import { fullRepository, type Image, splitReference } from '../image/image.js';
 import { isRecord, type KubeObject, nameOf, type Path, typeOf } from '../objects/object.js';
 import { someOf } from '../text/quantities.js';
 import type { Manifest } from './manifest.js';
-import type { Setting } from './sources/source.js';
 
 export type BumpImage = Image & { match: string[]; bump: ImageConfig['bump'] };
 
@@ -28,30 +27,11 @@ export function findImages(object: KubeObject): { path: Path; reference: string 
   return found;
 }
 
-/** What puts each image wherever the manifests name it, including where it is already so. */
-export function imageSettings(manifests: Manifest[], images: BumpImage[]): Setting[] {
-  const bumped = images.filter((image) => image.bump);
-  if (bumped.length === 0) return [];
-  const unused = new Set(bumped);
-  const present = new Set<string>();
-  const settings = manifests.flatMap((manifest) =>
-    findImages(manifest.object).flatMap(({ path, reference }): Setting[] => {
-      present.add(splitReference(reference).repository);
-      const image = imageFor(reference.trim(), images, manifest);
-      if (!image?.bump) return [];
-      unused.delete(image);
-      // Without a tag, the digest is all that names the image.
-      const digest = image.bump.digest || !image.tag ? image.digest : undefined;
-      return [{ manifest, path, value: referenceOf({ ...image, digest }), of: 'image' }];
-    }),
-  );
-  const [missed] = unused;
-  if (!missed) return settings;
-  throw new ShipError({
-    reason: 'ImageNotInManifests',
-    message: `No manifest uses ${missed.repository}. They use ${someOf([...present].sort(), 20) || 'no image at all'}`,
-    remedy: `In ship.yaml, give image "${missed.name}" a match with the name that the manifests use, or bump: false.`,
-  });
+export const namedValue = ({ bump }: BumpImage) => (bump ? bump.values : undefined);
+
+/** The reference that goes into a manifest. Without a tag, the digest is all that names the image. */
+export function pinned(image: BumpImage): Image {
+  return { ...image, digest: image.bump === false || image.bump.digest || !image.tag ? image.digest : undefined };
 }
 
 function holdsImage(map: Record<string, unknown>, key: unknown, parent: unknown): boolean {
@@ -60,8 +40,13 @@ function holdsImage(map: Record<string, unknown>, key: unknown, parent: unknown)
   return (key === 'image' || key === 'imageName') && !('tag' in map) && !('imageTag' in map);
 }
 
-function imageFor(reference: string, images: BumpImage[], { object, file, line }: Manifest): BumpImage | undefined {
-  const written = splitReference(reference);
+/** The one of `images` that a reference stands for. */
+export function imageFor(
+  reference: string,
+  images: BumpImage[],
+  { object, file, line }: Partial<Manifest> = {},
+): BumpImage | undefined {
+  const written = splitReference(reference.trim());
   const repository = fullRepository(written.repository);
   const candidates = images.filter((image) =>
     [image.repository, ...image.match]
@@ -76,7 +61,7 @@ function imageFor(reference: string, images: BumpImage[], { object, file, line }
   if (best && next && best.fit > next.fit) return best.image;
   throw new ShipError({
     reason: 'AmbiguousImage',
-    object: nameOf(object),
+    object: object && nameOf(object),
     message: `${reference} could be any of the images ${someOf(candidates.map(({ name }) => name))}`,
     remedy: 'Give each a tag template with a word of its own, as in "api-{sha}", and put that word in this tag.',
     file,

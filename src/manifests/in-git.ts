@@ -24,7 +24,9 @@ export async function heldByGit(sources: Rendered[], { dir, signal }: Call & { d
       if (error instanceof ProgramError && !(await inRepository(dir, signal))) return '';
       throw error;
     });
-    for (const file of listed.split('\0')) untracked.add(file);
+    // Some of `files` are folders.
+    for (const file of listed.split('\0'))
+      for (let path = file; path; path = path.replace(/\/?[^/]*$/, '')) untracked.add(path);
   }
   return sources.filter((source) => source.files?.every((file) => !untracked.has(file)));
 }

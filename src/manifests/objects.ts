@@ -1,5 +1,6 @@
 import { UsageError } from '../failure/error.js';
 import { isRecord, type KubeObject, type Path, valueAt } from '../objects/object.js';
+import { disclose } from '../text/secrets.js';
 import { type Document, readDocuments } from '../yaml/read.js';
 import { countBreaks } from '../yaml/split.js';
 import type { Manifest } from './manifest.js';
@@ -14,9 +15,9 @@ type Implied = { apiVersion?: unknown; kind?: unknown };
 const MOST_OBJECTS = 20_000;
 
 /** The Kubernetes objects in a text, with lists opened. */
-export function readObjects(text: string, file: string): Found[] {
+export function readObjects(text: string, file: string, { keepEncrypted = false } = {}): Found[] {
   const found = readDocuments(text, file).flatMap((document) => {
-    refuseEncrypted(document, file);
+    if (!keepEncrypted) refuseEncrypted(document, file);
     refuseRunTogether(text, document, file);
     const own = itemsOf(document.value).map(({ value, implied, path }) => {
       const place = { file, line: document.lineOf(path) };
@@ -64,6 +65,7 @@ export function objectFrom(value: unknown, implied: Implied, { file, line }: Pla
   const object = fields as KubeObject;
   if (typeof (object.metadata.namespace ?? '') !== 'string')
     throw refuse('metadata.namespace is not text', 'Put the value in quotes.');
+  disclose(object.metadata.name, object.metadata.namespace);
   return isSecret(object) ? withoutStringData(object, refuse) : object;
 }
 
@@ -90,7 +92,7 @@ function refuseEncrypted({ value, lineOf }: Document, file: string): void {
   throw new UsageError({
     reason: 'EncryptedManifest',
     message: 'The file is encrypted with SOPS, and cannot be applied as it stands',
-    remedy: 'Decrypt it as it is read, with manifests: { command: [sops, --decrypt, FILE] }.',
+    remedy: 'Name the encrypted file itself under manifests, or decrypt it first.',
     file,
     line: lineOf([]),
   });

@@ -1,6 +1,7 @@
 import { deliveryOf } from '../delivery/choose.js';
 import { bump as bumpManifests } from '../manifests/bump.js';
 import { diffFiles } from '../manifests/diff.js';
+import { bumpInput } from '../manifests/input.js';
 import { checkOrder } from '../release/order.js';
 import { currentRevision } from '../release/record.js';
 import { count, someOf } from '../text/quantities.js';
@@ -35,31 +36,28 @@ export const bump: Task<Pick<Values, 'source' | 'images'>, Outputs, Outputs> = {
     }
 
     const dir = checkout?.dir ?? project.dir;
-    const { edits, manifests } = await bumpManifests({
-      sources: environment.manifests,
+    const validates = steps.includes('validate');
+    const { edits, shownEdits, installation, manifests } = await bumpManifests({
+      ...bumpInput(project, images, context),
       dir,
       namespace: await context.namespace(),
-      release: environment.release,
-      signal: context.signal,
-      images: project.images.flatMap(({ name, match, bump }) =>
-        images.filter((image) => image.name === name).map((image) => ({ ...image, match, bump })),
-      ),
+      release: (validates && (await delivery.renderedAs?.(context))?.release) || environment.release,
+      cluster: validates && delivery.direct ? context.cluster : undefined,
       toGit: checkout !== undefined,
-      firstChecksum: steps.includes('validate') ? delivery.firstChecksum(context) : async () => true,
+      firstChecksum: validates || !delivery.direct ? delivery.firstChecksum(context) : async () => true,
     });
-    const outputs = { edits: { dir, tip: checkout?.tip, files: edits }, manifests };
-    const edited =
-      edits.length === 0
-        ? 'no edits'
-        : `${someOf(
-            edits.map(({ path }) => path),
-            3,
-          )}${checkout ? '' : ' (in memory)'}`;
+    const outputs = { edits: { dir, tip: checkout?.tip, files: edits, installation }, manifests };
+    const edited = checkout
+      ? someOf(
+          edits.map(({ path }) => path),
+          3,
+        ) || 'no edits'
+      : 'bumped in memory';
     return {
       plan: outputs,
       predicted: outputs,
       summary: `${count(manifests.length, 'object')}; ${edited}`,
-      details: () => diffFiles(edits),
+      details: async () => diffFiles(await shownEdits()),
     };
   },
 

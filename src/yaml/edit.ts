@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ShipError, UsageError } from '../failure/error.js';
 import { type Path, valueAt } from '../objects/object.js';
-import { type Document, readValue } from './read.js';
-import { type Splice, spliceFor } from './splice.js';
+import { type Document, readDocuments, readValue } from './read.js';
+import { blockLines, type Splice, spliceFor, spliceForItem } from './splice.js';
 import { Tree } from './tree.js';
 import { withValue } from './with-value.js';
 
@@ -33,6 +33,44 @@ export function editText(text: string, edits: Edit[], file: string): { text: str
     return { start: document.start, end: document.end, text: edited.source };
   });
   return { text: applySplices(text, splices), values };
+}
+
+/** Sets values in a file of settings, whose later documents override the earlier ones. It may have none yet. */
+export function editValues(text: string, values: Omit<Edit, 'document'>[], file: string): string {
+  const documents = readDocuments(text, file);
+  const last = documents.at(-1);
+  if (values.length === 0) return text;
+  if (!last) {
+    const eol = LINE_END.exec(text)?.[0] ?? '\n';
+    const fresh = values.reduce((root, { path, value }) => withValue(root, path, value), {});
+    return text + (/(^\uFEFF?|[\r\n])$/.test(text) ? '' : eol) + blockLines(fresh, 0, 2).join(eol) + eol;
+  }
+  const holder = (path: Path) => documents.findLast(({ value }) => valueAt(value, path) !== undefined) ?? last;
+  return editText(
+    text,
+    values.map((edit) => ({ ...edit, document: holder(edit.path) })),
+    file,
+  ).text;
+}
+
+/** Adds `item` to the list under the top-level `key` of the first document, and keeps every other byte. */
+export function appendItem(text: string, key: string, item: unknown, file: string): string {
+  const [{ start, end, value } = { start: 0, end: 0, value: undefined }] = readDocuments(text, file);
+  const source = text.slice(start, end);
+  const splice = spliceForItem(new Tree(source), key, item, LINE_END.exec(text)?.[0] ?? '\n');
+  const edited = splice ? applySplices(source, [splice]) : source;
+  const wanted = withValue(value, [key], [valueAt(value, [key]) ?? [], [item]].flat());
+  try {
+    if (isDeepStrictEqual(readValue(edited, file), wanted)) return text.slice(0, start) + edited + text.slice(end);
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+  }
+  throw new ShipError({
+    reason: 'CannotEdit',
+    message: `Nothing can be added to ${key} without changing something else`,
+    remedy: 'Write it as a list, without anchors or aliases.',
+    file,
+  });
 }
 
 function editDocument(

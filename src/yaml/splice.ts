@@ -41,6 +41,32 @@ export function spliceFor(tree: Tree, target: Target): Splice | undefined {
   return isScalar(node) ? replaceScalar(tree.source, node, value) : undefined;
 }
 
+/** Adds `item`, text or a map of texts, to the list under the top-level `key`, which may be missing or empty. */
+export function spliceForItem(tree: Tree, key: string, item: unknown, eol: string): Splice | undefined {
+  const { source, root } = tree;
+  if (!isMap(root)) return undefined;
+  const pair = root.items.findLast((each) => hasKey(each, key));
+  const list = pair?.value;
+  const flow = isRecord(item) ? `{${flowEntries(item)}}` : quote(item);
+  const linesAt = (column: number) =>
+    (isRecord(item) ? blockLines(item, 0, 2) : [quote(item)]).map(
+      (line, index) => `${' '.repeat(column)}${index === 0 ? '- ' : '  '}${line}`,
+    );
+  const margin = columnOf(source, rangeOf(root.items[0]?.key)[0]);
+  const usual = /:[ \t]*\r?\n( *)- /.exec(source)?.[1]?.length ?? margin + 2;
+
+  if (!pair && root.flow) return addToFlow(source, root, { [key]: [item] }, eol);
+  if (!pair) return addLines(source, contentEnd(root), [`${' '.repeat(margin)}${key}:`, ...linesAt(usual)], eol);
+  const [start, end] = rangeOf(list);
+  if (isScalar(list) && isNull(list)) {
+    if (end > start) return replace(list, `[${flow}]`);
+    return root.flow ? fillEmpty(source, start, `[${flow}]`) : addLines(source, end, linesAt(usual), eol);
+  }
+  if (!isSeq(list)) return undefined;
+  if (!list.flow) return addLines(source, contentEnd(list), linesAt(columnOf(source, start)), eol);
+  return list.items.length === 0 ? insert(start + 1, flow) : insert(contentEnd(list.items.at(-1)), `, ${flow}`);
+}
+
 /** Whether `value` holds nothing but `path` and the scalars beside its end. */
 function isSmall(value: unknown, [step, ...rest]: Path): boolean {
   if (step === undefined) return true;
@@ -135,7 +161,7 @@ function contentEnd(node: unknown): number {
   return last ? contentEnd(last.value ?? last.key) : rangeOf(node)[1];
 }
 
-function blockLines(entries: object, column: number, step: number): string[] {
+export function blockLines(entries: object, column: number, step: number): string[] {
   return Object.entries(entries).flatMap(([key, value]: [string, unknown]) => {
     const bare = /^[a-z][\w./-]*$/i.test(key) && plainValue(key) === key;
     const head = `${' '.repeat(column)}${bare ? key : quote(key)}:`;

@@ -28,6 +28,11 @@ export function splitDocuments(text: string): Span[] {
     });
 }
 
+/** True also of some texts that only look so. */
+export function hasAnchors(text: string): boolean {
+  return /[\s[{,:]&[^\s&]/.test(text) && text.includes('*');
+}
+
 export function countBreaks(text: string): number {
   return text.match(/\r\n?|\n/g)?.length ?? 0;
 }

@@ -1,34 +1,142 @@
-import { resolve } from 'node:path';
-import type { ManifestSource } from '../../config/project.js';
+import { UsageError } from '../../failure/error.js';
+import { agreedOn, BY_CHANCE, keepLive } from '../../helm/chance.js';
 import { openChart } from '../../helm/chart.js';
-import { readOutput } from '../../helm/output.js';
-import { helm } from '../../helm/program.js';
-import { withValue } from '../../yaml/with-value.js';
-import type { CommandPlace } from './command.js';
-import { refusalOf } from './rendering.js';
-import type { Rendered } from './source.js';
+import { readContents } from '../../helm/contents.js';
+import { readHistory } from '../../helm/history.js';
+import { checksumPlaces, hasOwnChecksum, setChecksums } from '../../helm/set-checksums.js';
+import { type ImagesSet, type Render, setImages } from '../../helm/set-images.js';
+import { template } from '../../helm/template.js';
+import { assign, mergeValues, type Values } from '../../helm/values.js';
+import { type ChartSource, openValues } from '../../helm/values-files.js';
+import { contentHash } from '../../objects/canonical.js';
+import { nameOf } from '../../objects/object.js';
+import { once } from '../../process/once.js';
+import { someOf } from '../../text/quantities.js';
+import { shownFrom } from './find-files.js';
+import { cannotEdit, type Rendered, type Setting, type Surroundings } from './source.js';
 
-export async function renderChart(
-  source: ManifestSource & { source: 'chart' },
-  input: CommandPlace,
-): Promise<Rendered> {
-  const chart = await openChart(source.chart, input);
-  const set = Object.entries(source.set).reduce((all, [key, value]) => withValue(all, key.split('.'), value), {});
-  const values = [...source.values.map((file) => resolve(input.dir, file)), '-'].flatMap((file) => ['--values', file]);
-  const text = await helm(
-    [
-      'template',
-      input.release,
-      chart.path,
-      '--namespace',
-      input.namespace,
-      '--include-crds',
-      '--skip-tests',
-      ...values,
+const ASKS_CLUSTER = /\{\{[^}]*(\blookup\b|\.Capabilities\b)/;
+const ASKS_HISTORY = /\.Release\.(IsUpgrade|IsInstall|Revision)\b/;
+
+/** A Helm chart, rendered with the images in its values. */
+export async function renderChart(source: ChartSource, surroundings: Surroundings): Promise<Rendered> {
+  const { dir, release, namespace, signal, delivery = 'apply', images = [], warn } = surroundings;
+  const chart = await openChart(source.chart, surroundings);
+  const { defaults, mentions, hash, version } = await readContents(chart);
+  const values = await openValues(source, chart, defaults, surroundings);
+  const given = mergeValues(defaults, await values.with([]));
+  // Values may be templates too.
+  const uses = (pattern: RegExp) => mentions(pattern) || pattern.test(JSON.stringify(given));
+  const [byChance, asksHistory] = [uses(BY_CHANCE), delivery === 'helm' && uses(ASKS_HISTORY)];
+  const cluster = uses(ASKS_CLUSTER) ? surroundings.cluster : undefined;
+  const past =
+    asksHistory && surroundings.cluster
+      ? await readHistory(await surroundings.cluster(), { namespace, name: release }, { signal })
+      : [];
+  const isUpgrade = (past.at(-1)?.status ?? 'uninstalled') !== 'uninstalled';
+
+  const renderings = new Map<string, ReturnType<typeof template>>();
+  const renderWith = (these: Values, { offline = false, again = false } = {}) => {
+    const key = contentHash([these, offline || !cluster, again && byChance]);
+    const rendering =
+      renderings.get(key) ??
+      template(chart, these, { release, namespace, signal, isUpgrade, cluster: offline ? undefined : cluster });
+    renderings.set(key, rendering);
+    return rendering;
+  };
+  const set = await setImages(images, given, async (assignments) => renderWith(await values.with(assignments)));
+  checkImages(set, chart.shown, surroundings);
+  const withImages = await values.with(set.assignments);
+  const renderMore: Render = async (more) => renderWith(await values.with([...set.assignments, ...more]));
+  const twice = once(() => Promise.all([false, true].map((again) => renderWith(withImages, { offline: true, again }))));
+  const places = checksumPlaces(given, mentions(/\.Values\.podAnnotations\b/));
+
+  let { manifests } = set;
+  if (delivery === 'apply' && byChance && surroundings.cluster) {
+    // Ship's own checksum is left out: once committed, it would make the same inputs look new.
+    const own = assign(
+      mergeValues(defaults, withImages),
+      places.map((path) => ({ path, value: '' })),
+    );
+    const inputs = contentHash([hash(), own]);
+    manifests = await keepLive(manifests, await twice(), {
+      inputs,
+      cluster: await surroundings.cluster(),
+      namespace,
+      signal,
+    });
+  }
+  const checksumsFor = (settings: Setting[]) =>
+    setChecksums(
+      settings.filter(({ of }) => of === 'checksum'),
+      places,
+      manifests,
+      renderMore,
+    );
+
+  const sealed: Rendered['sealed'] = {
+    steady: async () => agreedOn(manifests, await twice()),
+    async render(checksums) {
+      const { assignments, unreached } = await checksumsFor(checksums);
+      const names = someOf(unreached.map(({ manifest }) => nameOf(manifest.object)));
+      if (names)
+        warn?.(
+          `${chart.shown} has no podAnnotations for ${names}, so a change of configuration alone does not restart it`,
+        );
+      const [final, rendered] = [
+        await values.with([...set.assignments, ...assignments]),
+        await renderMore(assignments),
+      ];
+      if (rendered.length !== manifests.length)
+        throw new UsageError({
+          reason: 'RenderFailed',
+          message: 'The chart renders other objects once it has podAnnotations',
+          remedy: 'Give its workloads a checksum/config annotation of their own.',
+          file: chart.shown,
+        });
+      const inputs = byChance || asksHistory ? contentHash([hash(), final]) : undefined;
+      return {
+        objects: new Map(manifests.map((manifest, index) => [manifest, (rendered[index] ?? manifest).object])),
+        installation: { chart: chart.path, version, values: final, inputs },
+      };
+    },
+  };
+
+  return {
+    manifests,
+    files: [
+      ...(chart.home
+        ? ['templates', 'files', 'values.yaml'].map((name) => shownFrom(dir, `${chart.home}/${name}`))
+        : []),
+      ...values.paths,
     ],
-    { input: JSON.stringify(set), signal: input.signal },
-  ).catch((error: unknown) => {
-    throw refusalOf(error, chart.shown, 'Mend the chart or its values.');
-  });
-  return { manifests: readOutput(text, chart) };
+    placed: new Set(set.placed.map(({ name }) => name)),
+    hasOwnChecksum: (manifest) => hasOwnChecksum(manifest, places, given),
+    sealed: delivery === 'apply' ? undefined : sealed,
+    async asInGit() {
+      // A chart may not render without what `set` gives it.
+      const stored = renderWith(await values.inGit(set.assignments), { offline: true, again: true }).catch(() => []);
+      return agreedOn(manifests, await Promise.all([renderWith(withImages, { offline: true }), stored]));
+    },
+    write: async (settings) => ({
+      edits: await values.edit([...set.assignments, ...(await checksumsFor(settings)).assignments]),
+      objects: new Map(),
+    }),
+  };
+}
+
+/** Where ship applies the objects itself and commits nothing, it can set in them what the values cannot. */
+function checkImages(
+  { refused, unpinned }: ImagesSet,
+  file: string,
+  { delivery = 'apply', toGit, warn }: Surroundings,
+): void {
+  if (delivery === 'apply' && !toGit) return;
+  for (const [{ name }, why] of refused) {
+    const remedy = `Give the image a value of its own in the chart, or name its value in ship.yaml, as in bump: { values: image.tag }.`;
+    throw cannotEdit(file, `No value of the chart sets the image ${name} alone: ${why}`, remedy);
+  }
+  const names = someOf(unpinned.map(({ name }) => name));
+  if (names && delivery !== 'apply')
+    warn?.(`${file} has no place for the digest of ${names}, which goes by its tag alone`);
 }

@@ -1,13 +1,10 @@
-import type { Call } from '../../process/call.js';
 import { runProgram } from '../../process/run.js';
 import { readObjects } from '../objects.js';
-import type { Rendered } from './source.js';
-
-export type CommandPlace = Call & { dir: string; namespace: string; release: string };
+import type { Rendered, Surroundings } from './source.js';
 
 export async function renderCommand(
   command: string[],
-  { dir, namespace, release, signal }: CommandPlace,
+  { dir, namespace, release, signal }: Surroundings,
 ): Promise<Rendered> {
   const text = await runProgram(command, {
     cwd: dir,

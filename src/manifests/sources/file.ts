@@ -1,41 +1,43 @@
-import { readFileSync } from 'node:fs';
-import { ShipError } from '../../failure/error.js';
+import { contentHash } from '../../objects/canonical.js';
 import { valueAt } from '../../objects/object.js';
-import { decode } from '../../yaml/decode.js';
+import { hasAnchors } from '../../yaml/split.js';
 import type { Manifest } from '../manifest.js';
 import { type Found, objectFrom, readObjects } from '../objects.js';
-import { type FoundFile, reading } from './find-files.js';
-import type { Rendered, Setting, Written } from './source.js';
+import { decrypt, isEncrypted } from '../sops.js';
+import type { FoundFile } from './find-files.js';
+import {
+  cannotEdit,
+  isChange,
+  onlyCommits,
+  type Rendered,
+  type Setting,
+  type Surroundings,
+  type Written,
+} from './source.js';
+import { editOf, readText, type TextFile } from './text-file.js';
 
 /** A plain YAML or JSON file. */
-export function renderFile({ file, path, absolute }: FoundFile): Rendered {
-  const { text, encoding } = decode(
-    reading(file, () => readFileSync(absolute)),
-    file,
-  );
+export async function renderFile(location: FoundFile, surroundings: Surroundings): Promise<Rendered> {
+  const opened = readText(location);
+  if (isEncrypted(opened.text)) return renderEncrypted(opened, surroundings);
+  const { file, path, text } = opened;
   const found = readObjects(text, file);
 
   async function write(settings: Setting[]): Promise<Written> {
-    if (encoding !== 'utf-8')
-      throw new ShipError({
-        reason: 'CannotEdit',
-        message: 'The file is UTF-16, which Git treats as binary and ship does not edit',
-        remedy: 'Save it as UTF-8.',
-        file,
-      });
-    const { editText } = await import('../../yaml/edit.js');
     const places = new Map<Manifest, Found>(found.map((place) => [place.manifest, place]));
-    const edits = settings.flatMap(({ manifest, path: within, value, of }) => {
+    const edits = settings.filter(isChange).flatMap(({ manifest, path: within, value, of }) => {
       const place = places.get(manifest);
       // Whoever anchors an image means its aliases to move with it. A checksum belongs to one workload.
       return place
-        ? { document: place.document, path: [...place.path, ...within], value, followAliases: of === 'image' }
+        ? { document: place.document, path: [...place.path, ...within], value, followAliases: of !== 'checksum' }
         : [];
     });
+    if (edits.length === 0) return { edits: [], objects: new Map() };
+    const { editText } = await import('../../yaml/edit.js');
     const { text: after, values } = editText(text, edits, file);
     const changed = found.filter(({ document }) => values.has(document));
     return {
-      edits: after === text ? [] : [{ path, before: text, after }],
+      edits: editOf(opened, after),
       objects: new Map(
         changed.map(({ manifest, document, path: at }) => {
           const { apiVersion, kind } = manifest.object;
@@ -44,5 +46,28 @@ export function renderFile({ file, path, absolute }: FoundFile): Rendered {
       ),
     };
   }
-  return { manifests: found.map(({ manifest }) => manifest), files: [path], write };
+  return { manifests: found.map(({ manifest }) => manifest), files: [path], write, echoes: hasAnchors(text) };
+}
+
+async function renderEncrypted(opened: TextFile, surroundings: Surroundings): Promise<Rendered> {
+  const { file, path, text } = opened;
+  const found = onlyCommits(surroundings)
+    ? readObjects(text, file, { keepEncrypted: true })
+    : readObjects(await decrypt(opened, surroundings), file);
+  const manifests = found.map(({ manifest }) => manifest);
+  const ciphertext = contentHash(text.match(/ENC\[AES256_GCM,[^\]]*\]/g));
+  return {
+    manifests,
+    files: [path],
+    asInGit: async () =>
+      new Map(manifests.map((manifest) => [manifest, { ...manifest.object, data: { ciphertext }, binaryData: {} }])),
+    async write(settings) {
+      if (!settings.some(isChange)) return { edits: [], objects: new Map() };
+      throw cannotEdit(
+        file,
+        'The file is encrypted with SOPS, so an edit would break it',
+        'Move its workloads to a plain file.',
+      );
+    },
+  };
 }

@@ -1,9 +1,9 @@
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { isRecord } from '../../objects/object.js';
-import { decode } from '../../yaml/decode.js';
-import { checkSize, readDocuments } from '../../yaml/read.js';
-import { kustomizationIn, reading, shownFrom } from './find-files.js';
+import { readDocuments } from '../../yaml/read.js';
+import { kustomizationIn } from './find-files.js';
+import { openText } from './text-file.js';
 
 /** Every local file that a kustomization is made from, by absolute path, and the fields that any of its layers uses. */
 export type Layers = { files: Set<string>; fields: Set<string> };
@@ -49,15 +49,11 @@ export function layersOf(top: string, dir: string): Layers {
 }
 
 function valuesIn(absolute: string, dir: string): unknown[] {
-  const file = shownFrom(dir, absolute);
-  const bytes = reading(file, () => {
-    checkSize(statSync(absolute).size, file);
-    return readFileSync(absolute);
-  });
-  return readDocuments(decode(bytes, file).text, file).map(({ value }) => value);
+  const { text, file } = openText(absolute, dir);
+  return readDocuments(text, file).map(({ value }) => value);
 }
 
-function textsIn(value: unknown): string[] {
+export function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return value && !value.includes('\n') ? [value] : [];
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
 }

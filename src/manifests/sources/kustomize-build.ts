@@ -14,20 +14,20 @@ import { lineFinder, refusalOf } from './rendering.js';
 import { Replica } from './replica.js';
 
 /** `top` is the absolute path of the kustomization file, and `dir` the folder that files are named from. */
-export type Kustomization = Call & { top: string; dir: string; layers: Layers };
+export type Kustomization = Call & { top: string; dir: string; layers: Layers; keepEncrypted: boolean };
 
 const ORIGIN = 'config.kubernetes.io/origin';
 
 /** The objects, as they would be with `pending` (text by absolute path) in place of the files. */
 export async function build(kustomization: Kustomization, pending = new Map<string, string>()): Promise<Manifest[]> {
-  const { top, dir, layers, signal } = kustomization;
+  const { top, dir, layers, signal, keepEncrypted } = kustomization;
   const file = shownFrom(dir, top);
   const wrapper = scratchFolder('kustomize');
   // kustomize downloads charts into the folder that names them.
   const inflates = layers.fields.has('helmCharts');
   let folder = dirname(top);
-  if (pending.size > 0 || inflates || isAbsolute(relative(wrapper, folder))) {
-    const replica = new Replica();
+  const replica = pending.size > 0 || inflates || isAbsolute(relative(wrapper, folder)) ? new Replica() : undefined;
+  if (replica) {
     for (const path of layers.files) if (!pending.has(path)) replica.copy(path);
     for (const [path, text] of pending) replica.write(path, text);
     folder = replica.pathOf(folder);
@@ -57,10 +57,12 @@ export async function build(kustomization: Kustomization, pending = new Map<stri
     .catch(() => run(folder))
     .catch((error: unknown) => {
       throw refusalOf(error, file, `Mend it until "${command.join(' ')} ${shownFrom(dir, dirname(top))}" works.`);
-    });
+    })
+    // It may hold decrypted files.
+    .finally(() => replica?.remove());
 
   const lineIn = lineFinder();
-  return readObjects(text, `output of ${file}`).map(({ manifest: { object: marked } }) => {
+  return readObjects(text, `output of ${file}`, { keepEncrypted }).map(({ manifest: { object: marked } }) => {
     const { path, configuredIn, repo } = Object(readValue(marked.metadata.annotations?.[ORIGIN] ?? '', file));
     const object = asked.includes('originAnnotations') ? marked : withoutOrigin(marked);
     const origin: unknown = repo ? undefined : (path ?? configuredIn);

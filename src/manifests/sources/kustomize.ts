@@ -1,12 +1,47 @@
-import type { Call } from '../../process/call.js';
+import { readFileSync, statSync } from 'node:fs';
+import { keyOf } from '../../objects/object.js';
+import { decrypt, isEncrypted } from '../sops.js';
 import { shownFrom } from './find-files.js';
 import { layersOf } from './kustomization.js';
 import { build } from './kustomize-build.js';
-import type { Rendered } from './source.js';
+import { isChange, onlyCommits, type Rendered, type Surroundings } from './source.js';
 
 /** `top` is the absolute path of the kustomization file. */
-export async function renderKustomization(top: string, { dir, signal }: Call & { dir: string }): Promise<Rendered> {
+export async function renderKustomization(top: string, surroundings: Surroundings): Promise<Rendered> {
+  const { dir, signal } = surroundings;
   const layers = layersOf(top, dir);
-  const manifests = await build({ top, dir, layers, signal });
-  return { manifests, files: [...layers.files].map((file) => shownFrom(dir, file)) };
+  const keepEncrypted = onlyCommits(surroundings);
+  const kustomization = { top, dir, layers, signal, keepEncrypted };
+  const decrypted = new Map<string, string>();
+  for (const absolute of keepEncrypted ? [] : layers.files) {
+    const text = statSync(absolute).isFile() ? readFileSync(absolute, 'utf8') : '';
+    if (isEncrypted(text))
+      decrypted.set(absolute, await decrypt({ file: shownFrom(dir, absolute), absolute, text }, { signal }));
+  }
+  const manifests = await build(kustomization, decrypted);
+
+  async function asInGit() {
+    const stored = await build({ ...kustomization, keepEncrypted: true }).catch(() => []);
+    const byKey = new Map(stored.map(({ object }) => [keyOf(object), object]));
+    return new Map(
+      manifests.flatMap((manifest) => {
+        const object = byKey.get(keyOf(manifest.object));
+        return object ? [[manifest, object]] : [];
+      }),
+    );
+  }
+
+  return {
+    manifests,
+    files: [...layers.files].map((file) => shownFrom(dir, file)),
+    echoes: layers.fields.has('replacements') || layers.fields.has('vars'),
+    asInGit: decrypted.size > 0 ? asInGit : undefined,
+    async write(settings) {
+      if (!settings.some(isChange)) return { edits: [], objects: new Map() };
+      const { editOverlay } = await import('./overlay.js');
+      return editOverlay(kustomization, manifests, settings, (pending) =>
+        build(kustomization, new Map([...decrypted, ...pending])),
+      );
+    },
+  };
 }

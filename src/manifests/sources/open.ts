@@ -3,12 +3,12 @@ import { resolve } from 'node:path';
 import type { ManifestSource } from '../../config/project.js';
 import { UsageError } from '../../failure/error.js';
 import { checkCount } from '../objects.js';
-import { type CommandPlace, renderCommand } from './command.js';
+import { renderCommand } from './command.js';
 import { renderFile } from './file.js';
 import { findFiles, packageAt, reading } from './find-files.js';
-import type { Rendered } from './source.js';
+import type { Rendered, Surroundings } from './source.js';
 
-export type RenderInput = CommandPlace & { sources: ManifestSource[] };
+export type RenderInput = Surroundings & { sources: ManifestSource[] };
 
 /** Renders every source, in order. A file that several of them reach counts once. */
 export async function openSources(input: RenderInput): Promise<Rendered[]> {
@@ -34,11 +34,13 @@ export async function openSources(input: RenderInput): Promise<Rendered[]> {
       byPath.set(kustomization, rendered);
       return [rendered];
     }
-    return findFiles(source.path, input.dir).map((found) => {
-      const rendered = byPath.get(found.path) ?? keep(renderFile(found));
+    const files: Rendered[] = [];
+    for (const found of findFiles(source.path, input.dir)) {
+      const rendered = byPath.get(found.path) ?? keep(await renderFile(found, input));
       byPath.set(found.path, rendered);
-      return rendered;
-    });
+      files.push(rendered);
+    }
+    return files;
   };
 
   for (const source of input.sources) {

@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, parse, relative } from 'node:path';
 import { scratchFolder } from '../../process/scratch.js';
 
@@ -14,6 +14,10 @@ export class Replica {
     const filter = (path: string) => !/[\\/](\.git|node_modules)$/.test(path);
     cpSync(original, this.pathOf(original), { recursive: true, dereference: true, filter });
     return this.pathOf(original);
+  }
+
+  remove(): void {
+    rmSync(this.#root, { recursive: true, force: true });
   }
 
   write(original: string, text: string): void {

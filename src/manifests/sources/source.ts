@@ -1,27 +1,86 @@
+import type { ClusterReader } from '../../cluster/cluster.js';
+import type { Environment } from '../../config/project.js';
+import { ShipError } from '../../failure/error.js';
 import type { FileEdit } from '../../git/repositories.js';
-import type { Path } from '../../objects/object.js';
+import type { Installation } from '../../helm/installation.js';
+import { type KubeObject, type Path, valueAt } from '../../objects/object.js';
+import type { Call } from '../../process/call.js';
 import { withValue } from '../../yaml/with-value.js';
+import type { BumpImage } from '../images.js';
 import type { Manifest } from '../manifest.js';
 
+/** What any source is rendered for. */
+export type Surroundings = Call & {
+  dir: string;
+  namespace: string;
+  release: string;
+  /** Default: `apply`. A delivery that only commits leaves encrypted manifests encrypted. */
+  delivery?: Environment['delivery'];
+  /** Where given, a chart that asks about its cluster is rendered for this one. */
+  cluster?(): Promise<ClusterReader>;
+  insecureRegistries?: string[];
+  /** A chart is rendered with these, since it may not render without them. */
+  images?: BumpImage[];
+  /** The edits will be committed, so each value needs a place in a file, and checksums cover only what Git holds. */
+  toGit?: boolean;
+  warn?(message: string): void;
+};
+
 /** A value that one of a source's manifests is to have. */
-export type Setting = { manifest: Manifest; path: Path; value: string; of: 'image' | 'checksum' };
+export type Setting = {
+  manifest: Manifest;
+  path: Path;
+  value: string;
+  /** `value`: one of a HelmRelease's values. */
+  of: 'image' | 'value' | 'checksum';
+  /** A first checksum that is not due yet. It counts only where it shares its place with one that is. */
+  waits?: boolean;
+};
+
+export type Objects = Map<Manifest, KubeObject>;
 
 /** `objects` holds those that now render differently. */
-export type Written = { edits: FileEdit[]; objects: Map<Manifest, Manifest['object']> };
+export type Written = { edits: FileEdit[]; objects: Objects };
 
-/** One thing that was rendered: a file, or a command's output. Each kind of source gives these, and nothing else. */
+/** One thing that was rendered: a file, a kustomization, a chart or a command's output. */
 export interface Rendered {
   manifests: Manifest[];
   /** The files that they are made from, as in `FileEdit`. Absent where they can hold what is in no file. */
   files?: string[];
   /** The edits, made in memory, after which the source renders with `settings`. Absent where there is no file to edit. */
   write?(settings: Setting[]): Promise<Written>;
+  /** An edit may show in further places, as through an alias, so setting it in the objects is not enough. */
+  echoes?: boolean;
+  /** The objects without what no file holds: decrypted, random, or from the cluster or the environment. */
+  asInGit?(): Promise<Objects>;
+  /** A chart has set its images by itself. These are the names of those that it uses. */
+  placed?: Set<string>;
+  /** Whether a workload's template brings a checksum that ship must leave alone. */
+  hasOwnChecksum?(manifest: Manifest): boolean;
+  /** Present where the objects reach the cluster as another program renders them: nothing can be set in memory. */
+  sealed?: {
+    /** The objects without what differs from one rendering to the next. */
+    steady(): Promise<Objects>;
+    render(checksums: Setting[]): Promise<{ objects: Objects; installation: Installation }>;
+  };
+}
+
+export const onlyCommits = ({ delivery = 'apply' }: Surroundings) => delivery !== 'apply' && delivery !== 'helm';
+
+export function isChange({ manifest, path, value, waits }: Setting): boolean {
+  return !waits && valueAt(manifest.object, path) !== value;
 }
 
 /** What `settings` do to the objects themselves, on top of `objects`. */
-export function setInMemory(settings: Setting[], objects: Written['objects'] = new Map()): Written['objects'] {
+export function setInMemory(settings: Setting[], objects: Objects = new Map()): Objects {
   const result = new Map(objects);
-  for (const { manifest, path, value } of settings)
-    result.set(manifest, withValue(result.get(manifest) ?? manifest.object, path, value));
+  for (const { manifest, path, value, waits } of settings)
+    if (!waits) result.set(manifest, withValue(result.get(manifest) ?? manifest.object, path, value));
   return result;
 }
+
+export function cannotEdit(file: string | undefined, message: string, remedy: string): ShipError {
+  return new ShipError({ reason: 'CannotEdit', message, remedy, file });
+}
+
+export const isCannotEdit = (error: unknown) => error instanceof ShipError && error.failure.reason === 'CannotEdit';
