@@ -88,8 +88,8 @@ describe('images', () => {
 
   test('an anchored image takes its aliases along', async () => {
     const text = workload(`containers: [{image: &i "${OLD}", args: [*i]}, {image: *i}]`);
-    const { edits, manifests } = await bump(release({ 'a.yaml': text }, { images: [image()] }));
-    expect(edits[0].after).toBe(text.replace(OLD, NEW));
+    const { shownEdits, manifests } = await bump(release({ 'a.yaml': text }, { images: [image()] }));
+    expect((await shownEdits())[0].after).toBe(text.replace(OLD, NEW));
     expect(podTemplateOf(manifests[0].object).spec.containers).toEqual([{ image: NEW, args: [NEW] }, { image: NEW }]);
   });
 
@@ -169,7 +169,7 @@ describe('the checksum', () => {
       return subject.kind === 'DaemonSet';
     };
     const files = { 'a.yaml': workload(usesBoth), 'b.yaml': workload(usesBoth, 'DaemonSet'), 'c.yaml': config('v') };
-    const { edits } = await bump(release(files, { images: [image()], firstChecksum }));
+    const { edits } = await bump(release(files, { images: [image()], firstChecksum, toGit: true }));
     expect(asked).toEqual(Array(2).fill([NEW, 'ConfigMap']));
     expect(edits.map(({ after }) => after.includes('checksum/config'))).toEqual([false, true]);
   });
@@ -218,12 +218,12 @@ withCorpus('the corpus', () => {
   test('one image of the microservices demo changes one line', async () => {
     const input = at('microservices-demo/release/kubernetes-manifests.yaml');
     const frontend = imagesOf({ manifests: await render(input) }).find((each) => each.includes('/frontend:'));
-    const { edits, manifests } = await bump({
+    const { shownEdits, manifests } = await bump({
       ...input,
       images: [image({ match: [splitReference(frontend).repository] })],
     });
     expect(manifests).toHaveLength(35);
-    expect(edits.flatMap(changedLines)).toEqual([`          image: ${NEW}`]);
+    expect((await shownEdits()).flatMap(changedLines)).toEqual([`          image: ${NEW}`]);
   });
 
   test.each([
@@ -235,10 +235,10 @@ withCorpus('the corpus', () => {
   ])('every image of %s changes its own line alone', async (path) => {
     const input = at(path, { firstChecksum: async () => false });
     const present = imagesOf({ manifests: await render(input) });
-    const { edits } = await bump({
+    const { shownEdits } = await bump({
       ...input,
       images: [image({ match: present.map((each) => splitReference(each).repository) })],
     });
-    expect(edits.flatMap(changedLines)).toEqual(present.map(() => expect.stringContaining(NEW)));
+    expect((await shownEdits()).flatMap(changedLines)).toEqual(present.map(() => expect.stringContaining(NEW)));
   });
 });

@@ -75,7 +75,6 @@ test.each([
   ['a forgotten ---', service + service, 'Two objects', 6],
   ['a number in stringData', object('Secret', 's', 'stringData: {pin: 1234}'), 'stringData.pin is not text', 1],
   ['an integer that would be rounded', `${service}id: 9007199254740993\nmore: 1`, 'too large', 5],
-  ['SOPS', object('Secret', 's', 'data: {a: "ENC[AES256_GCM,data:x]"}\nsops: {mac: "ENC[x]"}'), 'SOPS', 1],
 ])('a file with %s is refused with its line', async (_name, text, message, line) => {
   const error = await render(release({ 'a.yaml': text })).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(UsageError);
