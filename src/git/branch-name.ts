@@ -1,3 +1,5 @@
+import type { ReleaseName, ShipCommit } from './repositories.js';
+
 const HEADS = 'refs/heads/';
 
 /** The branch in a full ref name; undefined for a tag or a detached `HEAD`. */
@@ -8,6 +10,12 @@ export function branchOf(ref: string | undefined): string | undefined {
 /** By the rules of `git check-ref-format --branch`. */
 export function isBranchName(name: string): boolean {
   return !/^$|^HEAD$|^[-/]|[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|(^|\/)\.|\.lock(\/|$)|[./]$/u.test(name);
+}
+
+/** The branch of a release's pull request, or of its revert's. Any name gives a valid branch, and no two the same. */
+export function proposalBranch({ release, environment, reverts }: ReleaseName & Pick<ShipCommit, 'reverts'>): string {
+  const part = (name: string) => name.replace(/[^A-Za-z0-9-]/gu, (mark) => `_${Buffer.from(mark).toString('hex')}`);
+  return `ship/${part(release)}/${part(environment)}${reverts ? '.revert' : ''}`;
 }
 
 /** The branch that a CI job runs for. For a pull request that is its source, never its target. */

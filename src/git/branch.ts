@@ -18,7 +18,10 @@ export type BranchOptions = {
 export async function openBranch({ source, dir, config, warn }: BranchOptions): Promise<ManifestBranch> {
   refuseUnusable(config);
   const opened = source instanceof Source ? source : new Source(await openClone(source.root));
-  return new SourceBranch(opened, dir, destinationOf(opened, config, warn));
+  if (config.repository === undefined)
+    return new SourceBranch(opened, dir, config, destinationOf(opened, config, warn));
+  const { openConfigBranch } = await import('./config-repository.js');
+  return openConfigBranch(opened.clone, dir, { ...config, repository: config.repository });
 }
 
 /** For `plan`: the methods that write are not there at all. */
@@ -33,23 +36,31 @@ export function readOnlyBranch(branch: ManifestBranchReader): ManifestBranchRead
     contains: (revision, sha, call) => branch.contains(revision, sha, call),
     checkoutAt: (sha, call) => branch.checkoutAt(sha, call),
     commitsBetween: (older, newer, paths, call) => branch.commitsBetween(older, newer, paths, call),
-    message: (commit) => branch.message(commit),
+    message: (commit, edits) => branch.message(commit, edits),
+    proposal: (release, call) => branch.proposal(release, call),
   };
 }
 
 function destinationOf(source: Source, config: GitConfig, warn: BranchOptions['warn']): Destination | undefined {
   const { clone, remote } = source;
+  if (config.pullRequest && !remote)
+    throw new UsageError({
+      reason: 'NoRemote',
+      message: 'git.pullRequest is set, but the repository has no remote',
+      remedy: 'Add one with `git remote add origin URL`, or remove git.pullRequest.',
+    });
   if (!config.push || !remote) return localBranch(clone, clone.branch && (config.branch ?? clone.branch));
   const branch = config.branch ?? source.branch;
   return branch ? remoteBranch(clone, remote, branch, warn) : undefined;
 }
 
-function refuseUnusable({ repository, pullRequest, branch }: GitConfig): void {
-  const unsupported = (key: string, remedy: string) =>
-    new UsageError({ reason: 'Unsupported', message: `git.${key} is not supported yet`, remedy });
-  if (repository !== undefined)
-    throw unsupported('repository', 'Remove it, and keep the manifests in the repository that holds ship.yaml.');
-  if (pullRequest) throw unsupported('pullRequest', 'Remove it, and let ship push to the branch.');
+function refuseUnusable({ push, repository, pullRequest, branch }: GitConfig): void {
+  if (!push && (repository !== undefined || pullRequest))
+    throw new UsageError({
+      reason: 'InvalidConfig',
+      message: `git.${pullRequest ? 'pullRequest' : 'repository'} needs a push, but git.push is false`,
+      remedy: 'Remove git.push. To see the commit without making it, use --dry-run.',
+    });
   if (branch !== undefined && !isBranchName(branch))
     throw new UsageError({
       reason: 'InvalidBranch',

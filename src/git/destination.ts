@@ -2,12 +2,14 @@ import { ShipError } from '../failure/error.js';
 import type { Call } from '../process/call.js';
 import { type Clone, positionOf } from './clone.js';
 import type { GitResult } from './git.js';
-import { fetchObjects, remoteTip, TRANSFER_MS, unreachable } from './remote.js';
+import { fetchObjects, pushCommit, remoteTip, unreachable } from './remote.js';
+import { urlOf } from './settings.js';
 
 /** Where ship's commits go. */
 export interface Destination {
   readonly name: string;
-  readonly pushes: boolean;
+  /** Absent where nothing is pushed. `url` holds no login. */
+  readonly remote?: { name: string; url: string; branch(call?: Call): Promise<string> };
   tip(call?: Call): Promise<string | undefined>;
   /** Puts `tip` into the clone, so that a commit can be made on it. */
   bring(tip: string, call?: Call): Promise<void>;
@@ -15,7 +17,12 @@ export interface Destination {
   advance(parent: string, sha: string, call?: Call): Promise<ShipError | undefined>;
   /** Brings the clone along once the branch holds `sha`. `answered` is whether `advance` said so. */
   follow(sha: string, answered: boolean): Promise<void>;
+  /** Keeps the history of `tip` for later runs. */
+  remember?(tip: string): Promise<void>;
 }
+
+export const PROTECTED =
+  'If the branch is protected, set `git: { pullRequest: true }` and ship opens a pull request. Or let this account push.';
 
 export function remoteBranch(
   clone: Clone,
@@ -29,7 +36,7 @@ export function remoteBranch(
   const pushed = new Set([clone.head]);
   return {
     name,
-    pushes: true,
+    remote: { name: remote, url: urlOf(clone.settings, remote) ?? remote, branch: async () => branch },
     tip: (call) => remoteTip(git, remote, ref, call),
     async bring(tip, call) {
       if (pushed.has(tip)) return;
@@ -39,14 +46,9 @@ export function remoteBranch(
     },
     async advance(parent, sha, call) {
       // The lease forces nothing, as `sha` is a child of `parent`. It stops a push that would carry other commits.
-      const only = [`--force-with-lease=${ref}:${parent}`, '--no-follow-tags', '--recurse-submodules=no'];
-      const result = await git.attempt(['push', '--porcelain', ...only, remote, `${sha}:${ref}`], {
-        ...call,
-        patienceMs: TRANSFER_MS,
-      });
-      if (result.code !== 0) return pushError(name, result);
-      pushed.add(sha);
-      return undefined;
+      const error = await pushCommit(git, { remote, ref, name, remedy: PROTECTED }, { from: parent, sha }, call);
+      if (!error) pushed.add(sha);
+      return error;
     },
     async follow(sha, answered) {
       // A push that is answered moves the remote-tracking ref itself.
@@ -69,7 +71,6 @@ export function localBranch(clone: Clone, branch: string | undefined): Destinati
     (await clone.git.attempt(['rev-parse', '--quiet', '--verify', ref])).stdout.toString().trim() || undefined;
   return {
     name,
-    pushes: false,
     tip,
     bring: async () => {},
     async advance(parent, sha) {
@@ -92,25 +93,9 @@ export function localBranch(clone: Clone, branch: string | undefined): Destinati
 }
 
 /** Changes nothing where it would overwrite the user's work. Takes no signal: half of it is worse than either end. */
-function fastForward({ git }: Clone, sha: string): Promise<Omit<GitResult, 'stdout'>> {
+function fastForward({ git }: Clone, sha: string): Promise<GitResult> {
   const plain = ['--no-squash', '--no-autostash', '--no-overwrite-ignore', '--no-verify-signatures'];
-  return git.uninterrupted(['-c', 'maintenance.auto=false', 'merge', '--quiet', '--ff-only', ...plain, sha]);
-}
-
-function pushError(name: string, { stdout, logs }: GitResult): ShipError {
-  // Porcelain output flags a ref that was turned down with "!".
-  const refusal = /^!\t.*\t(.*)$/m.exec(stdout.toString())?.[1];
-  if (refusal)
-    return new ShipError({
-      reason: 'PushRefused',
-      message: `${name} refused ship's commit: ${refusal}`,
-      remedy: 'If the branch is protected, let this account push to it, or set `git: { push: false }`.',
-      logs,
-    });
-  return new ShipError({
-    reason: 'PushFailed',
-    message: `Ship's commit could not be pushed to ${name}`,
-    remedy: "Check the network, any pre-push hook, and that Git's credentials may write to the repository.",
-    logs,
+  return git.attempt(['-c', 'maintenance.auto=false', 'merge', '--quiet', '--ff-only', ...plain, sha], {
+    uninterrupted: true,
   });
 }

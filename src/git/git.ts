@@ -1,26 +1,21 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { isatty } from 'node:tty';
 import { ShipError } from '../failure/error.js';
 import type { Call } from '../process/call.js';
 import { redact } from '../text/secrets.js';
+import { type Ended, type Launch, launch, transfer } from './launch.js';
 import { withoutLogins } from './logins.js';
 
 type Variables = Record<string, string | undefined>;
 
-export type GitOptions = Call & {
-  env?: Variables;
-  input?: string | Buffer;
-  /** For a command that speaks to a remote: how long it may stay silent. */
-  patienceMs?: number;
-};
+export type GitOptions = Partial<Omit<Launch, 'args' | 'cwd'>>;
 
 export type GitResult = { code: number; stdout: Buffer; logs: string[] };
 
 const KEPT_LINES = 20;
-// A hook that starts ship sets the first few for its own repository; the rest would change what a path means.
+const TRANSFER_MS = 600_000;
+// A hook that starts ship sets the first few for its own commit; the rest would change what a path means.
 const NOT_INHERITED =
-  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|CONFIG|(LITERAL|GLOB|NOGLOB|ICASE)_PATHSPECS)$/;
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|CONFIG|(AUTHOR|COMMITTER)_DATE|(LITERAL|GLOB|NOGLOB|ICASE)_PATHSPECS)$/;
 const NO_PROMPTS = { GIT_TERMINAL_PROMPT: '0', GCM_INTERACTIVE: 'never', SSH_ASKPASS_REQUIRE: 'force' };
 
 /** The `git` program, in one folder. */
@@ -32,6 +27,10 @@ export class Git {
 
   with(env: Variables): Git {
     return new Git(this.cwd, { ...this.env, ...env });
+  }
+
+  in(cwd: string): Git {
+    return new Git(cwd, this.env);
   }
 
   async text(args: string[], options?: GitOptions): Promise<string> {
@@ -51,48 +50,25 @@ export class Git {
     throw new ShipError({ reason: 'GitFailed', message, remedy: 'Mend what Git reports, then run again.', logs });
   }
 
-  /** Runs in a process group of its own, which simple-git cannot do, so that it finishes even if ship's is killed. */
-  async uninterrupted(args: string[]): Promise<Omit<GitResult, 'stdout'>> {
-    const child = spawn('git', args, {
-      cwd: this.cwd,
-      env: environment(this.env),
-      detached: process.platform !== 'win32',
-      stdio: ['ignore', 'ignore', 'pipe'],
-    });
-    const [stderr] = await Promise.all([child.stderr.toArray(), once(child, 'close')]);
-    return { code: child.exitCode ?? 1, logs: logsOf(Buffer.concat(stderr)) };
+  /** Resolves whatever the exit code. */
+  attempt(args: string[], options?: GitOptions): Promise<GitResult> {
+    return this.run(launch, args, options);
   }
 
-  /** Resolves whatever the exit code. */
-  async attempt(args: string[], { env, input, signal, patienceMs }: GitOptions = {}): Promise<GitResult> {
-    const { simpleGit } = await import('simple-git');
-    signal?.throwIfAborted();
-    const variables = environment({ ...this.env, ...env });
-    let result: GitResult | undefined;
-    await simpleGit({
-      baseDir: this.cwd,
-      abort: signal,
-      timeout: patienceMs ? { block: patienceMs } : undefined,
-      // A shared SSH connection holds the pipes open after Git ends. Elsewhere, not waiting for them could cut output.
-      completion: { onClose: true, onExit: patienceMs ? 50 : false },
-      // The environment and configuration are the user's own, and hold their credentials.
-      allowEnvironment: Object.keys(variables),
-      allowConfig: ['*'],
-      unsafe: { allowUnsafeConfigEnvCount: true, allowAbbreviatedOptions: true },
-      // Standard input is left open for an empty string, but not for an empty buffer.
-      input: () => Buffer.from(input ?? ''),
-      // simple-git's own verdict takes a silent failure for success.
-      errors: (_error, { exitCode, stdOut, stdErr }) => {
-        result = { code: exitCode ?? 1, stdout: Buffer.concat(stdOut), logs: logsOf(Buffer.concat(stdErr)) };
-        return undefined;
-      },
-    })
-      .env(variables)
-      // simple-git sleeps 50 ms after a command from which it saw no data.
-      .outputHandler((_command, stdout) => stdout.once('end', () => stdout.emit('data', Buffer.alloc(0))))
-      .raw(args);
-    signal?.throwIfAborted();
-    if (result && result.code >= 0) return result;
+  /** As `attempt`, for a fetch or a push. */
+  transfer(args: string[], call?: Call): Promise<GitResult> {
+    return this.run(transfer, args, { ...call, patienceMs: TRANSFER_MS });
+  }
+
+  private async run(
+    start: (launch: Launch) => Promise<Ended | undefined>,
+    args: string[],
+    options: GitOptions = {},
+  ): Promise<GitResult> {
+    options.signal?.throwIfAborted();
+    const ended = await start({ ...options, args, cwd: this.cwd, env: environment({ ...this.env, ...options.env }) });
+    options.signal?.throwIfAborted();
+    if (ended) return { code: ended.code, stdout: ended.stdout, logs: logsOf(ended.stderr) };
     throw new ShipError({
       reason: 'ProgramMissing',
       message: 'git was not found, or cannot be run',

@@ -2,15 +2,24 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Call } from '../process/call.js';
-import { once } from '../process/once.js';
-import type { Clone } from './clone.js';
-import type { Git } from './git.js';
+import type { Git, GitResult } from './git.js';
 import { fetchObjects } from './remote.js';
-import { scratchRepository } from './scratch-repository.js';
-import { isPartialClone } from './settings.js';
 
 /** The history at hand. `boundary` holds the commits whose parents a shallow clone lacks. */
 export type View = { git: Git; boundary: ReadonlySet<string> };
+
+/** A repository. `dir` holds its objects. */
+export type Place = { git: Git; dir: string };
+
+export type Origin = {
+  /** The user's clone, which is read until something must be fetched. */
+  clone?: Place;
+  /** Ship's own repository, to fetch into. */
+  scratch(): Promise<Place>;
+  remote: string | undefined;
+  /** A commit that is at hand. Absent for an empty repository. */
+  known?: string;
+};
 
 const FIRST_DEPTH = 8;
 const GROWTH = 8;
@@ -19,32 +28,34 @@ const OBJECT_ID = /^[0-9a-f]{7,64}$/;
 
 /** A clone's history, and as much more as a question needs. What is fetched goes to a scratch repository. */
 export class History {
-  private borrowed: boolean;
+  private clone: Place | undefined;
+  private empty: boolean;
   private depth = FIRST_DEPTH;
   private exhausted = false;
   private readonly present = new Set<string>();
   // A fetch moves the boundary, which must hold still while a question is answered.
   private readonly alone = pLimit(1);
-  private readonly scratch = once(() => scratchRepository(this.clone));
 
-  constructor(
-    private readonly clone: Clone,
-    private readonly remote: string | undefined,
-  ) {
-    // Merely reading a partial clone makes Git fetch into it.
-    this.borrowed = isPartialClone(clone.settings);
-    this.present.add(clone.head);
+  constructor(private readonly origin: Origin) {
+    this.clone = origin.clone;
+    this.empty = !origin.known;
+    if (origin.known) this.present.add(origin.known);
+  }
+
+  /** Whether a search that found no answer saw all that there is, rather than failed to fetch it. */
+  get seenAll(): boolean {
+    return this.exhausted || !this.origin.remote;
   }
 
   async view(): Promise<View> {
-    const { git, dir } = this.borrowed ? await this.scratch() : { git: this.clone.git, dir: this.clone.commonDir };
+    const { git, dir } = this.clone ?? (await this.origin.scratch());
     const file = join(dir, 'shallow');
     return { git, boundary: new Set(existsSync(file) ? readFileSync(file, 'utf8').match(/\w+/g) : []) };
   }
 
   /** The scratch repository, for work that must not touch the clone. */
   async workspace(): Promise<Git> {
-    return (await this.scratch()).git;
+    return (await this.origin.scratch()).git;
   }
 
   /** Deepens until `look` has an answer. Undefined where there is no more history to be had. */
@@ -78,9 +89,18 @@ export class History {
     if (found || !OBJECT_ID.test(sha)) return found;
     await this.alone(async () => {
       const { boundary } = await this.view();
-      await this.fetch(boundary.size > 0 ? [`--depth=${FIRST_DEPTH}`] : [], [`${sha}:refs/fetched/${sha}`], call);
+      await this.fetch(
+        this.empty || boundary.size > 0 ? [`--depth=${FIRST_DEPTH}`] : [],
+        [`${sha}:refs/fetched/${sha}`],
+        call,
+      );
     });
     return this.find(sha);
+  }
+
+  /** Fetches a branch: its newest commits at first, and from then on all that is new, which leaves no gap. */
+  update(refspec: string, call?: Call): Promise<GitResult> {
+    return this.alone(() => this.get(this.empty ? [`--depth=${FIRST_DEPTH}`] : [], [refspec], call));
   }
 
   /** Whether `older` is `newer` or one of its ancestors. Undefined where that cannot be told. */
@@ -113,12 +133,18 @@ export class History {
   }
 
   private async fetch(depth: string[], commits: string[], call?: Call): Promise<boolean> {
-    if (!this.remote) return false;
-    const git = await this.workspace();
-    this.borrowed = true;
-    if ((await fetchObjects(git, [...depth, this.remote, ...commits], call)).code === 0) return true;
+    if (!this.origin.remote) return false;
+    if ((await this.get(depth, commits, call)).code === 0) return true;
     // Servers on the old protocol give out commits by branch only.
     const deeper = depth.length > 0 ? [`--depth=${this.depth}`] : [];
-    return (await fetchObjects(git, [...deeper, this.remote, '+refs/heads/*:refs/branches/*'], call)).code === 0;
+    return (await this.get(deeper, ['+refs/heads/*:refs/branches/*'], call)).code === 0;
+  }
+
+  private async get(depth: string[], refspecs: string[], call?: Call): Promise<GitResult> {
+    const git = await this.workspace();
+    this.clone = undefined;
+    const result = await fetchObjects(git, [...depth, this.origin.remote ?? '', ...refspecs], call);
+    if (result.code === 0) this.empty = false;
+    return result;
   }
 }

@@ -1,5 +1,5 @@
 import type { View } from './history.js';
-import { parseMessage } from './message.js';
+import { accountsFor, parseMerged } from './message.js';
 import type { ShipCommit } from './repositories.js';
 
 export type Commit = {
@@ -8,54 +8,66 @@ export type Commit = {
   message: string;
   time: string;
   author: string;
+  /** Empty at a shallow boundary. */
+  parents: string[];
+  /** Amended or rebased since it was first made. */
+  rewritten: boolean;
   /** Set where ship made it. At a shallow boundary only the message has been checked. */
   ship?: ShipCommit;
 };
 
-const MANIFEST = /(\.(ya?ml|json)|(^|\/)Kustomization)$/i;
 const PROJECT_FILE = /(^|\/)(ship\.ya?ml|package(-lock)?\.json|pnpm-lock\.yaml)$/;
-const FIELDS = 6;
+const FIELDS = 7;
 const GROWTH = 16;
 
 /** The commits that `git rev-list` picks with `selection`. Ship's are those that change none of `neverEdited`. */
 export async function readLog(view: View, selection: string[], neverEdited: string[] = []): Promise<Commit[]> {
-  const format = ['--encoding=UTF-8', '--format=%x00%H%x00%P%x00%cI%x00%an%x00%s%x00%B'];
-  const [, ...fields] = `${await view.git.text(['rev-list', ...format, ...selection])}\n`.split('\0');
-  const commits: Commit[] = [];
-  for (let at = 0; at < fields.length; at += FIELDS) {
-    const [sha = '', parents = '', time = '', author = '', subject = '', body = ''] = fields.slice(at, at + FIELDS);
-    // rev-list heads each commit with a line of its own, which lands at the end of the one before.
-    const message = at + FIELDS < fields.length ? body.replace(/commit \w+\n$/, '') : body;
-    commits.push({
-      sha,
-      subject,
-      message,
-      time,
-      author,
-      ship: parents.includes(' ') ? undefined : parseMessage(message),
-    });
-  }
-  const claimed = commits.filter(({ sha, ship }) => ship && !view.boundary.has(sha)).map(({ sha }) => sha);
-  const changed = await changedFiles(view, claimed);
-  const couldEdit = (file: string) => MANIFEST.test(file) && !PROJECT_FILE.test(file) && !neverEdited.includes(file);
-  // A squash or an amend can keep ship's whole message over the user's changes.
-  return commits.map((commit) =>
-    (changed.get(commit.sha) ?? []).every(couldEdit) ? commit : { ...commit, ship: undefined },
-  );
+  return checked(view, await list(view, selection), neverEdited);
 }
 
-/** The log from its start up to the first `wanted` commits that ship did not make. */
+/** The log from its start up to the first `wanted` commits that ship did not make. `spare` more are asked for at once. */
 export async function readPastShip(
   view: View,
   selection: string[],
-  { wanted = 1, neverEdited }: { wanted?: number; neverEdited?: string[] } = {},
+  { wanted = 1, spare = 0, neverEdited = [] }: { wanted?: number; spare?: number; neverEdited?: string[] } = {},
 ): Promise<Commit[]> {
-  for (let most = wanted; ; most *= GROWTH) {
-    const commits = await readLog(view, [`--max-count=${most}`, ...selection], neverEdited);
+  const upToWanted = (commits: Commit[]) => {
     const last = commits.filter(({ ship }) => !ship)[wanted - 1];
-    if (last) return commits.slice(0, commits.indexOf(last) + 1);
-    if (commits.length < most) return commits;
+    return last && commits.slice(0, commits.indexOf(last) + 1);
+  };
+  for (let most = wanted + spare; ; most *= GROWTH) {
+    const listed = await list(view, [`--max-count=${most}`, ...selection]);
+    const commits = await checked(view, upToWanted(listed) ?? listed, neverEdited);
+    const found = upToWanted(commits);
+    if (found || listed.length < most) return found ?? commits;
   }
+}
+
+/** Here `ship` is only what the message claims. */
+async function list({ git }: View, selection: string[]): Promise<Commit[]> {
+  const format = ['--encoding=UTF-8', '--format=%x00%H%x00%P%x00%cI%x00%aI%x00%an%x00%s%x00%B'];
+  const [, ...fields] = `${await git.text(['rev-list', ...format, ...selection])}\n`.split('\0');
+  const commits: Commit[] = [];
+  for (let at = 0; at < fields.length; at += FIELDS) {
+    const [sha = '', ids = '', time = '', made, author = '', subject = '', body = ''] = fields.slice(at, at + FIELDS);
+    // rev-list heads each commit with a line of its own, which lands at the end of the one before.
+    const message = at + FIELDS < fields.length ? body.replace(/commit \w+\n$/, '') : body;
+    const parents = ids.split(' ').filter(Boolean);
+    const ship = parents.length > 1 ? undefined : parseMerged(message);
+    commits.push({ sha, subject, message, time, author, parents, rewritten: made !== time, ship });
+  }
+  return commits;
+}
+
+// A squash or an amend can keep ship's whole message over the user's changes.
+async function checked(view: View, commits: Commit[], neverEdited: string[]): Promise<Commit[]> {
+  const claimed = commits.filter(({ sha, ship }) => ship && !view.boundary.has(sha)).map(({ sha }) => sha);
+  const changed = await changedFiles(view, claimed);
+  return commits.map((commit) => {
+    const couldEdit = (file: string) =>
+      accountsFor(commit.message, file) && !PROJECT_FILE.test(file) && !neverEdited.includes(file);
+    return (changed.get(commit.sha) ?? []).every(couldEdit) ? commit : { ...commit, ship: undefined };
+  });
 }
 
 /** Whether history that a shallow clone lacks could change these commits' meaning. */

@@ -3,7 +3,7 @@ import { conceal } from '../text/secrets.js';
 
 const LOGIN = /(\b[a-z][a-z0-9+.-]{1,20}:\/\/)([^\s/]+)@/gi;
 // A user name this long is a token. Shorter ones often repeat the organisation's name, which must stay readable.
-const SHORTEST_TOKEN = 20;
+export const SHORTEST_TOKEN = 20;
 
 export function withoutLogins(text: string): string {
   return text.replace(LOGIN, '$1');

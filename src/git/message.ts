@@ -3,7 +3,14 @@ import type { ReleaseName, ShipCommit, UndoCause } from './repositories.js';
 const FORMAT = '1';
 const CAUSES: UndoCause[] = ['failed', 'interrupted', 'requested'];
 
-export function formatMessage(commit: ShipCommit, { skipCi }: { skipCi: boolean }): string {
+const MANIFEST = /(\.(ya?ml|json)|(^|\/)Kustomization)$/i;
+const TITLE = /^(Deploy|Revert|Roll back) (\S+) (?:to|in) (.+) (?:at|to) ([0-9a-f]{12})(?: \([#!]\d+\))?$/;
+
+/** `files` are the commit's, from the root. Those that do not look like manifests are named. */
+export function formatMessage(
+  commit: ShipCommit,
+  { skipCi, files = [] }: { skipCi: boolean; files?: string[] },
+): string {
   const { release, environment, source, images, reverts, rollback } = commit;
   const lines = [
     `${subjectOf(commit)} ${source.slice(0, 12)}${skipCi ? ' [skip ci]' : ''}`,
@@ -13,6 +20,7 @@ export function formatMessage(commit: ShipCommit, { skipCi }: { skipCi: boolean 
     `Ship-Environment: ${environment}`,
     `Ship-Source: ${source}`,
     ...Object.entries(images).map(([name, reference]) => `Ship-Image: ${name}=${reference}`),
+    ...files.filter((file) => !MANIFEST.test(file)).map((file) => `Ship-File: ${file}`),
     ...(reverts ? [`Ship-Reverts: ${reverts.sha}`, `Ship-Undo: ${reverts.cause}`] : []),
     ...(rollback && !reverts ? ['Ship-Undo: requested'] : []),
   ];
@@ -36,9 +44,30 @@ export function parseMessage(message: string): ShipCommit | undefined {
   return subject.startsWith(`${subjectOf(commit)} `) ? commit : undefined;
 }
 
+/**
+ * As `parseMessage`, but also takes a squash of ship's pull request, of which a forge may keep the title alone.
+ * The source is then abbreviated, there are no images, and a revert names no commit.
+ */
+export function parseMerged(message: string): ShipCommit | undefined {
+  const [subject = '', ...lines] = message.split(/\r?\n/);
+  const [, verb, release = '', environment = '', source = ''] = TITLE.exec(subject) ?? [];
+  if (!verb) return parseMessage(message);
+  const quoted = parseMessage([subject, ...new Set(lines.filter((line) => line.startsWith('Ship-')))].join('\n'));
+  if (quoted?.source.startsWith(source)) return quoted;
+  const commit: ShipCommit = { release, environment, source, images: {} };
+  if (verb === 'Revert') commit.reverts = { sha: '', cause: 'failed' };
+  if (verb === 'Roll back') commit.rollback = true;
+  return commit;
+}
+
+/** Whether the commit with this message could have changed `file` as a manifest. */
+export function accountsFor(message: string, file: string): boolean {
+  return MANIFEST.test(file) || message.split(/\r?\n/).includes(`Ship-File: ${file}`);
+}
+
 /** The commit that a message says it reverts, in ship's words or those of `git revert`. */
 export function revertedBy(message: string): string | undefined {
-  return parseMessage(message)?.reverts?.sha ?? /^This reverts commit ([0-9a-f]{40,64})\b/m.exec(message)?.[1];
+  return parseMerged(message)?.reverts?.sha || /^This reverts commit ([0-9a-f]{40,64})\b/m.exec(message)?.[1];
 }
 
 /** Texts of which every message that concerns the release holds one. */

@@ -1,4 +1,5 @@
 import { ShipError, UsageError } from '../failure/error.js';
+import type { Proposal } from './repositories.js';
 
 export type Obstacle = { reason: string; message: string; remedy: string };
 
@@ -38,6 +39,23 @@ export function notShips(sha: string): ShipError {
     reason: 'ForeignCommit',
     message: `Commit ${sha.slice(0, 12)} is not one of ship's, so ship does not revert it`,
     remedy: `If it must go, run \`git revert ${sha.slice(0, 12)}\`.`,
+  });
+}
+
+export function foreignCommits({ branch, foreign }: Proposal): ShipError {
+  return new ShipError({
+    reason: 'ForeignCommit',
+    message: `The branch ${branch} has commits that ship did not make, and ship does not overwrite them`,
+    remedy: 'Merge or close its pull request, delete the branch, then run again.',
+    logs: foreign.map(({ sha, subject }) => `${sha.slice(0, 12)} ${subject}`),
+  });
+}
+
+export function revertProposed(sha: string, branch: string, url: string): ShipError {
+  return new ShipError({
+    reason: 'RevertProposed',
+    message: `${branch} still holds commit ${sha.slice(0, 12)}: its revert waits in ${url}`,
+    remedy: 'Merge that pull request.',
   });
 }
 

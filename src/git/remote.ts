@@ -2,8 +2,7 @@ import { ShipError } from '../failure/error.js';
 import type { Call } from '../process/call.js';
 import type { Git, GitResult } from './git.js';
 
-const ANSWER_MS = 60_000;
-export const TRANSFER_MS = 600_000;
+export const ANSWER_MS = 60_000;
 
 /** The commit at `ref` on the remote, as of now. */
 export async function remoteTip(git: Git, remote: string, ref: string, call?: Call): Promise<string | undefined> {
@@ -20,9 +19,28 @@ export async function remoteTip(git: Git, remote: string, ref: string, call?: Ca
 /** Fetches objects, and none of the tags, submodules and housekeeping that come with them by default. */
 export function fetchObjects(git: Git, args: string[], call?: Call): Promise<GitResult> {
   const only = ['--no-tags', '--no-prune', '--no-recurse-submodules', '--no-write-fetch-head', '--no-auto-gc'];
-  return git.attempt(['fetch', '--quiet', ...only, '--no-write-commit-graph', ...args], {
-    ...call,
-    patienceMs: TRANSFER_MS,
+  return git.transfer(['fetch', '--quiet', ...only, '--no-write-commit-graph', ...args], call);
+}
+
+/** Sets `ref` to `sha` only if it is still at `from`, or absent. Gives the error, which must not be taken on trust. */
+export async function pushCommit(
+  git: Git,
+  { remote, ref, name, remedy }: { remote: string; ref: string; name: string; remedy: string },
+  { from = '', sha }: { from: string | undefined; sha: string },
+  call?: Call,
+): Promise<ShipError | undefined> {
+  const only = [`--force-with-lease=${ref}:${from}`, '--no-follow-tags', '--recurse-submodules=no'];
+  const { code, stdout, logs } = await git.transfer(['push', '--porcelain', ...only, remote, `${sha}:${ref}`], call);
+  if (code === 0) return undefined;
+  // Porcelain output flags a ref that was turned down with "!".
+  const refusal = /^!\t.*\t(.*)$/m.exec(stdout.toString())?.[1];
+  if (refusal)
+    return new ShipError({ reason: 'PushRefused', message: `${name} refused ship's commit: ${refusal}`, remedy, logs });
+  return new ShipError({
+    reason: 'PushFailed',
+    message: `Ship's commit could not be pushed to ${name}`,
+    remedy: "Check the network, any pre-push hook, and that Git's credentials may write to the repository.",
+    logs,
   });
 }
 
@@ -30,7 +48,7 @@ export function unreachable(remote: string, logs?: string[]): ShipError {
   return new ShipError({
     reason: 'RemoteUnreachable',
     message: `The Git remote ${remote} cannot be read`,
-    remedy: `Check the network and Git's credentials: \`git fetch ${remote}\` must work here without a prompt.`,
+    remedy: `Check the network and Git's credentials: \`git ls-remote ${remote}\` must work here without a prompt.`,
     logs,
   });
 }

@@ -26,11 +26,13 @@ export interface SourceRepository {
   dirtyHash(paths: Paths): Promise<string | undefined>;
   /** The newest commit, other than ship's, that changed `paths`. Not `exact` where a shallow clone could not be deepened. */
   lastChange(paths: Paths): Promise<{ sha: string; exact: boolean }>;
+  /** `lastChange` and the changes before it, newest first, from the history that is then at hand. */
+  recentChanges(paths: Paths, most: number): Promise<string[]>;
   /** Whether `newer` strictly descends from `older`. Undefined where history that would tell cannot be had. */
   descends(newer: string, older: string): Promise<boolean | undefined>;
   /** The user's own commits after `since` up to HEAD, newest first, at most `most`. */
   commitsSince(since: string, most: number): Promise<CommitSummary[]>;
-  /** What ship's commit at HEAD says of itself. */
+  /** What ship's commit at HEAD, or the one that HEAD merges, says of itself. */
   ownHead(): Promise<ShipCommit | undefined>;
   /**
    * A scratch copy of the merge base of HEAD and `base`, a commit or a branch (the remote's, where it has one).
@@ -43,6 +45,7 @@ export interface SourceRepository {
 export type ShipCommit = {
   release: string;
   environment: string;
+  /** After a squash that kept only the title this has 12 digits, and `images` is empty. */
   source: string;
   /** As `repository:tag@digest`, by image name. */
   images: Record<string, string>;
@@ -70,6 +73,21 @@ export type Checkout = {
 /** `path` is relative to `Checkout.dir`, with forward slashes. `before` is null for a new file. */
 export type FileEdit = { path: string; before: string | null; after: string };
 
+/** The branch of a release's pull request, with what the manifests' branch lacks of it. */
+export type Proposal = {
+  branch: string;
+  /** Absent where there is no such branch. */
+  tip?: string;
+  own?: ShipCommit & { sha: string };
+  /** The commits that someone else made, amended or rebased. */
+  foreign: CommitSummary[];
+};
+
+/** What a pull request's body shows. A change is a line such as `update Deployment/api`. */
+export type Review = { changes: string[]; diff: string };
+
+export type Proposed = { sha: string; url: string; action: 'created' | 'updated' | 'unchanged' };
+
 /** The branch that holds an environment's manifests. */
 export interface ManifestBranchReader {
   /** For messages: `origin/main`, or `main` where nothing is pushed. */
@@ -91,7 +109,9 @@ export interface ManifestBranchReader {
   /** The users' own commits after `older` up to `newer`, newest first. `paths` are relative to `Checkout.dir`. */
   commitsBetween(older: string, newer: string, paths?: string[], call?: Call): Promise<CommitSummary[]>;
   /** The whole message that `prepare` would give a commit. */
-  message(commit: ShipCommit): Promise<string>;
+  message(commit: ShipCommit, edits?: FileEdit[]): Promise<string>;
+  /** As of now. */
+  proposal(release: ReleaseName, call?: Call): Promise<Proposal>;
 }
 
 export interface ManifestBranch extends ManifestBranchReader {
@@ -99,6 +119,13 @@ export interface ManifestBranch extends ManifestBranchReader {
   prepare(tip: string, edits: FileEdit[], commit: ShipCommit): Promise<string>;
   /** Moves the branch to it, never by force, and brings the user's checkout along where that is safe. */
   publish(sha: string, call?: Call): Promise<'published' | 'tip-moved'>;
-  /** Reverts it on the current tip. Safe to repeat. Undefined where it never reached the branch. */
+  /** Puts it in the release's pull request instead, if both branches are still as they were seen. */
+  propose(sha: string, seen: Proposal, review: Review, call?: Call): Promise<Proposed | 'tip-moved'>;
+  /** Closes that pull request. Gives its address, where one was open. */
+  withdraw(proposal: Proposal, call?: Call): Promise<string | undefined>;
+  /**
+   * Reverts it on the current tip. Safe to repeat. Undefined where it never reached the branch, or a later release has
+   * replaced it. A revert that needs a pull request gets one, and throws `RevertProposed`.
+   */
   revert(sha: string, cause: UndoCause, call?: Call): Promise<string | undefined>;
 }

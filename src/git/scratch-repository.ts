@@ -4,12 +4,12 @@ import { join, resolve } from 'node:path';
 import { scratchFolder } from '../process/scratch.js';
 import type { Clone } from './clone.js';
 import type { Git } from './git.js';
-import { readSettings, type Settings } from './settings.js';
+import { asVariables, readSettings, type Settings, without } from './settings.js';
 
 const SHA1_LENGTH = 40;
 // These describe the clone's own layout, or name files whose settings are already listed.
 const NOT_CARRIED = /^(core\.(repositoryformatversion|bare|worktree)$|extensions\.|include\.|includeif\.)/;
-const OVERRIDES: Settings = [
+export const OVERRIDES: Settings = [
   ['core.sparsecheckout', 'false'],
   ['core.fsmonitor', ''],
   ['submodule.recurse', 'false'],
@@ -32,22 +32,13 @@ export async function scratchRepository(clone: Clone): Promise<{ git: Git; dir: 
   ]);
   const git = clone.git.with({ GIT_DIR: dir, GIT_CONFIG_COUNT: undefined, GIT_CONFIG_PARAMETERS: undefined });
   const settings = [...lacking(clone, await readSettings(git)), ...OVERRIDES];
-  // Passed in the environment, so that no credential is written to disk.
-  const variables = settings.flatMap(([key, value], index) => [
-    [`GIT_CONFIG_KEY_${index}`, key],
-    [`GIT_CONFIG_VALUE_${index}`, value],
-  ]);
-  return { git: git.with({ ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(settings.length) }), dir };
+  return { git: git.with(asVariables(settings)), dir };
 }
 
-/** What the clone sees and the scratch repository does not. A header given twice would be sent twice. */
+/** What the clone sees and the scratch repository does not. */
 function lacking({ settings, root }: Clone, seen: Settings): Settings {
-  const unmatched = [...seen];
-  return settings.flatMap(([key, value]): Settings => {
-    const index = unmatched.findIndex((other) => other[0] === key && other[1] === value);
-    if (index >= 0) unmatched.splice(index, 1);
-    if (index >= 0 || NOT_CARRIED.test(key)) return [];
+  return without(settings, seen).flatMap(([key, value]): Settings => {
     const isRelativeRemote = /^remote\..*\.url$/.test(key) && /^\.\.?[/\\]/.test(value);
-    return [[key, isRelativeRemote ? resolve(root, value) : value]];
+    return NOT_CARRIED.test(key) ? [] : [[key, isRelativeRemote ? resolve(root, value) : value]];
   });
 }

@@ -4,13 +4,13 @@ import { ciBranch } from './branch-name.js';
 import { type Clone, openClone } from './clone.js';
 import { Copies } from './copies.js';
 import { History, type View } from './history.js';
-import { isCut, readPastShip } from './log.js';
-import { withoutLogins } from './logins.js';
+import { isCut, readLog, readPastShip } from './log.js';
 import { mergeBase } from './merge-base.js';
 import { pathsFromRoot, pathspecs } from './pathspecs.js';
 import type { Checkout, CommitSummary, Paths, ShipCommit, SourceRepository, SourceState } from './repositories.js';
-import { remoteOf, setting } from './settings.js';
-import { hashChanges, readStatus } from './uncommitted.js';
+import { scratchRepository } from './scratch-repository.js';
+import { isPartialClone, remoteOf, urlOf } from './settings.js';
+import { hashChanges, readStatus, type Status } from './uncommitted.js';
 
 type LastChange = { sha: string; exact: boolean };
 
@@ -25,11 +25,12 @@ export class Source implements SourceRepository {
   readonly remote: string | undefined;
   readonly history: History;
   readonly copies: Copies;
+  private readonly statuses = new Map<string, Promise<Status>>();
   private readonly lastChanges = new Map<string, Promise<LastChange>>();
 
   /** Ship's commits at HEAD, then the user's newest, as far as history reaches. */
   private readonly newest = once(async () => {
-    const read = (view: View) => readPastShip(view, [this.clone.head, '--']);
+    const read = (view: View) => readPastShip(view, [this.clone.head, '--'], { spare: 8 });
     const found = await this.history.search(async (view) => {
       const commits = await read(view);
       return commits.at(-1)?.ship && isCut(view, commits) ? undefined : commits;
@@ -41,28 +42,47 @@ export class Source implements SourceRepository {
     this.root = clone.root;
     this.branch = clone.branch ?? ciBranch(process.env);
     this.remote = remoteOf(clone.settings, this.branch);
-    this.history = new History(clone, this.remote);
+    this.history = new History({
+      // Merely reading a partial clone makes Git fetch into it.
+      clone: isPartialClone(clone.settings) ? undefined : { git: clone.git, dir: clone.commonDir },
+      scratch: once(() => scratchRepository(clone)),
+      remote: this.remote,
+      known: clone.head,
+    });
     this.copies = new Copies(this.history);
   }
 
   async state(): Promise<SourceState> {
     const { head, settings } = this.clone;
     const last = (await this.newest()).at(-1);
-    const url = this.remote && setting(settings, `remote.${this.remote}.url`);
+    const url = this.remote && urlOf(settings, this.remote);
     const commit = last?.ship?.source ?? last?.sha ?? head;
-    return { head, commit, branch: this.branch, url: url && withoutLogins(url) };
+    return { head, commit, branch: this.branch, url };
   }
 
   async ownHead(): Promise<ShipCommit | undefined> {
-    return (await this.newest())[0]?.ship;
+    const [head] = await this.newest();
+    // A forge's merge commit names the branch that it merges.
+    if (!head || head.ship || !/\bship\/[^/\s]+\/\S/.test(head.subject)) return head?.ship;
+    const found = await this.history.search(async (view) =>
+      view.boundary.has(head.sha)
+        ? undefined
+        : readLog(view, ['--max-count=1', '--ignore-missing', `${head.sha}^2`, '--']),
+    );
+    return found?.[0]?.ship;
   }
 
-  async uncommitted(paths: Paths): Promise<{ modified: string[]; untracked: string[] }> {
-    return readStatus(this.root, pathspecs(pathsFromRoot(this.root, paths)));
+  async uncommitted(paths: Paths): Promise<Status> {
+    // Only while it runs: a user's step may change files at any time.
+    const key = JSON.stringify(paths);
+    const status =
+      this.statuses.get(key) ?? readStatus(this.root, this.pathspecsOf(paths)).finally(() => this.statuses.delete(key));
+    this.statuses.set(key, status);
+    return status;
   }
 
   async dirtyHash(paths: Paths): Promise<string | undefined> {
-    return hashChanges(this.root, pathspecs(pathsFromRoot(this.root, paths)));
+    return hashChanges(this.root, await this.uncommitted(paths));
   }
 
   lastChange(paths: Paths): Promise<LastChange> {
@@ -70,6 +90,14 @@ export class Source implements SourceRepository {
     const found = this.lastChanges.get(key) ?? this.findLastChange(paths);
     this.lastChanges.set(key, found);
     return found;
+  }
+
+  async recentChanges(paths: Paths, most: number): Promise<string[]> {
+    await this.lastChange(paths);
+    const { always } = pathsFromRoot(this.root, paths);
+    const selection = [this.clone.head, '--', ...this.pathspecsOf(paths)];
+    const commits = await readPastShip(await this.history.view(), selection, { wanted: most, neverEdited: always });
+    return commits.filter(({ ship }) => !ship).map(({ sha }) => sha);
   }
 
   async descends(newer: string, older: string): Promise<boolean | undefined> {
@@ -92,6 +120,10 @@ export class Source implements SourceRepository {
   async checkoutOf(base: string, call?: Call): Promise<Checkout> {
     const tip = await mergeBase(this, base, call);
     return { dir: await this.copies.of(tip, call), tip };
+  }
+
+  private pathspecsOf(paths: Paths): string[] {
+    return pathspecs(pathsFromRoot(this.root, paths));
   }
 
   private async findLastChange(paths: Paths): Promise<LastChange> {

@@ -4,10 +4,9 @@ import { readlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Git } from './git.js';
 
-export async function readStatus(
-  root: string,
-  pathspecs: string[],
-): Promise<{ modified: string[]; untracked: string[] }> {
+export type Status = { modified: string[]; untracked: string[] };
+
+export async function readStatus(root: string, pathspecs: string[]): Promise<Status> {
   const options = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=untracked'];
   const entries = pathspecs.length > 0 ? await new Git(root).fields(['status', ...options, '--', ...pathspecs]) : [];
   const paths = (untracked: boolean) =>
@@ -16,11 +15,10 @@ export async function readStatus(
 }
 
 /** Hashes the files themselves: `git diff` rewrites the index, and its output depends on the user's settings. */
-export async function hashChanges(root: string, pathspecs: string[]): Promise<string | undefined> {
-  const { modified } = await readStatus(root, pathspecs);
+export async function hashChanges(root: string, { modified }: Status): Promise<string | undefined> {
   if (modified.length === 0) return undefined;
   const hash = createHash('sha256');
-  for (const path of modified.sort()) hash.update(`${path}\0${await fingerprint(join(root, path))}\0`);
+  for (const path of modified.toSorted()) hash.update(`${path}\0${await fingerprint(join(root, path))}\0`);
   return hash.digest('hex');
 }
 
@@ -28,7 +26,7 @@ async function fingerprint(path: string): Promise<string> {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (stats?.isSymbolicLink()) return `link ${await readlink(path)}`;
   if (stats?.isDirectory() && existsSync(join(path, '.git')))
-    return `submodule ${await new Git(path).text(['rev-parse', 'HEAD'])} ${await hashChanges(path, ['.'])}`;
+    return `submodule ${await new Git(path).text(['rev-parse', 'HEAD'])} ${await hashChanges(path, await readStatus(path, ['.']))}`;
   if (!stats?.isFile()) return 'deleted';
   const hash = createHash('sha256');
   for await (const chunk of createReadStream(path)) hash.update(chunk);

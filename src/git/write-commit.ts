@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { ShipError } from '../failure/error.js';
 import { scratchFolder } from '../process/scratch.js';
-import type { Clone } from './clone.js';
 import type { Git } from './git.js';
 import { isOn, type Settings, setting } from './settings.js';
 
@@ -24,8 +23,13 @@ export async function readEntries(git: Git, commit: string, paths: string[]): Pr
 }
 
 /** Writes a commit that is on no branch, without touching the user's index or files. */
-export async function writeCommit(clone: Clone, parent: string, entries: Entry[], message: string): Promise<string> {
-  const git = clone.git.with({ GIT_INDEX_FILE: join(scratchFolder('index'), 'index') });
+export async function writeCommit(
+  repository: { git: Git; settings: Settings },
+  parent: string,
+  entries: Entry[],
+  message: string,
+): Promise<string> {
+  const git = repository.git.with({ GIT_INDEX_FILE: join(scratchFolder('index'), 'index') });
   const plain = ['-c', 'core.splitIndex=false', '-c', 'core.sparseCheckout=false'];
   await git.text([...plain, 'read-tree', parent]);
   const input = entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}\0`).join('');
@@ -33,10 +37,10 @@ export async function writeCommit(clone: Clone, parent: string, entries: Entry[]
   // Otherwise a partial clone would fetch every file that it lacks.
   const tree = await git.text([...plain, 'write-tree', '--missing-ok']);
   // Unlike `git commit`, commit-tree does not read this setting.
-  const signed = isOn(setting(clone.settings, 'commit.gpgsign'));
-  const { code, stdout, logs } = await clone.git.attempt(
+  const signed = isOn(setting(repository.settings, 'commit.gpgsign'));
+  const { code, stdout, logs } = await repository.git.attempt(
     ['-c', 'i18n.commitEncoding=UTF-8', 'commit-tree', ...(signed ? ['-S'] : []), '-p', parent, tree],
-    { input: message, env: fallbackIdentity(clone.settings) },
+    { input: message, env: fallbackIdentity(repository.settings) },
   );
   if (code === 0) return stdout.toString().trim();
   throw new ShipError({

@@ -1,60 +1,119 @@
 import { ShipError } from '../failure/error.js';
-import type { FileEdit, ManifestBranch, ShipCommit } from '../git/repositories.js';
+import { foreignCommits } from '../git/refusals.js';
+import type { FileEdit, ManifestBranch, Proposal, ShipCommit } from '../git/repositories.js';
 import { referenceOf } from '../image/image.js';
+import { diffFiles } from '../manifests/diff.js';
 import { type Json, Stale } from '../pipeline/task.js';
+import { Superseded } from '../release/order.js';
 import { count } from '../text/quantities.js';
-import type { Context, Task } from './context.js';
+import type { Context, ReadContext, Task } from './context.js';
 import type { Values } from './values.js';
 
-type Inputs = Pick<Values, 'source' | 'edits'> & Partial<Pick<Values, 'images' | 'changes' | 'sboms' | 'signed'>>;
-type Plan = { branch: string; tip: string; files: FileEdit[]; trailers: ShipCommit } | null;
+type Inputs = Pick<Values, 'source' | 'edits'> &
+  Partial<Pick<Values, 'images' | 'changes' | 'sboms' | 'signed' | 'restores'>>;
+type Outputs = Pick<Values, 'commit' | 'pullRequest'>;
+/** With a `proposal` and no `files`, its pull request is closed. */
+type Plan = {
+  branch: string;
+  tip: string;
+  files: FileEdit[];
+  trailers: ShipCommit;
+  changes: string[];
+  proposal?: Proposal;
+} | null;
 
-export const commit: Task<Inputs, Plan, Pick<Values, 'commit'>> = {
+const NOTHING = { commit: null, pullRequest: null };
+
+export const commit: Task<Inputs, Plan, Outputs> = {
   name: 'commit',
   needs: ['source', 'edits'],
   // Nothing is committed before it is validated and signed.
-  wants: ['images', 'changes', 'sboms', 'signed'],
-  gives: ['commit'],
+  wants: ['images', 'changes', 'sboms', 'signed', 'restores'],
+  gives: ['commit', 'pullRequest'],
 
-  async plan({ source, edits: { tip = source.head, files }, images = [] }, context) {
-    const predicted = { commit: null };
-    const skipped = (skip: string) => ({ plan: null, predicted, skip });
+  async plan({ source, edits: { tip = source.head, files }, images = [], changes = [], restores }, context) {
+    const skipped = (skip: string) => ({ plan: null, predicted: NOTHING, skip });
     const reader = await context.branch();
     if (!reader) return skipped('the environment has no `git`, so the bump stays in memory');
-    if (files.length === 0) return skipped('the manifests are up to date');
     if (source.dirty) return skipped('a release with uncommitted changes is never committed');
-    const { release, name: environment } = context.project.environment;
+    const { release, name: environment, git } = context.project.environment;
     const references = Object.fromEntries(images.map((image) => [image.name, referenceOf(image)]));
-    const trailers = { release, environment, source: source.commit, images: references };
+    const trailers: ShipCommit = { release, environment, source: source.commit, images: references };
+    if (restores !== undefined) trailers.rollback = true;
+
+    const proposal = git?.pullRequest ? await reader.proposal(trailers, context) : undefined;
     const branch = await reader.describe();
+    const lines = changes.map(({ action, kind, name }) => `${action} ${kind}/${name}`);
+    const plan = { branch, tip, files, trailers, changes: lines, proposal };
+    if (files.length === 0) {
+      if (!proposal || !(await isOutdated(proposal, trailers, context))) return skipped('the manifests are up to date');
+      return { plan, predicted: NOTHING, summary: `would close any pull request from ${proposal.branch}` };
+    }
+    if (proposal?.own) await checkOrder(proposal.own, trailers, context);
+    const what = count(files.length, 'file');
     return {
-      plan: { branch, tip, files, trailers },
-      predicted,
-      summary: `would commit ${count(files.length, 'file')} to ${branch}`,
-      details: await reader.message(trailers),
+      plan,
+      predicted: NOTHING,
+      summary: proposal
+        ? `would propose ${what} to ${branch} from ${proposal.branch}`
+        : `would commit ${what} to ${branch}`,
+      details: await reader.message(trailers, files),
+      cautions: proposal?.foreign.length ? [foreignCommits(proposal).message] : [],
     };
   },
 
   async run(plan, context) {
-    if (!plan) return { commit: null };
-    const branch = await branchOf(context);
-    const sha = await branch.prepare(plan.tip, plan.files, plan.trailers);
-    await context.save({ sha });
-    if ((await branch.publish(sha, { signal: context.signal })) === 'tip-moved')
-      throw new Stale(`${plan.branch} has moved`, ['bump', 'validate']);
-    return { commit: sha };
+    if (!plan) return NOTHING;
+    const { files, changes, proposal } = plan;
+    const [branch, call] = [await branchOf(context), { signal: context.signal }];
+    if (proposal && files.length === 0) {
+      const closed = await branch.withdraw(proposal, call);
+      if (closed) context.warn(`closed ${closed}: the manifests already hold a newer release`);
+      return NOTHING;
+    }
+    const sha = await branch.prepare(plan.tip, files, plan.trailers);
+    if (proposal) {
+      const proposed = await branch.propose(sha, proposal, { changes, diff: diffFiles(files) }, call);
+      if (proposed !== 'tip-moved') return { commit: proposed.sha, pullRequest: proposed.url };
+    } else {
+      await context.save({ sha });
+      if ((await branch.publish(sha, call)) === 'published') return { commit: sha, pullRequest: null };
+    }
+    throw new Stale(`${plan.branch} has moved`, ['bump', 'validate']);
   },
 
-  summarize: ({ commit }, plan) => `committed ${commit?.slice(0, 12)} to ${plan?.branch}`,
-
-  async undo(saved, context) {
-    const sha = savedCommit(saved);
-    const branch = await branchOf(context);
-    const revert = await branch.revert(sha, context.undoCause ?? 'failed', { signal: context.signal });
-    if (revert)
-      context.undid(`reverted commit ${sha.slice(0, 12)} with ${revert.slice(0, 12)} on ${await branch.describe()}`);
+  summarize({ commit, pullRequest }, plan) {
+    if (!commit) return 'the manifests are up to date';
+    return pullRequest
+      ? `${commit.slice(0, 12)} waits in ${pullRequest}`
+      : `committed ${commit.slice(0, 12)} to ${plan?.branch}`;
   },
+
+  undo: revertSaved,
 };
+
+export async function revertSaved(saved: Json, context: Context): Promise<void> {
+  const sha = savedCommit(saved);
+  const branch = await branchOf(context);
+  const revert = await branch.revert(sha, context.undoCause ?? 'failed', { signal: context.signal });
+  if (revert)
+    context.undid(`reverted commit ${sha.slice(0, 12)} with ${revert.slice(0, 12)} on ${await branch.describe()}`);
+}
+
+async function checkOrder(proposed: ShipCommit, wanted: ShipCommit, context: ReadContext): Promise<void> {
+  if (context.options.retry || wanted.rollback) return;
+  const [theirs, ours] = [proposed, wanted].map(({ source }) => source.slice(0, 12));
+  const newer = await (await context.source()).descends(proposed.source, wanted.source);
+  if (newer)
+    throw new Superseded(`${theirs} is already proposed, and is newer than ${ours}; --retry proposes this one anyway`);
+  if (newer === undefined) context.warn(`cannot tell whether ${theirs}, which is proposed, is newer than ${ours}`);
+}
+
+/** Whether merging it would replace this release with an older one. A rollback was asked for, and is meant to. */
+async function isOutdated({ own, foreign }: Proposal, wanted: ShipCommit, context: ReadContext): Promise<boolean> {
+  if (!own || own.rollback || foreign.length > 0) return false;
+  return (await (await context.source()).descends(wanted.source, own.source)) === true;
+}
 
 async function branchOf(context: Context): Promise<ManifestBranch> {
   const branch = await context.branch();

@@ -139,15 +139,15 @@ describe('committing', () => {
   });
 
   test.each([
-    [{ repository: '../config' }, 'Unsupported'],
-    [{ pullRequest: true }, 'Unsupported'],
+    [{ repository: '../config', push: false }, 'InvalidConfig'],
+    [{ pullRequest: true }, 'NoRemote'],
     [{ branch: 'a:b' }, 'InvalidBranch'],
   ])('refuses %o', (config, reason) => expect(open(repository().dir, config)).rejects.toMatchObject(failure(reason)));
 
   test('the read-only view has no way to write', async () => {
     const reader = readOnlyBranch((await open(repository().dir)).branch);
     expect(await reader.describe()).toBe('main');
-    expect(['prepare', 'publish', 'revert'].filter((name) => name in reader)).toEqual([]);
+    expect(['prepare', 'publish', 'propose', 'withdraw', 'revert'].filter((name) => name in reader)).toEqual([]);
   });
 });
 

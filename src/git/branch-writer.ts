@@ -1,0 +1,160 @@
+import { resolve } from 'node:path';
+import { failureOf, ShipError } from '../failure/error.js';
+import { pause } from '../net/retry.js';
+import type { Call } from '../process/call.js';
+import { BranchReader } from './branch-reader.js';
+import { readLog } from './log.js';
+import { formatMessage, parseMerged } from './message.js';
+import { pathFromRoot } from './pathspecs.js';
+import type { Draft, Site } from './proposals.js';
+import { keptMoving, notShips, outside, revertProposed } from './refusals.js';
+import { releasesIn, revertsIn } from './releases.js';
+import type { FileEdit, ManifestBranch, Proposal, Proposed, Review, ShipCommit, UndoCause } from './repositories.js';
+import { revertEntries } from './revert-entries.js';
+import { storeEdits } from './store-edits.js';
+import { type Entry, writeCommit } from './write-commit.js';
+
+const REVERT_ATTEMPTS = 30;
+const LONGEST_PAUSE_MS = 2000;
+const SETTLE_MS = 250;
+
+/** Commits to a branch, straight or by pull request. */
+export class BranchWriter extends BranchReader implements ManifestBranch {
+  private readonly drafts = new Map<string, Draft>();
+
+  async prepare(tip: string, edits: FileEdit[], commit: ShipCommit): Promise<string> {
+    const root = await this.rootOf(tip);
+    const fromRoot = edits.map((edit) => {
+      const path = pathFromRoot(root, resolve(root, this.folder(), edit.path));
+      if (!path) throw outside(edit.path);
+      return { ...edit, path };
+    });
+    await this.target().bring(tip);
+    return this.write(tip, await storeEdits(this.storing(root), tip, fromRoot), commit, this.skipsCi());
+  }
+
+  async publish(sha: string, call?: Call): Promise<'published' | 'tip-moved'> {
+    const target = this.target();
+    const parent =
+      this.drafts.get(sha)?.parent ?? (await this.repository.git.text(['rev-parse', '--verify', `${sha}^`]));
+    const error = await target.advance(parent, sha, call);
+    if (error) {
+      // Only the branch itself tells a refusal from a race, or from a success whose answer was lost.
+      const look = () => target.tip(call).catch(() => parent);
+      let tip = await look();
+      // A racer may hold the server's lock on the branch, and not have moved it yet.
+      if (tip === parent && error.failure.reason === 'PushRefused')
+        tip = await pause(SETTLE_MS, call?.signal).then(look);
+      call?.signal?.throwIfAborted();
+      if (tip === parent) throw error;
+      if (!(await this.holds(tip, sha, call))) return this.moved(tip, parent, call);
+    }
+    await target.follow(sha, !error);
+    return 'published';
+  }
+
+  async propose(sha: string, seen: Proposal, review: Review, call?: Call): Promise<Proposed | 'tip-moved'> {
+    const draft = this.drafts.get(sha);
+    if (!draft) throw notShips(sha);
+    const [{ propose }, site, tip] = await Promise.all([import('./proposals.js'), this.site(call), this.tip(call)]);
+    // What was merged meanwhile may be a newer release.
+    if (tip !== draft.parent) return this.moved(tip, draft.parent, call);
+    const [proposed] = await Promise.all([propose(site, draft, seen, review, call), this.target().remember?.(tip)]);
+    return proposed;
+  }
+
+  async withdraw(proposal: Proposal, call?: Call): Promise<string | undefined> {
+    const { withdraw } = await import('./proposals.js');
+    return withdraw(await this.site(call), proposal, call);
+  }
+
+  async revert(sha: string, cause: UndoCause, call?: Call): Promise<string | undefined> {
+    const target = this.target();
+    const { history, git } = this.repository;
+    for (let attempt = 0; attempt < REVERT_ATTEMPTS; attempt++) {
+      const tip = await target.tip(call);
+      if (!tip || !(await this.holds(tip, sha, call))) return undefined;
+      const own = await this.ownCommit(sha, call);
+      const since = await this.between(sha, tip, call);
+      const earlier = revertsIn([...since, own]).get(sha);
+      if (earlier) return earlier;
+      if (releasesIn(since, own.ship).some(({ reverted }) => !reverted)) return undefined;
+      await target.bring(tip, call);
+      const entries = await revertEntries({ reader: (await history.view()).git, writer: git }, sha, tip);
+      const revert = await this.land(tip, entries, { ...own.ship, reverts: { sha, cause } }, call);
+      if (revert !== 'tip-moved') return revert;
+      await pause(Math.random() * Math.min(50 * 2 ** attempt, LONGEST_PAUSE_MS), call?.signal);
+    }
+    throw keptMoving(sha, target.name);
+  }
+
+  /** The root of the files that `checkout` gave for this tip. */
+  protected rootOf(tip: string): Promise<string> {
+    return this.repository.copies.of(tip);
+  }
+
+  /** Git where it finds the attributes of the files in `root`. */
+  protected storing(root: string) {
+    return this.repository.git.in(root).with({ GIT_WORK_TREE: root });
+  }
+
+  protected async moved(_tip: string | undefined, _parent: string, _call?: Call): Promise<'tip-moved'> {
+    return 'tip-moved';
+  }
+
+  /** Pushes a revert, and where that may not be, opens its pull request. */
+  private async land(
+    tip: string,
+    entries: Entry[],
+    commit: Required<Pick<ShipCommit, 'reverts'>> & ShipCommit,
+    call?: Call,
+  ) {
+    let refusal: ShipError | undefined;
+    if (!this.config.pullRequest) {
+      try {
+        const sha = await this.write(tip, entries, commit, this.skipsCi());
+        return (await this.publish(sha, call)) === 'published' ? sha : 'tip-moved';
+      } catch (error) {
+        if (!(error instanceof ShipError) || !['PushRefused', 'PushFailed'].includes(error.failure.reason)) throw error;
+        refusal = error;
+      }
+    }
+    if (entries.length === 0) return undefined;
+    const open = async () => {
+      const [sha, seen] = await Promise.all([this.write(tip, entries, commit, false), this.proposal(commit, call)]);
+      return this.propose(sha, seen, { changes: entries.map(({ path }) => `restore ${path}`), diff: '' }, call);
+    };
+    const proposed = await open().catch((error: unknown) => {
+      if (!refusal) throw error;
+      const remedy = `Run \`git revert ${commit.reverts.sha.slice(0, 12)}\`, and get that merged. Ship could not open a pull request for it: ${failureOf(error).message}.`;
+      throw new ShipError({ ...refusal.failure, remedy });
+    });
+    if (proposed === 'tip-moved') return proposed;
+    throw revertProposed(commit.reverts.sha, this.target().name, proposed.url);
+  }
+
+  private async site(call?: Call): Promise<Site> {
+    const { name, branch } = this.remote();
+    return { ...this.repository, remote: name, base: await branch(call), forge: await this.forge() };
+  }
+
+  private async write(parent: string, entries: Entry[], commit: ShipCommit, skipCi: boolean): Promise<string> {
+    const files = entries.map(({ path }) => path);
+    const sha = await writeCommit(this.repository, parent, entries, formatMessage(commit, { skipCi, files }));
+    this.drafts.set(sha, { sha, parent, commit, files });
+    return sha;
+  }
+
+  private async ownCommit(sha: string, call?: Call) {
+    const [commit] = await this.had(
+      this.repository.history.search(
+        async (view) => (view.boundary.has(sha) ? undefined : readLog(view, ['--max-count=1', sha, '--'])),
+        call,
+      ),
+    );
+    // Its id was recorded when it was made, so the message is proof enough, whatever its files are called.
+    const ship = commit && parseMerged(commit.message);
+    if (!ship) throw notShips(sha);
+    return { ...commit, ship };
+  }
+}

@@ -1,0 +1,31 @@
+import { revertSaved } from './commit.js';
+import type { Task } from './context.js';
+import type { Values } from './values.js';
+
+/** After the merge of ship's pull request: finds its commit, so that a failure can open the revert. */
+export const findMerged: Task<Pick<Values, 'source'>, { sha: string } | null, Record<never, never>> = {
+  name: 'find-merged',
+  needs: ['source'],
+  gives: [],
+
+  async plan({ source }, context) {
+    const { release, name: environment } = context.project.environment;
+    const [[newest] = [], head] = await Promise.all([
+      context.branch().then((branch) => branch?.history({ release, environment }, 1, context)),
+      context.source().then((repository) => repository.ownHead()),
+    ]);
+    // A later failure may be the fault of any later commit, and a revert would not mend it.
+    const isThisRun = newest && (source.commit.startsWith(newest.source) || head?.source === newest.source);
+    if (!isThisRun || newest.reverted || newest.rollback || source.dirty)
+      return { plan: null, predicted: {}, skip: "no commit of ship's deploys this one" };
+    return { plan: { sha: newest.sha }, predicted: {}, summary: `merged as ${newest.sha.slice(0, 12)}` };
+  },
+
+  async run(plan, context) {
+    await context.save(plan);
+    return {};
+  },
+
+  // A run that was cut off has shown nothing against a change that people approved.
+  undo: async (saved, context) => (context.undoCause === 'interrupted' ? undefined : revertSaved(saved, context)),
+};
