@@ -36,8 +36,10 @@ async function withProgress(run: Run, flags: Flags): Promise<Performed> {
   };
   const signal = interruption(
     (text) => progress.emit({ type: 'warning', step: '', text }),
-    (error) =>
-      reportResult({ ...failedResult(error.failure, run.project.environment.name), outcome: 'stuck' }, error, flags),
+    (error) => {
+      progress.abandon?.();
+      reportResult({ ...failedResult(error.failure, name), outcome: 'stuck' }, error, flags);
+    },
   );
   try {
     const { result, error } = await deploy({ ...run, dryRun: flags.dryRun ?? false, undo: flags.undo, signal, emit });

@@ -4,7 +4,12 @@ import type { Emit } from '../pipeline/events.js';
 const PLAIN_PACE_MS = 1000;
 
 /** Shows a run as it goes, on standard error. */
-export type Progress = { emit: Emit; close(): Promise<void> };
+export type Progress = {
+  emit: Emit;
+  close(): Promise<void>;
+  /** Gives the terminal back at once, for an exit that cannot wait. */
+  abandon?(): void;
+};
 
 export async function openProgress({ verbose }: { verbose: boolean }): Promise<Progress> {
   const live = process.stderr.isTTY && process.env.TERM !== 'dumb' && !process.env.CI && !verbose;

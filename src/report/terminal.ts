@@ -24,11 +24,13 @@ export function terminalProgress(): Progress {
   const colors = colorsFor(process.stderr);
   const rows = new Map<string, Row>();
   let width = 0;
+  // While a list is drawn, this hides the cursor and holds back all other output.
+  let holder: ProcessOutput | undefined;
   let drawn: Promise<unknown> = Promise.resolve();
 
-  function titleOf({ name, report }: Row): string {
+  function titleOf({ name, report, started }: Row): string {
     const time = report && report.status !== 'skipped' ? colors.dim(formatDuration(report.ms)) : '';
-    const summary = safe(report?.summary ?? '');
+    const summary = safe(report?.summary ?? (report && !started ? 'not reached' : ''));
     return [
       name.padEnd(width),
       [report?.status === 'skipped' ? colors.dim(summary) : summary, time].filter(Boolean).join(' '),
@@ -46,10 +48,9 @@ export function terminalProgress(): Progress {
   }
 
   function show(list: Row[]): Promise<unknown> {
-    const logger = new ListrLogger({
-      useIcons: false,
-      processOutput: new ProcessOutput(process.stderr, process.stderr, { leaveEmptyLine: false }),
-    });
+    const processOutput = new ProcessOutput(process.stderr, process.stderr, { leaveEmptyLine: false });
+    const logger = new ListrLogger({ useIcons: false, processOutput });
+    holder = processOutput;
     return new Listr(
       list.map((row) => ({
         title: row.name,
@@ -82,7 +83,11 @@ export function terminalProgress(): Progress {
           color: { [SKIPPED_WITHOUT_COLLAPSE]: (icon) => colors.dim(icon ?? '') },
         },
       },
-    ).run();
+    )
+      .run()
+      .finally(() => {
+        holder = undefined;
+      });
   }
 
   function emit(event: RunEvent): void {
@@ -108,6 +113,7 @@ export function terminalProgress(): Progress {
 
   return {
     emit,
+    abandon: () => holder?.release(),
     async close() {
       for (const row of rows.values())
         if (!row.report) emit({ type: 'ended', report: { name: row.name, status: 'skipped', ms: 0 } });
