@@ -14,12 +14,14 @@ type Printing = Pick<Flags, 'output' | 'verbose'>;
 export function reportResult(result: Result, error: unknown, { output = 'text', verbose }: Printing): number {
   const onScreen = process.stderr.isTTY && (process.stdout.isTTY || output !== 'text') ? '\n' : '';
   if (result.failure && result.steps.length === 0)
-    process.stderr.write(errorText(result.failure, colorsFor(process.stderr)));
-  else if (output === 'text') process.stdout.write(onScreen + resultText(result, colorsFor(process.stdout)));
+    process.stderr.write(errorText(result.failure, colorsFor(process.stderr), process.stderr.columns));
+  else if (output === 'text')
+    process.stdout.write(onScreen + resultText(result, colorsFor(process.stdout), process.stdout.columns));
   // Whoever reads the job's log still learns why it failed.
   else if (result.failure)
     process.stderr.write(
-      onScreen + resultText({ ...result, steps: [], preview: undefined }, colorsFor(process.stderr)),
+      onScreen +
+        resultText({ ...result, steps: [], preview: undefined }, colorsFor(process.stderr), process.stderr.columns),
     );
   if (output === 'json') process.stdout.write(jsonText(result));
   if (output === 'markdown') process.stdout.write(resultMarkdown(result));

@@ -38,6 +38,8 @@ async function withProgress(run: Run, flags: Flags): Promise<Performed> {
     (text) => progress.emit({ type: 'warning', step: '', text }),
     (error) => {
       progress.abandon?.();
+      // After the echoed ^C.
+      if (process.stderr.isTTY) process.stderr.write('\n');
       reportResult({ ...failedResult(error.failure, name), outcome: 'stuck' }, error, flags);
     },
   );

@@ -4,9 +4,13 @@ import { formatDuration } from '../text/quantities.js';
 import { colorsFor } from './colors.js';
 import type { Progress } from './progress.js';
 import { safe, safeLog } from './safe-text.js';
+import { wrapped } from './wrap.js';
 
 const LOG_LINES = 5;
 const { SKIPPED_WITHOUT_COLLAPSE } = ListrDefaultRendererLogLevels;
+
+// listr2 wraps at standard output's width, though it draws on standard error.
+const columns = () => Math.min(process.stderr.columns || 80, process.stdout.columns || 80);
 
 type Row = {
   name: string;
@@ -29,21 +33,23 @@ export function terminalProgress(): Progress {
   let drawn: Promise<unknown> = Promise.resolve();
 
   function titleOf({ name, report, started }: Row): string {
-    const time = report && report.status !== 'skipped' ? colors.dim(formatDuration(report.ms)) : '';
-    const summary = safe(report?.summary ?? (report && !started ? 'not reached' : ''));
-    return [
-      name.padEnd(width),
-      [report?.status === 'skipped' ? colors.dim(summary) : summary, time].filter(Boolean).join(' '),
-    ]
-      .join('  ')
-      .trimEnd();
+    const skipped = report?.status === 'skipped';
+    const time = report && !skipped ? formatDuration(report.ms) : '';
+    const summary = report?.summary ?? (report && !started ? 'not reached' : '');
+    const lines = wrapped(`${summary} ${time}`.trim(), columns() - width - 6).split('\n');
+    // Only a word too long for its column is moved to the left.
+    const [first = '', ...rest] = lines.map((line) => line.padStart(Math.min(line.length + width + 2, columns() - 4)));
+    const named = first.startsWith(' '.repeat(width + 1)) ? [name + first.slice(name.length)] : [name, first];
+    const text = [...named, ...rest].join('\n').trimEnd();
+    const dimmed = skipped ? name.length : text.length - time.length;
+    return text.slice(0, dimmed) + text.slice(dimmed).replace(/.+/g, (line) => colors.dim(line));
   }
 
   function outputOf({ report, progress, logs, warnings }: Row): string {
     const passing = report ? [report.status === 'done' ? (report.details ?? '') : ''] : [progress, ...logs];
     return [
-      ...warnings.map((text) => colors.yellow(safe(text))),
-      ...passing.filter(Boolean).map((text) => colors.dim(safe(text))),
+      ...warnings.map((text) => colors.yellow(wrapped(text, columns() - 6))),
+      ...passing.filter(Boolean).map((text) => colors.dim(wrapped(text, columns() - 6))),
     ].join('\n');
   }
 

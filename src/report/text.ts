@@ -6,22 +6,29 @@ import { previewOutline } from './preview-outline.js';
 import type { Result } from './result.js';
 import { indent, safe, safeLog } from './safe-text.js';
 import { headline, located, otherFindings, short } from './wording.js';
+import { wrapped } from './wrap.js';
 
 const logsOf = ({ logs }: Failure) => (logs?.length ? indent(safeLog(logs.join('\n')), '| ') : undefined);
 
 /** A failure that came before any step. */
-export function errorText(failure: Failure, colors: Colors): string {
-  const lines = [logsOf(failure), failure.remedy].filter((line) => line !== undefined);
-  return `${colors.red('error:')} ${safe([located(failure), ...lines.map((line) => indent(line))].join('\n'))}\n`;
+export function errorText(failure: Failure, colors: Colors, columns?: number): string {
+  const logs = logsOf(failure);
+  const lines = [
+    wrapped(`error: ${located(failure)}`, columns).replace('error:', colors.red),
+    logs && indent(logs),
+    failure.remedy && wrapped(indent(failure.remedy), columns),
+  ];
+  return `${lines.filter(Boolean).join('\n')}\n`;
 }
 
-/** The last screen. */
-export function resultText(result: Result, colors: Colors): string {
-  if (result.preview) return outlineText(previewOutline(result, result.preview), colors);
+/** The last screen. `columns` is the terminal's width, where there is one. */
+export function resultText(result: Result, colors: Colors, columns?: number): string {
+  if (result.preview) return outlineText(previewOutline(result, result.preview), colors, columns);
   const { failure, undo, steps, outcome, pullRequest } = result;
-  const section = (title: string, lines: (string | undefined)[] = [], paint = (text: string) => text) => {
+  const sentence = (text: string) => wrapped(indent(text), columns);
+  const section = (title: string, lines: (string | undefined)[] = [], show = sentence) => {
     const body = lines.filter(Boolean).join('\n');
-    return body && `${colors.bold(title)}\n${indent(paint(safe(body)))}`;
+    return body && `${colors.bold(title)}\n${show(body)}`;
   };
   const paint = failure ? colors.red : colors.green;
   const findings = otherFindings(result).filter(({ severity }) => severity === 'error' || outcome === 'planned');
@@ -30,7 +37,7 @@ export function resultText(result: Result, colors: Colors): string {
   const blocks = [
     ...steps.map(
       ({ name, status, details }) =>
-        status === 'planned' && section(name, [details], (text) => colorDiff(text, colors)),
+        status === 'planned' && section(name, [details], (text) => indent(colorDiff(safe(text), colors))),
     ),
     section(
       'Findings',
@@ -39,13 +46,13 @@ export function resultText(result: Result, colors: Colors): string {
       ),
     ),
     [
-      paint(colors.bold(safe(headline(result)))),
-      ...(failure ? [indent(safe(`${failure.reason}: ${located(failure)}`))] : []),
+      paint(colors.bold(wrapped(headline(result), columns))),
+      ...(failure ? [sentence(`${failure.reason}: ${located(failure)}`)] : []),
       ...(pullRequest ? [indent(safe(pullRequest))] : []),
       ...(live ? result.images.map((image) => indent(safe(referenceOf(image)))) : []),
       ...(live || outcome === 'unchanged' ? result.urls.map((url) => indent(safe(url))) : []),
     ].join('\n'),
-    section('Last log lines', [failure && logsOf(failure)]),
+    section('Last log lines', [failure && logsOf(failure)], indent),
     section('Undone', undo?.done),
     section(
       'Not undone',

@@ -107,7 +107,12 @@ describe('text from manifests and logs', () => {
   it('is no command in a CI log, in any format', () => {
     const plain = picocolors.createColors(false);
     forAnyTexts((result) => {
-      for (const output of [resultMarkdown(result), resultText(result, plain), jsonText(result)])
+      for (const output of [
+        resultMarkdown(result),
+        resultText(result, plain),
+        resultText(result, plain, 12),
+        jsonText(result),
+      ])
         expect(output).not.toMatch(CI_COMMAND);
     });
   });
