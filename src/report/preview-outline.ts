@@ -21,10 +21,14 @@ export function previewOutline(result: Result, preview: Preview): Outline {
   const isDrift = (diff: ObjectDiff) => drift.includes(diff);
   const named = ({ kind, name, namespace }: ObjectDiff) =>
     `${kind}/${name}${namespace && namespace !== preview.namespace ? ` in ${namespace}` : ''}`;
-  const itemOf = (diff: ObjectDiff): Item => ({
-    text: [`${diff.replaced ? 'replace' : diff.action} ${named(diff)}`, ...(diff.taken ?? [])].join('; '),
-    block: { language: 'diff', text: withoutHeaders(diff) },
-  });
+  const itemOf = (change: ObjectDiff): Item => {
+    const { action, replaced, diff, taken = [] } = change;
+    const unseen = diff || replaced ? '' : " (only a checksum or ship's own marks)";
+    return {
+      text: [`${replaced ? 'replace' : action} ${named(change)}${unseen}`, ...taken].join('; '),
+      block: { language: 'diff', text: withoutHeaders(change) },
+    };
+  };
 
   return {
     verdict: verdictOf(result, preview),
