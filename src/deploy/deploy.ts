@@ -19,7 +19,7 @@ import { type Intent, Journal } from './journal.js';
 import { recover, StillStuck } from './recovery.js';
 import { resultOf } from './result.js';
 import { type Settled, settleFailure, stuck } from './settle.js';
-import { type DeployStep, withConfigure, withSignatureCheck } from './steps.js';
+import { completeSteps, type DeployStep } from './steps.js';
 
 export type Deploy = {
   project: Project;
@@ -41,8 +41,7 @@ export type Deploy = {
 export async function deploy(request: Deploy): Promise<{ result: Result; error?: unknown }> {
   const { environment } = request.project;
   const delivery = await deliveryOf(environment);
-  const checked = environment.requireSignature ? await withSignatureCheck(request.steps) : request.steps;
-  const steps = delivery.direct ? await withConfigure(checked) : checked;
+  const steps = await completeSteps(request.steps, environment);
   dependencies(steps, Object.keys(request.values));
   const run = new Run({ ...request, steps }, delivery);
   try {

@@ -6,7 +6,7 @@ import type { UndoReport } from '../report/result.js';
 import type { Clients } from './clients.js';
 import type { Journal } from './journal.js';
 import type { DeployStep } from './steps.js';
-import { undo } from './undo.js';
+import { COMMITTING, undo } from './undo.js';
 
 const MOST_COMMITS = 5;
 
@@ -56,7 +56,7 @@ export async function settleFailure(failure: Failure, settling: Settling): Promi
   });
 
   // The intent was recorded, but its change never landed.
-  if (done.length === 0 && left.length === 0 && journal.intents.every(({ step }) => step === 'commit'))
+  if (done.length === 0 && left.length === 0 && journal.intents.every(({ step }) => COMMITTING.includes(step)))
     return { outcome: 'failed' };
   const undoneSteps = journal.intents.map(({ step }) => step).filter((name) => !left.some(({ step }) => step === name));
   const report = { done, left, stillInGit };

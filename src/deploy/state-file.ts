@@ -46,7 +46,9 @@ export async function writeState(
   { values, ...state }: State,
   pipeline: readonly DeployStep[],
 ): Promise<void> {
-  const carried = [...CARRIED, ...pipeline.flatMap(({ task, user }) => (user ? task.gives : []))];
+  // A squash gives the commit of a pull request another id.
+  const own = values.pullRequest ? CARRIED.filter((name) => name !== 'commit') : CARRIED;
+  const carried = [...own, ...pipeline.flatMap(({ task, user }) => (user ? task.gives : []))];
   const kept = Object.fromEntries(Object.entries(values).filter(([name]) => carried.includes(name)));
   await mkdir(dirname(file), { recursive: true });
   await writeFile(`${file}.part`, `${JSON.stringify({ format: FORMAT, ...state, values: kept }, null, 2)}\n`);

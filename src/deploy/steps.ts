@@ -1,5 +1,5 @@
 import { loadPipeline, type StepEntry, type UserStep } from '../config/pipeline-file.js';
-import type { Project } from '../config/project.js';
+import type { Environment, Project } from '../config/project.js';
 import { deliveryOf } from '../delivery/choose.js';
 import { UsageError } from '../failure/error.js';
 import type { Step } from '../pipeline/order.js';
@@ -25,6 +25,7 @@ const BUILT_IN = {
   commit: async () => (await import('../tasks/commit.js')).commit,
   configure: async () => (await import('../tasks/apply.js')).configure,
   apply: async () => (await import('../tasks/apply.js')).apply,
+  'find-merged': async () => (await import('../tasks/find-merged.js')).findMerged,
   'find-applied': async () => (await import('../tasks/find-applied.js')).findApplied,
   rollout: async () => (await import('../tasks/rollout.js')).rollout,
   verify: async () => (await import('../tasks/verify.js')).verify,
@@ -73,7 +74,7 @@ export async function loadSteps({ dir, environment }: Project, { importModules =
 }
 
 /** Puts `configure` ahead of the first Job that runs between `validate` and `apply`. */
-export async function withConfigure(steps: DeployStep[]): Promise<DeployStep[]> {
+async function withConfigure(steps: DeployStep[]): Promise<DeployStep[]> {
   const at = (name: string) => steps.findIndex(({ task }) => task.name === name);
   const job = steps.findIndex(({ user }, index) => user?.job && index > at('validate') && index < at('apply'));
   return job < 0 || at('configure') >= 0 ? steps : steps.toSpliced(job, 0, await builtInStep('configure'));
@@ -84,6 +85,22 @@ export async function withSignatureCheck(steps: DeployStep[]): Promise<DeploySte
   const first = steps.findIndex(({ task, user }) => user?.job || task.name === 'commit' || task.name === 'apply');
   const present = steps.some(({ task }) => task.name === 'check-signatures');
   return first < 0 || present ? steps : steps.toSpliced(first, 0, await builtInStep('check-signatures'));
+}
+
+/** Puts `find-merged` ahead of the rollout of a merged pull request, and after all that could stop the run sooner. */
+async function withMergedCommit(steps: DeployStep[]): Promise<DeployStep[]> {
+  const names = steps.map(({ task }) => task.name);
+  if (!names.includes('rollout') || names.includes('recall') || names.includes('find-merged')) return steps;
+  const first = names.findIndex((name) => name === 'apply' || name === 'rollout');
+  return steps.toSpliced(first, 0, { ...(await builtInStep('find-merged')), barrier: true });
+}
+
+/** Adds the steps that the environment calls for, and that no pipeline file has to name. */
+export async function completeSteps(chosen: DeployStep[], environment: Environment): Promise<DeployStep[]> {
+  let steps = chosen;
+  if (environment.requireSignature) steps = await withSignatureCheck(steps);
+  if (environment.git?.pullRequest) steps = await withMergedCommit(steps);
+  return (await deliveryOf(environment)).direct ? withConfigure(steps) : steps;
 }
 
 /** The named steps in the pipeline's order, and the reading steps that supply what `given` lacks. */

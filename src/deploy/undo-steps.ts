@@ -42,10 +42,14 @@ function withRecordedObjects(bump: AnyTask): AnyTask {
 function withoutFailing(commit: AnyTask): AnyTask {
   return {
     ...commit,
-    run: async (plan, context) =>
-      (await despiteGit(context, (voice) => commit.run(plan, { ...context, ...voice }))) ?? { commit: null },
-    summarize: (outputs, plan) =>
-      outputs.commit || outputs.pullRequest ? (commit.summarize?.(outputs, plan) ?? '') : 'not committed',
+    async run(plan, context) {
+      const { commit: sha = null, pullRequest } =
+        (await despiteGit(context, (voice) => commit.run(plan, { ...context, ...voice }))) ?? {};
+      // Giving the pull request would end the run before the cluster has gone back.
+      if (pullRequest) context.warn(`Git keeps the newer images until ${pullRequest} is merged`);
+      return { commit: pullRequest ? null : sha };
+    },
+    summarize: (outputs, plan) => (outputs.commit ? (commit.summarize?.(outputs, plan) ?? '') : 'not on the branch'),
   };
 }
 

@@ -9,6 +9,9 @@ import type { Clients } from './clients.js';
 import type { Intent } from './journal.js';
 import { builtInStep, type DeployStep, isBuiltIn } from './steps.js';
 
+/** The steps whose undo is a revert in Git. */
+export const COMMITTING = ['commit', 'find-merged'];
+
 export type Undoing = {
   intents: readonly Intent[];
   /** Where a user's undo is looked up: no command is ever taken from a record. */
@@ -45,7 +48,7 @@ export async function undo({ intents, pipeline, cause, clients, voice }: Undoing
   voice.progress('putting back what was live');
   const applied = savedBy('configure', 'apply', 'find-applied');
   // Side by side, so that a push that hangs does not keep a broken release in the cluster.
-  await Promise.all([inTurn(savedBy('commit').reverse()), inTurn(applied)]);
+  await Promise.all([inTurn(savedBy(...COMMITTING).reverse()), inTurn(applied)]);
   await inTurn(saves.filter(({ step }) => !isBuiltIn(step)).reverse());
   const written = left.length === 0;
 

@@ -28,7 +28,9 @@ export function podTemplate(name, container = {}, spec = {}) {
 }
 
 export function deployment(name, container = {}, spec = {}) {
-  const template = podTemplate(name, container);
+  // Without a probe, a pod is watched for a moment before it counts as up.
+  const readinessProbe = { exec: { command: ['true'] }, periodSeconds: 1 };
+  const template = podTemplate(name, { readinessProbe, ...container });
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
