@@ -1,5 +1,87 @@
-import { UsageError } from '../failure/error.js';
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { loadSettings } from '../config/load.js';
+import { failureOf } from '../failure/error.js';
+import { failureOfFindings } from '../objects/finding.js';
+import { colorsFor } from '../report/colors.js';
+import { findingsMarkdown, findingsText, rulesText } from '../report/findings.js';
+import { annotations, pathFrom } from '../report/github-actions.js';
+import { jsonText } from '../report/json.js';
+import type { Result } from '../report/result.js';
+import { type SarifRun, sarifText } from '../report/sarif.js';
+import { lintFiles, releaseOf, releasesIn } from '../rules/lint-files.js';
+import { RULES } from '../rules/rules.js';
+import { lintSettings } from '../rules/settings.js';
+import { concealVariables } from '../text/secrets.js';
+import type { Flags } from './flags.js';
+import { loadSetting } from './setting.js';
+import { version } from './version.js';
 
-export async function lintCommand(..._args: unknown[]): Promise<number> {
-  throw new UsageError({ reason: 'Unsupported', message: 'this version has no "ship lint"' });
+type LintFlags = Flags & { env?: string; notes?: boolean; rules?: boolean };
+
+export async function lintCommand(paths: string[], flags: LintFlags): Promise<number> {
+  const { output = 'text' } = flags;
+  if (flags.rules) {
+    const rules = RULES.map(({ name, severity, summary }) => ({ name, severity, summary }));
+    process.stdout.write(output === 'json' ? jsonText({ outcome: 'done', rules }) : rulesText(rules));
+    return 0;
+  }
+  const { dir, environment, ...linted } = await lint(paths, flags).catch((error: unknown) => {
+    if (output === 'sarif') process.stdout.write(sarif({ findings: [], failure: failureOf(error) }, process.cwd()));
+    throw error;
+  });
+  const failure = failureOfFindings(linted.findings);
+  const result: Result = {
+    ...{ outcome: failure ? 'failed' : 'done', environment, images: [], steps: [], urls: [], changes: [] },
+    ...linted,
+    failure,
+  };
+  const formats = {
+    text: () => findingsText(linted, colorsFor(process.stdout)),
+    markdown: () => findingsMarkdown(linted),
+    json: () => jsonText(result),
+    sarif: () => sarif(linted, dir),
+  };
+  process.stdout.write(formats[output]());
+  // Whoever reads the job's log still learns why it failed.
+  if (failure && output !== 'text') {
+    const errors = linted.findings.filter(({ severity }) => severity === 'error');
+    process.stderr.write(findingsText({ ...linted, findings: errors }, colorsFor(process.stderr)));
+  }
+  if (process.env.GITHUB_ACTIONS === 'true')
+    process.stderr.write(annotations({ ...result, failure: undefined }, placer(dir)));
+  return failure ? 1 : 0;
+}
+
+async function lint(paths: string[], flags: LintFlags) {
+  concealVariables(process.env);
+  const project =
+    paths.length === 0 || flags.env !== undefined ? (await loadSetting(flags.env, flags)).project : undefined;
+  const settings = project ?? (await loadSettings(flags.config));
+  const own = paths.length === 0 ? project : undefined;
+  const dir = own?.dir ?? process.cwd();
+  const linted = await lintFiles(own ? [releaseOf(own)] : releasesIn(paths, dir), {
+    ...(settings && (await lintSettings(settings))),
+    dir,
+    namespace: flags.namespace ?? project?.environment.namespace ?? 'default',
+    release: project?.environment.release ?? settings?.name ?? 'release',
+    notes: flags.notes || flags.verbose,
+  });
+  return { ...linted, dir, environment: project?.environment.name };
+}
+
+function sarif(run: Pick<SarifRun, 'findings' | 'failure'>, dir: string): string {
+  const place = placer(dir);
+  const uriOf = (file: string) =>
+    place(file)?.split('/').map(encodeURIComponent).join('/') || pathToFileURL(resolve(dir, file)).href;
+  return sarifText({ ...run, version: version(), rules: RULES, uriOf });
+}
+
+/** Paths start at the repository's root or, outside one, at `dir`. */
+function placer(dir: string) {
+  let root = dir;
+  while (!existsSync(join(root, '.git')) && root !== dirname(root)) root = dirname(root);
+  if (!existsSync(join(root, '.git'))) root = dir;
+  return (file: string) => pathFrom(root, dir, file);
 }

@@ -11,11 +11,17 @@ export type Question = Omit<Query, 'labelSelector'> & { name?: string };
 const FEW = 4;
 
 const shelfOf = (question: Question) => `${typeOf(question)}/${question.namespace ?? ''}`;
+const versionOf = ({ apiVersion, kind }: Query) => `${apiVersion}/${kind}`;
 
 /** What a cluster told. Undefined stands for a question that it was not asked, or did not answer. */
 export class Answers {
   readonly #lists = new Map<string, KubeObject[]>();
   readonly #objects = new Map<string, KubeObject | null>();
+  readonly #served = new Map<string, boolean | undefined>();
+
+  serves(type: Query): boolean | undefined {
+    return this.#served.get(versionOf(type));
+  }
 
   /** Null where there is no such object. */
   get(question: Question & { name: string }): KubeObject | null | undefined {
@@ -30,12 +36,20 @@ export class Answers {
   }
 
   /** Takes all that exists of what `question` asked for. */
-  learn(question: Question, objects: KubeObject[]): this {
+  #learn(question: Question, objects: KubeObject[]): void {
     const shelf = shelfOf(question);
     if (question.name) this.#objects.set(`${shelf}/${question.name}`, null);
     else this.#lists.set(shelf, objects);
     for (const object of objects) this.#objects.set(`${shelf}/${object.metadata.name}`, object);
-    return this;
+  }
+
+  /** Finds which of these objects' kinds and versions the cluster serves. */
+  async askServed(cluster: ClusterReader, types: readonly Query[], call: Call): Promise<void> {
+    await Promise.all(
+      [...new Map(types.map((type) => [versionOf(type), type]))].map(async ([version, type]) => {
+        this.#served.set(version, await ifAnswered(cluster.resource(type, call).then(Boolean), call));
+      }),
+    );
   }
 
   /** Asks all at once, with at most four requests for each kind and namespace. A refusal is no error. */
@@ -51,7 +65,7 @@ export class Answers {
           ? cluster.get({ ...query, name }, call).then((object) => (object ? [object] : []))
           : cluster.list(query, call);
         const objects = await ifAnswered(asking, call);
-        if (objects) this.learn({ ...query, name }, objects);
+        if (objects) this.#learn({ ...query, name }, objects);
       }),
     );
     return this;
@@ -59,7 +73,7 @@ export class Answers {
 }
 
 /** Undefined where the cluster refuses or cannot be reached. */
-export async function ifAnswered<Value>(asking: Promise<Value>, { signal }: Call): Promise<Value | undefined> {
+async function ifAnswered<Value>(asking: Promise<Value>, { signal }: Call): Promise<Value | undefined> {
   try {
     return await asking;
   } catch (error) {

@@ -2,6 +2,9 @@ import { deliveryOf } from '../delivery/choose.js';
 import { type Failure, ShipError } from '../failure/error.js';
 import { failureOfFindings } from '../objects/finding.js';
 import { describeUnchecked, summarizeChanges } from '../release/describe.js';
+import { concealCredentials } from '../rules/credentials.js';
+import { lintRelease } from '../rules/lint-release.js';
+import { merged } from '../rules/merge.js';
 import { count } from '../text/quantities.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
@@ -9,19 +12,30 @@ import type { Values } from './values.js';
 type Outputs = Pick<Values, 'changes' | 'findings' | 'standing' | 'inventory'>;
 
 export const validate: Task<
-  Pick<Values, 'manifests' | 'images' | 'edits'>,
+  Pick<Values, 'manifests' | 'images' | 'edits'> & Partial<Pick<Values, 'restores'>>,
   { outputs: Outputs; refusal?: Failure },
   Outputs
 > = {
   name: 'validate',
   needs: ['manifests', 'images', 'edits'],
+  wants: ['restores'],
   gives: ['changes', 'findings', 'standing', 'inventory'],
 
-  async plan(bumped, context) {
+  async plan({ restores, ...bumped }, context) {
+    // Before the server can quote one, and whether or not the rule is on.
+    concealCredentials(bumped.manifests.map(({ object }) => object));
     const delivery = await deliveryOf(context.project.environment);
-    const { refusal, ...outputs } = await delivery.survey(bumped, context);
-    const warnings = outputs.findings.filter(({ severity }) => severity === 'warning').length;
-    const compared = delivery.handover
+    const { direct, prunes, handover } = delivery;
+    const [{ refusal, ...survey }, linted] = await Promise.all([
+      delivery.survey(bumped, context),
+      lintRelease(bumped.manifests, { dir: bumped.edits.dir, direct, prunes, online: Boolean(handover) }, context),
+    ]);
+    // A credential that this release changes or removes is on the other side of the diff.
+    concealCredentials(survey.changes.flatMap(({ before }) => before ?? []));
+    const findings = merged(linted, survey, { severities: context.project.lint, goingBack: restores !== undefined });
+    const outputs = { ...survey, findings };
+    const warnings = findings.filter(({ severity }) => severity === 'warning').length;
+    const compared = handover
       ? summarizeChanges(outputs.changes, outputs.standing.length)
       : 'not compared with a cluster';
     return {
@@ -30,7 +44,7 @@ export const validate: Task<
       summary: warnings > 0 ? `${compared}; ${count(warnings, 'warning')}` : compared,
       details: describeUnchecked(outputs.changes),
       cautions: refusal && [`a deploy would be refused: ${refusal.message}`],
-      failure: failureOfFindings(outputs.findings),
+      failure: failureOfFindings(findings),
     };
   },
 
