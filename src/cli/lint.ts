@@ -64,6 +64,8 @@ async function lint(paths: string[], flags: LintFlags) {
   const linted = await lintFiles(own ? [releaseOf(own)] : releasesIn(paths, dir), {
     ...(settings && (await lintSettings(settings))),
     dir,
+    images: settings?.images,
+    insecureRegistries: settings?.insecureRegistries,
     namespace: flags.namespace ?? project?.environment.namespace ?? 'default',
     release: project?.environment.release ?? settings?.name ?? 'release',
     notes: flags.notes || flags.verbose,

@@ -1,9 +1,12 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { ClusterReader } from '../cluster/cluster.js';
 import type { Project } from '../config/project.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Finding, Severity } from '../objects/finding.js';
 import { nameOf } from '../objects/object.js';
 import type { Call } from '../process/call.js';
+import { decode } from '../yaml/decode.js';
 import { fieldFinder } from './lines.js';
 import { type Circumstances, Release } from './release.js';
 import { RULES } from './rules.js';
@@ -26,7 +29,7 @@ export const SEVERITIES: readonly Severity[] = ['error', 'warning', 'note'];
 /** Runs the rules. Errors come first; within a severity, findings are in the order of the manifests. */
 export async function inspect(manifests: readonly Manifest[], inspection: Inspection): Promise<Finding[]> {
   const { severities = {}, cluster, notes, mostLocated = Infinity, signal } = inspection;
-  const release = new Release(manifests, inspection);
+  const release = new Release(manifests, inspection, textReader(inspection.dir));
   const rules = RULES.filter(({ name, severity }) => {
     const set = severities[name] ?? severity;
     return set !== 'off' && (notes || set !== 'note');
@@ -48,10 +51,12 @@ export async function inspect(manifests: readonly Manifest[], inspection: Inspec
       const severity =
         problem.severity === 'note' ? 'note' : (severities[rule.name] ?? problem.severity ?? rule.severity);
       if (!place || severity === 'off' || (severity === 'note' && !notes)) return [];
+      // What SOPS has encrypted cannot be judged.
+      if (problem.at.text?.startsWith('ENC[')) return [];
       return waiversOf(problem.at.object).includes(rule.name) ? [] : { rule, problem, severity, place };
     }),
   );
-  const lineOf = fieldFinder(inspection.dir);
+  const lineOf = fieldFinder(release.textOf);
   return found
     .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || a.place.index - b.place.index)
     .map(({ rule, problem: { at, message, remedy }, severity, place: { manifest } }, index) => ({
@@ -63,4 +68,21 @@ export async function inspect(manifests: readonly Manifest[], inspection: Inspec
       file: manifest.file,
       line: index < mostLocated || severity === 'error' ? lineOf(manifest, at.path) : manifest.line,
     }));
+}
+
+function textReader(dir: string): (file: string) => string {
+  const texts = new Map<string, string>();
+  const read = (file: string) => {
+    try {
+      return decode(readFileSync(resolve(dir, file)), file).text;
+    } catch {
+      // It is in an archive, or in another repository.
+      return '';
+    }
+  };
+  return (file) => {
+    const text = texts.get(file) ?? read(file);
+    texts.set(file, text);
+    return text;
+  };
 }

@@ -1,9 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { type EventType, load, type State } from 'js-yaml';
 import type { Manifest } from '../manifests/manifest.js';
 import { isRecord, type Path, valueAt } from '../objects/object.js';
-import { decode } from '../yaml/decode.js';
 import { KUBECTL_SCHEMA } from '../yaml/schema.js';
 import { type Span, splitDocuments } from '../yaml/split.js';
 
@@ -12,11 +9,11 @@ type Node = { value: unknown; line: number; parts: Node[] };
 type Source = { text: string; spans: Span[]; documents: Map<Span, Node[]> };
 
 /** Gives the line of a field or, where that is not written, of the nearest one around it. Reads a file when first asked. */
-export function fieldFinder(dir: string): (manifest: Manifest, path: Path) => number | undefined {
+export function fieldFinder(textOf: (file: string) => string): (manifest: Manifest, path: Path) => number | undefined {
   const sources = new Map<string, Source>();
   return ({ object, file, line }, path) => {
     if (!file || !line || path.length === 0) return line;
-    const source = sources.get(file) ?? read(resolve(dir, file));
+    const source = sources.get(file) ?? sourceOf(textOf(file));
     sources.set(file, source);
     const span = lastFrom(source.spans, line);
     if (!span) return line;
@@ -27,15 +24,7 @@ export function fieldFinder(dir: string): (manifest: Manifest, path: Path) => nu
   };
 }
 
-function read(absolute: string): Source {
-  try {
-    const { text } = decode(readFileSync(absolute), absolute);
-    return { text, spans: splitDocuments(text), documents: new Map() };
-  } catch {
-    // The finding keeps its object's line.
-    return { text: '', spans: [], documents: new Map() };
-  }
-}
+const sourceOf = (text: string): Source => ({ text, spans: splitDocuments(text), documents: new Map() });
 
 // The parser that keeps source ranges is ten times slower, and this runs in every deploy that has a warning.
 function parse(source: string, firstLine: number): Node | undefined {

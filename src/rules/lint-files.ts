@@ -1,11 +1,16 @@
 import { resolve } from 'node:path';
 import type { ManifestSource, Project } from '../config/project.js';
-import { UsageError } from '../failure/error.js';
+import { failureOf, UsageError } from '../failure/error.js';
 import { render } from '../manifests/render.js';
 import { packageAt } from '../manifests/sources/find-files.js';
 import type { Finding } from '../objects/finding.js';
 import { concealCredentials } from './credentials.js';
 import { type Inspection, inspect, SEVERITIES } from './inspect.js';
+
+/** `release` is the name that a chart is rendered under. */
+type Offline = Omit<Inspection, 'cluster'> & { release: string } & Partial<
+    Pick<Project, 'images' | 'insecureRegistries'>
+  >;
 
 /** Each kustomization or chart is a release of its own. Plain files and folders make one together. */
 export function releasesIn(paths: readonly string[], dir: string): ManifestSource[][] {
@@ -24,17 +29,34 @@ export function releaseOf({ environment: { name, manifests, git } }: Project): M
   });
 }
 
-/** Renders and checks, with no cluster. `release` is the name that a chart is rendered under. */
-export async function lintFiles(releases: readonly ManifestSource[][], inspection: Inspection & { release: string }) {
+/** Renders and checks, with no cluster. */
+export async function lintFiles(releases: readonly ManifestSource[][], inspection: Offline) {
   let objects = 0;
   // Overlays share the findings of their base.
   const findings = new Map<string, Finding>();
   for (const sources of releases) {
-    const manifests = await render({ ...inspection, sources });
+    const manifests = await renderOffline(sources, inspection);
     concealCredentials(manifests.map(({ object }) => object));
     objects += manifests.length;
     for (const finding of await inspect(manifests, inspection)) findings.set(JSON.stringify(finding), finding);
   }
   const rank = ({ severity }: Finding) => SEVERITIES.indexOf(severity);
   return { objects, findings: [...findings.values()].sort((a, b) => rank(a) - rank(b)) };
+}
+
+function renderOffline(sources: ManifestSource[], { images = [], ...offline }: Offline) {
+  // As for a delivery that only commits, so that SOPS needs no key.
+  const input = { ...offline, sources, delivery: 'none' as const };
+  return render(input).catch((error: unknown) => {
+    if (images.length === 0 || failureOf(error).reason !== 'RenderFailed') throw error;
+    // A chart may require the tag that a deploy would give it.
+    const unbuilt = images.map(({ name, repository, match, bump }) => ({
+      name,
+      repository,
+      match,
+      bump,
+      tag: 'unbuilt',
+    }));
+    return render({ ...input, images: unbuilt });
+  });
 }

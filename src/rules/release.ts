@@ -46,6 +46,8 @@ export class Release {
   constructor(
     readonly manifests: readonly Manifest[],
     readonly circumstances: Circumstances,
+    /** Of a manifest's file. Empty where it cannot be read. */
+    readonly textOf: (file: string) => string,
   ) {
     const { namespace } = circumstances;
     this.objects = manifests.map(({ object }) => object);

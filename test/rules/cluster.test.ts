@@ -17,7 +17,8 @@ async function behindProxy(options) {
   return { proxy, cluster };
 }
 
-const errorsOf = ({ findings }) => findings.filter(({ severity }) => severity === 'error').map(({ rule, object }) => `${rule} ${object}`);
+const errorsOf = ({ findings }) =>
+  findings.filter(({ severity }) => severity === 'error').map(({ rule, object }) => `${rule} ${object}`);
 const using = (name) => ({ envFrom: [{ configMapRef: { name } }] });
 
 withCluster('the rules beside a cluster', () => {
@@ -28,7 +29,9 @@ withCluster('the rules beside a cluster', () => {
       const { proxy, cluster } = await behindProxy();
       const objects = Array.from({ length: copies }, (_, index) => sound(`api-${index}`).deployment);
       const findings = await findingsOf(objects, { namespace, cluster });
-      expect(errorsOf({ findings })).toEqual(objects.slice(1).map(({ metadata }) => `missing-reference Deployment/${metadata.name}`));
+      expect(errorsOf({ findings })).toEqual(
+        objects.slice(1).map(({ metadata }) => `missing-reference Deployment/${metadata.name}`),
+      );
       return proxy.requests.filter(({ path }) => !path.includes('overcommit')).length;
     };
     expect([await run(5), await run(200)]).toEqual([2, 2]);
@@ -49,14 +52,22 @@ withCluster('the rules beside a cluster', () => {
     const namespace = await createNamespace('lint');
     const limits = [{ type: 'Container', defaultRequest: { cpu: '10m' } }];
     await kubectlApply(
-      [object('v1', 'ResourceQuota', 'team', { spec: { hard: { cpu: '50m' } } }), object('v1', 'LimitRange', 'team', { spec: { limits } })],
+      [
+        object('v1', 'ResourceQuota', 'team', { spec: { hard: { cpu: '50m' } } }),
+        object('v1', 'LimitRange', 'team', { spec: { limits } }),
+      ],
       '--namespace',
       namespace,
     );
     const { cluster } = await behindProxy();
-    expect((await capacityOf(edited({ 'main.resources': undefined }), { namespace, cluster })).workloads).toMatchObject([
-      { peak: { requests: { cpu: 30 }, quota: { fits: 'yes' }, nodes: { fits: 'yes' } }, atMaximum: { quota: { fits: 'no' } } },
-    ]);
+    expect((await capacityOf(edited({ 'main.resources': undefined }), { namespace, cluster })).workloads).toMatchObject(
+      [
+        {
+          peak: { requests: { cpu: 30 }, quota: { fits: 'yes' }, nodes: { fits: 'yes' } },
+          atMaximum: { quota: { fits: 'no' } },
+        },
+      ],
+    );
   });
 
   test('stop a deploy before it changes anything, and say each fault once', async () => {
@@ -84,7 +95,9 @@ withCluster('the rules beside a cluster', () => {
     const shop = await release(objects('planted-before'), { namespace: await createNamespace('lint') });
     const deployed = await ship(shop);
     expect(deployed.exitCode).toBe(0);
-    expect((deployed.stdout + deployed.stderr).match(/.*warning.*/g)).toEqual([expect.stringMatching(/validate.*\d warnings/)]);
+    expect((deployed.stdout + deployed.stderr).match(/.*warning.*/g)).toEqual([
+      expect.stringMatching(/validate.*\d warnings/),
+    ]);
 
     await shop.change(objects('planted-after'));
     const { stdout, stderr } = await ship(shop, ['--dry-run']);

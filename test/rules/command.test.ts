@@ -74,6 +74,34 @@ test('a finding has the line of its field in JSON', async () => {
   expect(text.split('\n')[line - 1]).toContain('"minReplicas": 11');
 });
 
+test('a Secret that SOPS encrypted needs no key, and is not plain', async () => {
+  const secret =
+    'apiVersion: v1\nkind: Secret\nmetadata: {name: db}\ndata:\n  key: ENC[AES256_GCM,data:AAAA,type:str]\n';
+  const dir = folder({ 'db.yaml': `${secret}sops:\n  mac: ENC[AES256_GCM,data:BBBB,type:str]\n` });
+  expect(await lint(dir, '.')).toEqual({ objects: 1, findings: [] });
+});
+
+withProgram('helm')('a chart', () => {
+  test('that requires the tag which ship sets is checked all the same', async () => {
+    const dir = folder({
+      'chart/Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0',
+      'chart/values.yaml': 'image: {repository: registry.invalid/b, tag: ""}',
+      'chart/templates/pod.yaml': POD.split('---\n')[1].replace(
+        'registry.invalid/b',
+        '{{ .Values.image.repository }}:{{ required "a tag" .Values.image.tag }}',
+      ),
+    });
+    const images = [{ name: 'b', repository: 'registry.invalid/b', match: [], bump: { digest: true } }];
+    const { findings } = await lintFiles(releasesIn(['chart'], dir), {
+      dir,
+      namespace: 'shop',
+      release: 'shop',
+      images,
+    });
+    expect(findings.map(({ rule }) => rule)).toEqual(['request-above-limit', 'memory-limit']);
+  });
+});
+
 withProgram('kubectl')('kustomizations', () => {
   test('are each a release, and report a fault of their base once, at its line there', async () => {
     const added = { name: 'added', image: 'registry.invalid/c:1', resources: { limits: { memory: '1Gi' } } };
