@@ -124,7 +124,7 @@ export class SimulatedContainer {
     const { pod } = this.around;
     this.event('Warning', 'FailedPostStartHook', 'PostStartHook failed');
     this.event('Normal', 'Killing', 'FailedPostStartHook');
-    this.end(KILLED);
+    this.end(COMPLETED);
     if (pod.spec.restartPolicy === 'Never') return;
     const command = this.spec.lifecycle?.postStart?.exec?.command?.join(' ');
     const hook = `Exec lifecycle hook ([${command}]) for Container "${this.spec.name}" in Pod "${podLabel(pod)}"`;

@@ -5,6 +5,7 @@ export type RecordEvent = (type: 'Normal' | 'Warning', reason: string, message: 
 
 /** The node retries far more often than a kubelet does, and must not write at that rate. */
 const REPEAT_MS = 5000;
+const RETRIED = ['Failed', 'FailedMount'];
 
 /** Records a pod's events. One that repeats raises the first one's count. */
 export function eventRecorder(api: Api, { metadata: { name, namespace, uid } }: Pod): RecordEvent {
@@ -13,7 +14,7 @@ export function eventRecorder(api: Api, { metadata: { name, namespace, uid } }: 
   return (type, reason, message, fieldPath) => {
     const key = [fieldPath, reason, message].join('\n');
     const earlier = seen.get(key);
-    if (earlier && Date.now() - earlier.at < REPEAT_MS) return;
+    if (earlier && RETRIED.includes(reason) && Date.now() - earlier.at < REPEAT_MS) return;
     const event = {
       name: earlier?.name ?? `${name}.${process.hrtime.bigint().toString(16)}`,
       count: (earlier?.count ?? 0) + 1,

@@ -5,7 +5,7 @@ import type { Restarted } from '../status/restart.js';
 import { someOf } from '../text/quantities.js';
 import type { Colors } from './colors.js';
 import { columns } from './columns.js';
-import { indent, safe } from './safe-text.js';
+import { indent, safe, safeLog } from './safe-text.js';
 import { located } from './wording.js';
 
 export const paragraphs = (blocks: (string | false | undefined)[]) => `${blocks.filter(Boolean).join('\n\n')}\n`;
@@ -31,7 +31,7 @@ export function checkupsText(checkups: Checkup[], home: string | undefined, colo
 }
 
 function failureText(title: string, failure: Failure): string {
-  const logs = (failure.logs ?? []).map((line) => `| ${safe(line)}`);
+  const logs = (failure.logs ?? []).map((line) => `| ${safeLog(line)}`);
   const lines = [safe(`${failure.reason}: ${located(failure)}`), ...logs, failure.remedy && safe(failure.remedy)];
   return `${title}\n${indent(lines.filter(Boolean).join('\n'))}`;
 }

@@ -8,19 +8,23 @@ import type { LogSource } from './assessment.js';
 import type { Pod } from './shapes.js';
 
 const LINES = 20;
-// The undo waits for this.
 const WAIT_MS = 3000;
 
-export type LogVoice = { signal: AbortSignal; warn(text: string): void };
+export type LogVoice = {
+  signal: AbortSignal;
+  warn(text: string): void;
+  /** By default short, as an undo waits for it. */
+  logWaitMs?: number;
+};
 
 /** The container's last lines. Undefined, with a warning, where they cannot be had. */
 export async function readLog(
   cluster: ClusterReader,
   { pod, container, previous }: LogSource,
-  { signal, warn }: LogVoice,
+  { signal, warn, logWaitMs = WAIT_MS }: LogVoice,
 ): Promise<string[] | undefined> {
   const { namespace = '', name } = pod.metadata;
-  const timeout = AbortSignal.timeout(WAIT_MS);
+  const timeout = AbortSignal.timeout(logWaitMs);
   const call = { signal: AbortSignal.any([signal, timeout]) };
   const read = (previous: boolean) => cluster.logs({ namespace, name, container, previous, lines: LINES }, call);
   try {

@@ -1,5 +1,5 @@
 import { nameOf } from '../objects/object.js';
-import { redact } from '../text/secrets.js';
+import { redactLog } from '../text/secrets.js';
 import type { Case } from './judge.js';
 
 const MOST_LINES = 8;
@@ -19,7 +19,7 @@ export function progressOf(open: Case[]): string {
 
 /** Secrets go first: one that is cut short would no longer be recognized. */
 export function oneLine(text: string): string {
-  const line = redact(text).replace(/[\s\p{Cc}]+/gu, ' ');
+  const line = redactLog(text).replace(/[\s\p{Cc}]+/gu, ' ');
   return line.length > LONGEST_CAUSE ? `${line.slice(0, LONGEST_CAUSE - 1)}…` : line;
 }
 

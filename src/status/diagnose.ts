@@ -52,6 +52,6 @@ export async function diagnoseRelease(session: Session, targets: Target[], all: 
 
 async function diagnose({ subjects, mayBeAbsent }: Holdings, place: Place): Promise<Diagnosis> {
   const { cluster, namespace, warnings } = place;
-  const objects = await examine(cluster, subjects, { ...place, mayBeAbsent, logs: true });
+  const objects = await examine(cluster, subjects, { ...place, mayBeAbsent, logs: true, logWaitMs: 20_000 });
   return { outcome: 'done', context: cluster.identity.context, namespace, health: worstOf(objects), objects, warnings };
 }

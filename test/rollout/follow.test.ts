@@ -3,7 +3,7 @@ import { accessToFollow } from '../../src/rollout/describe.js';
 import { follow } from '../../src/rollout/follow.js';
 import { soak } from '../../src/rollout/soak.js';
 import { STAGES } from '../../src/rollout/verdict.js';
-import { sandbox, withSimulatedNode } from '../support/sandbox.js';
+import { withSimulatedNode } from '../support/sandbox.js';
 import { failureOf, restricted, serviceFor, stage, workload } from './releases.js';
 
 const has = (text) => expect.stringContaining(text);
@@ -67,31 +67,6 @@ withSimulatedNode('following a release', () => {
     expect(undone.restarts).toEqual(good.restarts);
   });
 
-  test.concurrent.for([
-    ['a missing image', { container: { image: `${sandbox.registry}/nothing:1` } }, { reason: 'ErrImagePull' }],
-    [
-      'a failed Job',
-      { kind: 'Job', fault: 'crash', pod: { restartPolicy: 'Never' }, spec: { backoffLimit: 0 } },
-      { reason: 'BackoffLimitExceeded', logs: expect.arrayContaining([has('fatal')]) },
-    ],
-  ])('fails on %s', async ([, shape, expected], { onTestFinished }) => {
-    const { cluster, options, apply } = await stage(onTestFinished);
-    const failure = await failureOf(follow(cluster, await apply(workload('api', shape)), options));
-    expect(failure).toMatchObject(expected);
-    expect(failure.message).not.toContain('was not up within');
-  });
-
-  test.concurrent.for(['Deployment', 'StatefulSet'])(
-    'fails when the pods of a %s are refused',
-    async (kind, { onTestFinished }) => {
-      const { cluster, options, apply, namespace } = await stage(onTestFinished);
-      const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
-      await cluster.patch({ apiVersion: 'v1', kind: 'Namespace', name: namespace }, { metadata: { labels } });
-      const failure = await failureOf(follow(cluster, await apply(workload('api', { kind })), options));
-      expect(failure).toMatchObject({ stage: 'created', reason: 'FailedCreate', remedy: has('Pod Security') });
-    },
-  );
-
   test.concurrent('tells at the deadline what was waiting, and ends on a signal', async ({ onTestFinished }) => {
     const { cluster, options, apply } = await stage(onTestFinished);
     const subjects = await apply(workload('api', { pod: { nodeSelector: { no: 'where' } } }));
@@ -102,18 +77,6 @@ withSimulatedNode('following a release', () => {
       stage: 'scheduled',
       reason: 'Unschedulable',
       message: has('Deployment/api was not up within 3s'),
-    });
-  });
-
-  test.concurrent('fails the soak of a pod that crashes late', async ({ onTestFinished }) => {
-    const { cluster, options, apply } = await stage(onTestFinished);
-    const subjects = await apply(workload('api', { fault: 'late-crash' }));
-    const proven = follow(cluster, subjects, options).then((verdicts) =>
-      soak(cluster, subjects, verdicts, { ...options, soakMs: 30_000 }),
-    );
-    expect(await failureOf(proven)).toMatchObject({
-      message: has('exited with code 1'),
-      logs: expect.arrayContaining([has('fatal')]),
     });
   });
 

@@ -1,8 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../../src/cluster/connect.js';
 import { subjectOf } from '../../src/rollout/follow.js';
-import { createNamespace, kubectl, scratch } from '../support/sandbox.js';
+import { kubectl, scratch, uniqueName } from '../support/sandbox.js';
 
 export function workload(name, { kind = 'Deployment', fault = '', container = {}, pod = {}, spec = {} } = {}) {
   const containers = [
@@ -34,11 +35,19 @@ export const serviceFor = (name) => ({
 
 /** A namespace to release into, and the options of `follow` with what it said. */
 export async function stage(onTestFinished) {
-  const [namespace, cluster] = await Promise.all([createNamespace('rollout'), connect({ warn() {} })]);
+  const cluster = await connect({ warn() {} });
   onTestFinished(() => cluster.close());
+  return placeIn(cluster);
+}
+
+export async function placeIn(cluster, labels = undefined) {
+  const namespace = uniqueName('rollout');
+  await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, labels } });
+  await cluster.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default', namespace } });
   const said = { progress: [], warnings: [] };
   const options = {
     deadlineMs: 45_000,
+    logWaitMs: 45_000,
     restarts: 2,
     health: [],
     signal: new AbortController().signal,
@@ -51,7 +60,11 @@ export async function stage(onTestFinished) {
         subjectOf(await cluster.apply({ ...object, metadata: { ...object.metadata, namespace } }), true),
       ),
     );
-  return { namespace, cluster, said, options, apply };
+  const ref = (apiVersion, kind, name) => ({ apiVersion, kind, namespace, name });
+  const until = async (apiVersion, kind, name, holds) => {
+    while (!holds(await cluster.get(ref(apiVersion, kind, name)))) await sleep(300);
+  };
+  return { namespace, cluster, said, options, apply, ref, until };
 }
 
 /** A connection as an account that a Role allows `rules` and nothing else. */

@@ -2,7 +2,7 @@ import { nameOf } from '../../objects/object.js';
 import type { Container } from '../../objects/pods.js';
 import type { Scene, Trouble } from '../assessment.js';
 import { type ContainerStatus, type Event, lastSeen, type Pod, type Termination, timeOf } from '../shapes.js';
-import { describeProbe, killingProbe, lastAnswer } from './probe.js';
+import { describeProbe, killingProbe, lastAnswer, wasStopped } from './probe.js';
 
 /** One container of a pod, with the events about it, newest first. */
 export type Patient = { pod: Pod; container: Container; status: ContainerStatus; init: boolean; events: Event[] };
@@ -102,13 +102,14 @@ function causeOf(
     };
   // The event keeps the hook's output to itself. The status has it for a moment.
   const said = status.state?.waiting?.reason === 'PostStartHookError' && status.state.waiting.message;
-  if (said || events.some((event) => event.reason === 'FailedPostStartHook' && lastSeen(event) >= startOf(run)))
+  const hook = events.find(({ reason }) => reason === 'FailedPostStartHook');
+  const probe = killingProbe(container, run, events);
+  if (said || (hook && (lastSeen(hook) >= startOf(run) || (wasStopped(run) && !probe))))
     return {
       reason: 'FailedPostStartHook',
       message: `${label} was killed because its postStart hook failed${said ? `: ${said}` : ''}`,
       remedy: 'Mend lifecycle.postStart, or remove it.',
     };
-  const probe = killingProbe(container, run, events);
   if (probe) {
     const answer = lastAnswer(probe, events);
     return {

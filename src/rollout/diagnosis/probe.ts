@@ -4,8 +4,6 @@ import { type Event, lastSeen, type Termination, timeOf } from '../shapes.js';
 export type ProbeName = 'startup' | 'readiness' | 'liveness';
 
 const KILLING = ['liveness', 'startup'] as const;
-// How a process ends on SIGTERM or SIGKILL.
-const SIGNALLED = [0, 137, 143];
 
 /** As "readiness probe (GET /readyz on port 8080)". */
 export function describeProbe(name: ProbeName, container: Container): string {
@@ -28,20 +26,25 @@ export function lastAnswer(name: ProbeName, events: Event[], notBefore = 0): str
 /** The probe for which the kubelet killed a run. */
 export function killingProbe(container: Container, run: Termination, events: Event[]): ProbeName | undefined {
   const ranAt = timeOf(run.startedAt);
-  const kills = events.filter((event) => event.reason === 'Killing' && lastSeen(event) > ranAt);
-  const told = KILLING.find((name) => kills.some((event) => event.message?.includes(`failed ${name} probe`)));
-  if (told || !SIGNALLED.includes(run.exitCode ?? 0)) return told;
+  const killsBy = (name: ProbeName) =>
+    events.filter(({ reason, message }) => reason === 'Killing' && message?.includes(`failed ${name} probe`));
+  const told = KILLING.find((name) => killsBy(name).some((event) => lastSeen(event) > ranAt));
+  if (told || !wasStopped(run)) return told;
 
-  // The kubelet drops a pod's events beyond the first 25, so that of the kill may never come.
+  // The kubelet drops a pod's events beyond the first 25, so that of this kill may never come.
   const lasted = (timeOf(run.finishedAt) - ranAt) / 1000;
   return KILLING.find((name) => {
     const probe = container[`${name}Probe`];
     const { initialDelaySeconds = 0, periodSeconds = 10, failureThreshold = 3 } = probe ?? {};
     const failures = failuresOf(name, events).reduce((sum, { count = 1 }) => sum + count, 0);
-    return (
-      probe && failures >= failureThreshold && lasted >= initialDelaySeconds + (failureThreshold - 1) * periodSeconds
-    );
+    const suspect = probe && (failures >= failureThreshold || killsBy(name).length > 0);
+    return suspect && lasted >= initialDelaySeconds + (failureThreshold - 1) * periodSeconds;
   });
+}
+
+/** Whether the run ended as a process does on SIGTERM or SIGKILL. */
+export function wasStopped({ exitCode = 0 }: Termination): boolean {
+  return [0, 137, 143].includes(exitCode);
 }
 
 const prefixOf = (name: ProbeName) => new RegExp(`^${name} probe (failed|errored)[^:]*:\\s*`, 'i');
