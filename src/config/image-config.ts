@@ -21,6 +21,7 @@ export type ImageConfig = {
   /** Absent: the whole repository. */
   inputs?: string[];
   tag: string;
+  /** `{env}` is the environment's name. */
   aliases: string[];
   bump: false | { values?: string; digest: boolean };
   build: LayersBuild | DockerfileBuild | CommandBuild;
@@ -32,7 +33,14 @@ export type LayersBuild = {
   builder: 'layers';
   /** An image, or `scratch`. */
   base: string;
+  /** `{arch}` in a source is each platform's architecture. */
   copy: Record<string, string>;
+  /** Patterns, as in a `.gitignore`. */
+  ignore: string[];
+  /** Names of the folders that get a layer of their own. */
+  dependencies: string[];
+  /** Empty: linux/amd64, or the only one that the base has. */
+  platforms: string[];
   entrypoint?: string[];
   cmd?: string[];
   env: Record<string, string>;
@@ -49,6 +57,8 @@ export type DockerfileBuild = {
   /** Secret id to a file or `env://NAME`. */
   secrets: Record<string, string>;
   platforms: string[];
+  cacheFrom: string[];
+  cacheTo: string[];
   /** Absent: the first of them that works. */
   program?: 'docker' | 'podman' | 'buildah';
 };

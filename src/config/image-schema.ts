@@ -9,14 +9,25 @@ const TAG = /^\w[\w.-]{0,127}$/;
 const TAG_REMEDY = 'Use letters, digits, dots, hyphens and underscores.';
 const texts = z.record(z.string(), text);
 
+const platforms = oneOrMore(
+  text.pipe(z.string().regex(/^[a-z]+\/[a-z0-9]+(\/[\w.]+)?$/, 'Write it as linux/amd64 or linux/arm/v7.')),
+).refine((all) => new Set(all).size === all.length, 'Name each platform once.');
+
 const layers = map({
   base: word,
   copy: z.record(z.string(), word).default({}),
+  ignore: oneOrMore(text.pipe(z.string().regex(/^!?\.?\/*[^!/]/, 'Write a pattern, such as "*.map".'))).default([]),
+  dependencies: oneOrMore(
+    text.pipe(z.string().regex(/^[^/*]+$/, "Write a folder's name, not a path or pattern.")),
+  ).default(['node_modules', 'vendor', 'site-packages']),
+  platforms: platforms.default([]),
   entrypoint: command.optional(),
   cmd: z.array(text).optional(),
   env: texts.default({}),
   workdir: word.optional(),
   user: word.optional(),
+}).refine(({ copy, platforms }) => platforms.length > 0 || !Object.keys(copy).join().includes('{arch}'), {
+  error: 'List the platforms that {arch} stands for, as in platforms: [linux/amd64, linux/arm64].',
 });
 
 const build = map({
@@ -27,7 +38,9 @@ const build = map({
   target: word.optional(),
   args: texts.optional(),
   secrets: texts.optional(),
-  platforms: oneOrMore(word).optional(),
+  platforms: platforms.optional(),
+  cacheFrom: oneOrMore(word).optional(),
+  cacheTo: oneOrMore(word).optional(),
   program: oneOf('docker', 'podman', 'buildah').optional(),
 })
   .refine((given) => !(given.layers || given.command) || Object.keys(given).length === 1, {
@@ -38,7 +51,7 @@ const build = map({
     if (command) return { builder: 'command', command };
     const context = rest.context ?? '.';
     const defaults = { dockerfile: posix.join(context, 'Dockerfile'), context, args: {}, secrets: {}, platforms: [] };
-    return { builder: 'dockerfile', ...defaults, ...rest };
+    return { builder: 'dockerfile', ...defaults, cacheFrom: [], cacheTo: [], ...rest };
   });
 
 const bump = z.union([
@@ -58,7 +71,9 @@ export const imageSchema = map({
     .refine((tag) => tag.includes('{sha}'), 'Include {sha}, so that a tag never stands for two contents.')
     .refine((tag) => TAG.test(tag.replaceAll('{sha}', '0'.repeat(12))), TAG_REMEDY)
     .default('{sha}'),
-  aliases: oneOrMore(text.pipe(z.string().regex(TAG, TAG_REMEDY))).default([]),
+  aliases: oneOrMore(text.pipe(z.string().refine((tag) => TAG.test(tag.replaceAll('{env}', 'e')), TAG_REMEDY))).default(
+    [],
+  ),
   bump: bump.prefault(true),
   build: build.prefault({}),
 }).transform((image) => ({ ...image, name: image.name ?? posix.basename(image.repository) }));

@@ -1,11 +1,13 @@
 import type { Project } from '../config/project.js';
 import type { Failure } from '../failure/error.js';
 import type { Call } from '../process/call.js';
+import { checkAliases } from './aliases.js';
 import { checkSources } from './build/sources.js';
 import { parseReference } from './registry/address.js';
 import { RegistryError } from './registry/refusals.js';
 import type { RegistryReader } from './registry/registries.js';
 import type { RepositoryReader } from './registry/repository-reader.js';
+import { checkSbomFile } from './sbom/formats.js';
 
 export type AccessOptions = Call & {
   /** Whether this run builds. */
@@ -25,15 +27,19 @@ export async function checkImageAccess(
   { push, sign = push, refuse, images, signal }: AccessOptions,
 ): Promise<void> {
   const own = project.images.filter(({ name }) => !Object.hasOwn(images, name));
+  checkAliases(project);
+  checkSbomFile(project);
   if (push) for (const image of own) checkSources(project, image);
   const given = Object.values(images).map(parseReference);
-  const signing = sign && project.images.length > 0 && project.sign;
+  const signer = sign ? checkSigner(project, { signal }) : undefined;
+  // Opening a key is slow on purpose. A build goes on meanwhile, and waits for it before it writes a tag.
+  if (push) signer?.catch(() => {});
   const repositories = [...new Set(own.map(({ repository }) => repository))].map((name) => registries.repository(name));
   await Promise.all([
     ...repositories.map((repository) => repository.checkAccess(false, { signal })),
     ...(push && refuse ? repositories.map((repository) => checkPush(repository, refuse, { signal })) : []),
     ...given.map(({ repository, version }) => registries.repository(repository).manifest(version, { signal })),
-    signing && import('./sign/signer.js').then(({ openSigner }) => openSigner(project, signing, { signal })),
+    !push && signer,
   ]);
 }
 
@@ -42,4 +48,10 @@ async function checkPush(repository: RepositoryReader, refuse: (failure: Failure
     if (!(error instanceof RegistryError)) throw error;
     refuse(error.failure);
   });
+}
+
+/** Fails where the project's images could not be signed. */
+export async function checkSigner(project: Project, call: Call): Promise<void> {
+  if (project.sign && project.images.length > 0)
+    await (await import('./sign/signer.js')).openSigner(project, project.sign, call);
 }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { ImageConfig, Project } from '../config/project.js';
 import type { Paths } from '../git/repositories.js';
 import { holds } from '../process/paths.js';
+import { copiedPaths } from './build/sources.js';
 
 /** The paths whose last change names the image. */
 export function inputsOf(project: Project, image: ImageConfig, repositoryRoot: string): Paths {
@@ -18,6 +19,6 @@ export function inputsOf(project: Project, image: ImageConfig, repositoryRoot: s
 }
 
 function sourcesOf(build: ImageConfig['build']): string[] {
-  if (build.builder === 'layers') return Object.keys(build.copy);
+  if (build.builder === 'layers') return copiedPaths(build);
   return [build.builder === 'dockerfile' ? build.context : '.'];
 }

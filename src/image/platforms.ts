@@ -42,3 +42,21 @@ export async function readSettings(
     remedy: 'Check the reference: it may name a chart or another artifact.',
   });
 }
+
+/** From `linux/arm/v7`. */
+export function parsePlatform(text: string): Platform {
+  const [os = '', architecture = '', variant] = text.split('/');
+  return { os, architecture, variant };
+}
+
+export function formatPlatform({ os, architecture, variant }: Platform): string {
+  return [os, architecture, variant].filter(Boolean).join('/');
+}
+
+/** Whether an image for `offered` is one for `wanted`. */
+export function runsOn(offered: Platform, wanted: Platform): boolean {
+  const implied: Record<string, string> = { amd64: 'v1', arm64: 'v8', arm: 'v7' };
+  const full = (platform: Platform) =>
+    formatPlatform({ ...platform, variant: platform.variant || implied[platform.architecture] });
+  return full(offered) === full(wanted);
+}

@@ -18,3 +18,13 @@ export async function together<Item, Result>(
   stop.signal.throwIfAborted();
   return Promise.all(results);
 }
+
+/** `together`, for two kinds of work. */
+export async function both<First, Second>(
+  outer: AbortSignal | undefined,
+  first: (signal: AbortSignal) => Promise<First>,
+  second: (signal: AbortSignal) => Promise<Second>,
+): Promise<[First, Second]> {
+  const results = await together([first, second], outer, (work, signal): Promise<unknown> => work(signal));
+  return results as [First, Second];
+}

@@ -1,4 +1,7 @@
+import { checkSigner } from '../image/access.js';
+import { describeAliases, moveAliases } from '../image/aliases.js';
 import { buildImage } from '../image/build/builders.js';
+import { webAddress } from '../image/build/labels.js';
 import { checkSources } from '../image/build/sources.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { type Located, locateImages } from '../image/lookup.js';
@@ -19,12 +22,15 @@ export const build: Task<Pick<Values, 'source'>, Plan, Pick<Values, 'images'>> =
     await Promise.all(located.map((entry) => check(entry, context)));
     const plan = located.map(({ image, origin }) => (image.digest ? { image } : { image, origin }));
     const predicted = { images: located.map(({ image }) => image) };
-    if (plan.some(({ origin }) => origin)) return { plan, predicted, summary: describe(plan, 'would build and push') };
+    const details = describeAliases(context.project, context.steps).join('\n');
+    if (plan.some(({ origin }) => origin))
+      return { plan, predicted, details, summary: describe(plan, 'would build and push') };
     return { plan, predicted, skip: describe(plan, '') || 'ship.yaml names no images' };
   },
 
   async run(plan, context) {
-    const { project, registries } = context;
+    const { project, registries, source, steps } = context;
+    const sourceUrl = webAddress((await (await source()).state()).url);
     const states = new Map<string, string>();
     const images = await together(plan, context.signal, async ({ image, origin }, signal) => {
       const config = project.images.find(({ name }) => name === image.name);
@@ -33,10 +39,13 @@ export const build: Task<Pick<Values, 'source'>, Plan, Pick<Values, 'images'>> =
       const progress = (text: string) => context.progress([...states.set(image.name, named(text)).values()].join('\n'));
       const digest = await buildImage({
         ...origin,
+        sourceUrl,
         project,
+        source,
         image: config,
         registries,
         repository: registries.repository(image.repository),
+        cleared: async () => steps.includes('sign') && checkSigner(project, { signal }),
         signal,
         progress,
         log: (line) => context.log(named(line)),
@@ -49,6 +58,7 @@ export const build: Task<Pick<Values, 'source'>, Plan, Pick<Values, 'images'>> =
   },
 
   summarize: (_outputs, plan) => describe(plan, 'pushed'),
+  whenFinal: moveAliases,
 };
 
 async function check({ config, image: { digest }, origin }: Located, context: ReadContext): Promise<void> {

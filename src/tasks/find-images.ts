@@ -1,4 +1,5 @@
 import { ShipError } from '../failure/error.js';
+import { describeAliases, moveAliases } from '../image/aliases.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { locateImages } from '../image/lookup.js';
 import { count, someOf } from '../text/quantities.js';
@@ -24,9 +25,10 @@ export const findImages: Task<Pick<Values, 'source'>, Image[], Pick<Values, 'ima
     return {
       ...planned,
       summary: `found ${count(images.length, 'image')}`,
-      details: images.map(referenceOf).join('\n'),
+      details: [...images.map(referenceOf), ...describeAliases(context.project, context.steps)].join('\n'),
     };
   },
 
   run: async (images) => ({ images }),
+  whenFinal: moveAliases,
 };

@@ -1,6 +1,7 @@
 import { listAttachments } from '../image/registry/attachments.js';
-import { findSbom, pushSbom, type Sbom } from '../image/sbom/attached.js';
-import { formatOf } from '../image/sbom/formats.js';
+import { attachSbom, writeSbom } from '../image/sbom/attach.js';
+import { findSbom, type Sbom } from '../image/sbom/attached.js';
+import { formatOf, sbomFileOf } from '../image/sbom/formats.js';
 import { digestOf, mustComeSigned, type Subject, subjectsOf } from '../image/subjects.js';
 import { together } from '../image/together.js';
 import { count } from '../text/quantities.js';
@@ -15,50 +16,46 @@ export const sbom: Task<Pick<Values, 'images'>, Plan, Pick<Values, 'sboms'>> = {
   gives: ['sboms'],
 
   async plan({ images }, context) {
+    const { project, registries } = context;
     const skip = (why: string) => ({ plan: [], predicted: { sboms: {} }, skip: why });
-    if (!context.project.sbom) return skip('turned off in ship.yaml');
-    const subjects = subjectsOf(context.project, images, (why) => context.warn(`No SBOM is made for ${why}`));
+    if (!project.sbom) return skip('turned off in ship.yaml');
+    const subjects = subjectsOf(project, images, (why) => context.warn(`No SBOM is made for ${why}`));
     if (subjects.length === 0) return skip('no image of this project');
+    const format = formatOf(project);
     const plan = await Promise.all(
       subjects.map(async (subject) => {
-        const repository = context.registries.repository(subject.repository);
-        return {
-          subject,
-          attached: subject.digest
-            ? await findSbom(repository, subject.digest, formatOf(context.project), context)
-            : undefined,
-        };
+        const { repository, digest } = subject;
+        const attached = digest
+          ? await findSbom(registries.repository(repository), digest, format, context)
+          : undefined;
+        return { subject, attached };
       }),
     );
     const lacking = plan.flatMap(({ subject, attached }) => (attached ? [] : subject.names));
-    if (lacking.length === 0) return { plan, predicted: byName(plan), skip: 'already attached' };
-    return { plan, predicted: byName(plan), summary: `would attach a CycloneDX SBOM to ${lacking.join(', ')}` };
+    const files = subjects.flatMap(({ names }) => names).flatMap((name) => sbomFileOf(project, name) ?? []);
+    const work = [
+      ...(lacking.length > 0 ? [`attach a list of packages (${format.name}) to ${lacking.join(', ')}`] : []),
+      ...(files.length > 0 ? [`write ${files.join(', ')}`] : []),
+    ];
+    if (work.length === 0) return { plan, predicted: byName(plan), skip: 'already attached' };
+    return { plan, predicted: byName(plan), summary: `would ${work.join(' and ')}` };
   },
 
   async run(plan, context) {
-    const { scanImage } = await import('../image/sbom/scanners.js');
-    // Where tags are immutable the list of attachments can be written only once, so that is left to `sign`.
-    const signFollows = context.project.sign !== undefined && context.steps.includes('sign');
-    const warn = (message: string) => context.warn(message);
-    context.progress('reading layers');
-    const done = await together(plan, context.signal, async ({ subject, attached }, signal) => {
-      if (attached) return { subject, attached };
-      const repository = context.registries.repository(subject.repository);
-      const digest = digestOf(subject);
-      const bom = await scanImage(context.project, repository, digest, { signal, warn });
-      const pushed = await pushSbom(
-        repository,
-        digest,
-        {
-          document: bom,
-          packages: bom.components.filter(({ type }) => type !== 'operating-system' && type !== 'file').length,
-        },
-        formatOf(context.project),
-        { signal },
-      );
-      if (!signFollows || subject.names.every((name) => mustComeSigned(name, context)))
-        await listAttachments(repository, digest, [pushed.digest], { signal });
-      return { subject, attached: pushed };
+    const { project, registries, steps } = context;
+    const settings = project.sbom;
+    if (!settings) return { sboms: {} };
+    const done = await together(plan, context.signal, async ({ subject, attached: found }, signal) => {
+      const attached = found ?? (await attachSbom(subject, settings, { ...context, signal }));
+      // Where tags are immutable the list of attachments can be written only once, so that is left to `sign`.
+      const signFollows =
+        project.sign && steps.includes('sign') && subject.names.some((name) => !mustComeSigned(name, context));
+      if (!found && !signFollows)
+        await listAttachments(registries.repository(subject.repository), digestOf(subject), [attached.digest], {
+          signal,
+        });
+      await writeSbom(subject, attached, { ...context, signal });
+      return { subject, attached };
     });
     return byName(done);
   },

@@ -3,6 +3,7 @@ import { execa } from 'execa';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { loadProject } from '../../src/config/load.js';
 import { checkImageAccess } from '../../src/image/access.js';
+import { webAddress } from '../../src/image/build/labels.js';
 import { referenceOf } from '../../src/image/image.js';
 import { inputsOf } from '../../src/image/inputs.js';
 import { DOCKER, OCI } from '../../src/image/registry/formats.js';
@@ -11,20 +12,9 @@ import { tagOf } from '../../src/image/tag.js';
 import { build } from '../../src/tasks/build.js';
 import { findImages } from '../../src/tasks/find-images.js';
 import { withProgram } from '../support/sandbox.js';
-import { checkout, client, failing, inspect, pushImage, runTasks, watchedRegistry } from './fixture.js';
+import { checkout, client, failing, inspect, layered, pushImage, runTasks, watchedRegistry } from './fixture.js';
 
 afterEach(() => vi.unstubAllEnvs());
-
-async function layered(layers = {}, files = {}, settings = {}) {
-  const registry = await watchedRegistry();
-  const made = {
-    base: 'scratch',
-    copy: { app: '/app' },
-    ...(typeof layers === 'function' ? layers(registry) : layers),
-  };
-  const images = [{ repository: `${registry.host}/app`, build: { layers: made } }];
-  return { registry, repo: await checkout({ images, ...settings }, files) };
-}
 
 describe('the tag', () => {
   const sha = '0123456789abcdef0123456789abcdef01234567';
@@ -134,6 +124,7 @@ describe('the layers builder', () => {
       entrypoint: ['node'],
       env: { TZ: 'UTC' },
     }));
+    await repo.git('remote', 'set-url', 'origin', 'git@git.test:shop/api.git');
     const config = { Env: ['PATH=/bin', 'TZ=CET'], Cmd: ['sh'], User: 'node' };
     const manifests = [];
     for (const architecture of ['arm64', 'amd64']) {
@@ -160,7 +151,10 @@ describe('the layers builder', () => {
       Env: ['PATH=/bin', 'TZ=UTC'],
       Entrypoint: ['node'],
       User: 'node',
-      Labels: { 'org.opencontainers.image.revision': await repo.head() },
+      Labels: {
+        'org.opencontainers.image.revision': await repo.head(),
+        'org.opencontainers.image.source': 'https://git.test/shop/api',
+      },
     });
   });
 });
@@ -221,6 +215,50 @@ describe('other ways to an image', () => {
   });
 });
 
+describe('aliases', () => {
+  test.each([build, findImages])('move when the release of $name is final, and once', async (task) => {
+    const { registry, repo } = await layered({}, {}, {}, { aliases: ['latest', 'in-{env}'] });
+    const dry = await runTasks(repo, [build], { dry: true, steps: ['build', 'rollout'] });
+    expect(dry.planned.build.details).toContain(`would move ${registry.host}/app:in-live`);
+    await runTasks(repo, [build]);
+    registry.requests.length = 0;
+    const { finish, image } = await runTasks(repo, [task]);
+    expect(registry.writes()).toEqual([]);
+    await finish();
+    await (await runTasks(repo, [task])).finish();
+    expect(registry.writes().sort()).toEqual(['PUT /v2/app/manifests/in-live', 'PUT /v2/app/manifests/latest']);
+    expect((await client(image.repository).manifest('in-live', {})).descriptor.digest).toBe(image.digest);
+  });
+
+  test("are not set in another's repository", async () => {
+    const { registry, repo } = await layered({}, {}, {}, { aliases: 'latest' });
+    await pushImage(`${registry.inner}/theirs`, '1', [{ a: 'a' }]);
+    const { finish, warnings } = await runTasks(repo, [build], { images: { app: `${registry.host}/theirs:1` } });
+    await finish();
+    expect([warnings, registry.writes()]).toEqual([[expect.stringContaining('stay where they are')], []]);
+  });
+});
+
+test.each([
+  [{ aliases: 'latest' }, {}, 'r.test/app:latest is given twice'],
+  [{}, { sbom: { file: 'sbom.json' } }, 'SBOMs of all images'],
+])('two images with %j %j are refused before any request', async (shared, settings, message) => {
+  const images = ['a', 'b'].map((name) => ({ name, repository: 'r.test/app', tag: `${name}-{sha}`, ...shared }));
+  const project = await loadProject({ config: (await checkout({ images, ...settings })).path('ship.yaml') });
+  await expect(checkImageAccess(project, undefined, { images: {}, push: false })).rejects.toThrow(message);
+});
+
+test.each([
+  ['git@Git.test:shop/api.git', 'https://git.test/shop/api'],
+  ['ssh://git@git.test:2222/shop/api.git/', 'https://git.test/shop/api'],
+  ['https://me:secret@git.test/shop/api?token=secret', 'https://git.test/shop/api'],
+  ['http://git.test:3000/shop/api.git', 'http://git.test:3000/shop/api'],
+  ['file://host/srv/api.git', undefined],
+  ['../api.git', undefined],
+  ['C:\\git\\api', undefined],
+  [undefined, undefined],
+])('the source label of %s is %s', (remote, expected) => expect(webAddress(remote)).toBe(expected));
+
 test('access checks find a missing source, key or registry without a write', async () => {
   const { registry, repo } = await layered({ copy: { dist: '/app' } }, {}, { sign: { key: 'cosign.key' } });
   const project = await loadProject({ config: repo.path('ship.yaml') });
@@ -230,7 +268,7 @@ test('access checks find a missing source, key or registry without a write', asy
   await expect(check({ push: true })).rejects.toMatchObject(failing('BuildSourceMissing'));
   mkdirSync(repo.path('dist'));
   await check({ push: true, sign: false });
-  await expect(check({ push: true })).rejects.toMatchObject(failing('SecretMissing'));
+  await expect(check({ push: false, sign: true })).rejects.toMatchObject(failing('SecretMissing'));
   registry.intercept = (_, response) => response.writeHead(404).end('<html>');
   await expect(check({ push: false })).rejects.toMatchObject(failing('BadRegistry'));
   expect(registry.writes()).toEqual([]);

@@ -23,7 +23,7 @@ test('the first program that works is chosen, and each failure is shown where no
 });
 
 describe('commands', () => {
-  const job = (dockerfile, reference) => ({
+  const job = (dockerfile, reference, settings = {}) => ({
     project: { dir: '/p', insecureRegistries: ['lab.test'] },
     build: {
       dockerfile: 'Dockerfile',
@@ -31,11 +31,14 @@ describe('commands', () => {
       args: { MODE: 'fast', URL: 'x/t0ken' },
       secrets: {},
       platforms: [],
+      cacheFrom: [],
+      cacheTo: [],
+      ...settings,
     },
     variables: ['t0ken'],
     dockerfile,
     reference,
-    commit: 'c',
+    labels: {},
   });
 
   test.each(['docker', 'podman', 'buildah'])('%s gets values from the environment in its own', (engine) => {
@@ -54,6 +57,22 @@ describe('commands', () => {
     expect([build, push].map((command) => command.includes('--tls-verify=false'))).toEqual(expected);
   });
 
+  test.each([
+    [
+      'docker',
+      'r.test/c',
+      ['--cache-from=type=registry,ref=r.test/c', '--cache-to=type=registry,ref=r.test/c,mode=max'],
+    ],
+    ['docker', 'type=gha', ['--cache-from=type=gha', '--cache-to=type=gha']],
+    ['podman', 'r.test/c', ['--layers', '--cache-from=r.test/c', '--cache-to=r.test/c']],
+  ])('%s is given the cache %s', (engine, cache, expected) => {
+    const { build } = engineCommands(
+      engine,
+      job('FROM scratch', 'r.test/a:1', { cacheFrom: [cache], cacheTo: [cache] }),
+    );
+    expect(build.filter((word) => /^--(cache|layers)/.test(word))).toEqual(expected);
+  });
+
   test('pulled images are found through arguments, comments and continued lines', () => {
     const text =
       '\uFEFFARG B="x/b"\r\n# FROM no\r\nfrom --platform=$P \\\r\n ${B}:$V as One\r\nFROM one\r\nCOPY --from=0 a a';
@@ -62,12 +81,17 @@ describe('commands', () => {
 });
 
 withProgram('buildah')('with buildah', () => {
-  async function project(settings, dockerfile) {
-    const { host } = await watchedRegistry();
+  function newStorage() {
     const storage = scratch();
     writeFileSync(join(storage, 'conf'), `[storage]\ndriver="vfs"\ngraphroot="${storage}/g"\nrunroot="${storage}/r"\n`);
     vi.stubEnv('CONTAINERS_STORAGE_CONF', join(storage, 'conf'));
-    const images = [{ repository: `${host}/app`, build: { program: 'buildah', ...settings } }];
+  }
+
+  async function project(settings, dockerfile) {
+    const { host } = await watchedRegistry();
+    newStorage();
+    const given = JSON.parse(JSON.stringify(settings).replaceAll('HOST', host));
+    const images = [{ repository: `${host}/app`, build: { program: 'buildah', ...given } }];
     return { host, repo: await checkout({ images }, { Dockerfile: dockerfile.replace('HOST', host) }) };
   }
 
@@ -89,6 +113,18 @@ withProgram('buildah')('with buildah', () => {
     const { content } = await client(image.repository).manifest(image.tag, {});
     expect(content.manifests.map(({ platform }) => platform.architecture).sort()).toEqual(['amd64', 'arm64']);
     expect(values.sboms.app.packages).toBe(1);
+  });
+
+  test('a new machine takes the steps that another left in the cache', async () => {
+    const { repo } = await project(
+      { cacheFrom: 'HOST/cache', cacheTo: 'HOST/cache' },
+      'FROM scratch\nCOPY app /app\nCOPY note /',
+    );
+    await repo.commit('Note', { note: '1' });
+    await runTasks(repo, [build]);
+    await repo.commit('Note', { note: '2' });
+    newStorage();
+    expect((await runTasks(repo, [build])).logs.filter((line) => line.includes('Using cache'))).toHaveLength(1);
   });
 
   test('a failed build shows its log', async () => {

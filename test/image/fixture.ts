@@ -63,14 +63,14 @@ export async function runTasks(repo, tasks, { dry = false, images = {}, steps = 
   const project = await loadProject({ config: repo.path('ship.yaml') });
   const registries = openRegistries({ insecure: [] });
   const source = await openSource(repo.dir);
-  const result = { values: {}, planned: {}, warnings: [], logs: [] };
+  const result = { values: {}, planned: {}, warnings: [], logs: [], progress: [] };
   const context = {
     project,
     steps,
     options: { images },
     source: async () => source,
     signal: new AbortController().signal,
-    progress() {},
+    progress: (text) => result.progress.push(text),
     log: (line) => result.logs.push(line),
     warn: (message) => result.warnings.push(message),
   };
@@ -81,15 +81,17 @@ export async function runTasks(repo, tasks, { dry = false, images = {}, steps = 
     const outputs = dry || planned.skip ? planned.predicted : await task.run(plan, { ...context, registries });
     Object.assign(result.values, outputs);
   }
-  return { ...result, image: result.values.images?.[0] };
+  const finish = () => Promise.all(tasks.map((task) => task.whenFinal?.(result.values, { ...context, registries })));
+  return { ...result, finish, image: result.values.images?.[0] };
 }
 
-/** Text is a file's content; an object is a header's fields. */
+/** Text or bytes are a file's content; an object is a header's fields. */
 export function tarOf(files) {
   const parts = Object.entries(files).flatMap(([path, value]) => {
-    const body = Buffer.from(typeof value === 'string' ? value : '');
+    const isFile = typeof value === 'string' || Buffer.isBuffer(value);
+    const body = Buffer.from(isFile ? value : '');
     const block = Buffer.alloc(512);
-    const fields = typeof value === 'string' ? { type: 'File' } : value;
+    const fields = isFile ? { type: 'File' } : value;
     new Header({ path, mode: 0o644, size: body.length, mtime: new Date(0), ...fields }).encode(block);
     return [block, body, Buffer.alloc((512 - (body.length % 512)) % 512)];
   });
@@ -114,8 +116,8 @@ export async function pushImage(name, tag, layers, settings = {}, layerType = OC
   return target.putManifest({ config: config.descriptor, layers: blobs.map((blob) => blob.descriptor) }, tag, {});
 }
 
-/** An image's manifest, its configuration, and the entries of its top layer. */
-export async function inspect({ repository: name, digest }) {
+/** An image's manifest, its configuration, and the entries of one layer: by default the top one. */
+export async function inspect({ repository: name, digest }, layer = -1) {
   const from = client(name);
   const { content: manifest } = await from.manifest(digest, {});
   const entries = {};
@@ -126,8 +128,20 @@ export async function inspect({ repository: name, digest }) {
       entries[entry.path].text += chunk;
     });
   };
-  new Parser({ onReadEntry }).end(gunzipSync(await buffer(from.blob(manifest.layers.at(-1), {}))));
+  new Parser({ onReadEntry }).end(gunzipSync(await buffer(from.blob(manifest.layers.at(layer), {}))));
   return { manifest, entries, settings: JSON.parse(await from.document(manifest.config, {})) };
 }
 
 export const failing = (reason, rest = {}) => ({ failure: { reason, ...rest } });
+
+/** A project with one `layers` image, and a registry of its own. */
+export async function layered(layers = {}, files = {}, settings = {}, image = {}) {
+  const registry = await watchedRegistry();
+  const made = {
+    base: 'scratch',
+    copy: { app: '/app' },
+    ...(typeof layers === 'function' ? layers(registry) : layers),
+  };
+  const images = [{ repository: `${registry.host}/app`, build: { layers: made }, ...image }];
+  return { registry, repo: await checkout({ images, ...settings }, files) };
+}

@@ -110,7 +110,9 @@ describe('tokens', () => {
 
   test('show a missing right to push without a write', async () => {
     const registry = await tokenRegistry(['pull']);
-    const project = { images: [{ name: 'app', repository: `${registry.host}/app`, build: { builder: 'command' } }] };
+    const project = {
+      images: [{ name: 'app', repository: `${registry.host}/app`, aliases: [], build: { builder: 'command' } }],
+    };
     const refusals = [];
     const options = { push: true, images: {}, refuse: (failure) => refusals.push(failure) };
     await checkImageAccess(project, openRegistries({ insecure: [] }).readOnly(), options);
@@ -164,13 +166,15 @@ describe('transfers', () => {
     const content = contentOf(randomBytes(100));
     await client(`${registry.inner}/base`).putBlob(content, {});
     registry.intercept = ({ url }, response) => url.includes('mount=') && response.writeHead(403).end();
-    await client(`${registry.host}/app`).copyBlob(content.descriptor, client(`${registry.host}/base`), {});
+    await client(`${registry.host}/app`).copyBlob(content, client(`${registry.host}/base`), {});
     expect(await client(`${registry.inner}/app`).hasBlob(content.descriptor, {})).toBe(true);
   });
 
   test('the read-only client has no way to write', () => {
     const reader = openRegistries({ insecure: [] }).readOnly().repository('localhost:1/app');
-    expect(['putBlob', 'copyBlob', 'putManifest', 'find'].filter((method) => method in reader)).toEqual(['find']);
+    expect(
+      ['putBlob', 'putDocument', 'copyBlob', 'putManifest', 'tag', 'find'].filter((method) => method in reader),
+    ).toEqual(['find']);
   });
 });
 

@@ -1,4 +1,4 @@
-import { createPublicKey } from 'node:crypto';
+import { createPublicKey, randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -9,6 +9,7 @@ import { generateKeyPair, loadKey } from '../../src/image/sign/keys.js';
 import { build } from '../../src/tasks/build.js';
 import { sbom } from '../../src/tasks/sbom.js';
 import { sign } from '../../src/tasks/sign.js';
+import { useGitea } from '../support/gitea.js';
 import { scratch, withProgram } from '../support/sandbox.js';
 import { checkout, client, failing, pushImage, runTasks, watchedRegistry } from './fixture.js';
 
@@ -100,6 +101,19 @@ describe('attaching', () => {
     expect(await listed(image)).toBe(1);
   });
 
+  test('the SBOM is written to a file by every real run, and never goes into the image', async () => {
+    const { repo, registry } = await project({}, { sbom: { file: 'app/{name}.json' } });
+    await runTasks(repo, ALL, { dry: true });
+    expect(await repo.git('status', '--short')).toBe('');
+    await runTasks(repo, ALL);
+    const written = await repo.read('app/app.json');
+    expect(JSON.parse(written).components).toMatchObject([{ purl: 'pkg:npm/shop@1.2.3' }]);
+    await repo.write({ 'app/app.json': 'stale' });
+    registry.requests.length = 0;
+    await runTasks(repo, ALL);
+    expect([await repo.read('app/app.json'), registry.writes()]).toEqual([written, []]);
+  });
+
   test("an image from another's repository is not signed", async () => {
     const { registry, repo } = await project();
     await pushImage(`${registry.inner}/theirs`, '1', [{ a: 'a' }]);
@@ -113,6 +127,13 @@ describe('keys', () => {
     const { repo } = await project();
     vi.stubEnv('COSIGN_PASSWORD', 'not that one');
     await expect(runTasks(repo, ALL, { dry: true })).rejects.toMatchObject(failing('WrongKeyPassword'));
+  });
+
+  test('a wrong password leaves no image behind', async () => {
+    const { repo, registry } = await project();
+    vi.stubEnv('COSIGN_PASSWORD', 'not that one');
+    await expect(runTasks(repo, ALL)).rejects.toMatchObject(failing('WrongKeyPassword'));
+    expect(registry.writes().filter((line) => line.includes('/manifests/'))).toEqual([]);
   });
 
   test.each([
@@ -171,7 +192,16 @@ withProgram('cosign')('cosign', () => {
   });
 });
 
-withProgram('syft')('sbom: syft', () => {
+withProgram('syft', 'cosign')('sbom: syft', () => {
+  test('gives SPDX, which is attested as such', async () => {
+    const { repo } = await project({}, { sbom: { format: 'spdx' } });
+    const { image, values } = await runTasks(repo, ALL);
+    const { stdout } = await verify(['verify-attestation', '--type=spdxjson'], keys.publicKey, image);
+    const { predicate } = JSON.parse(Buffer.from(JSON.parse(stdout).payload, 'base64'));
+    expect([predicate.spdxVersion, values.sboms.app.packages]).toEqual(['SPDX-2.3', 1]);
+    expect((await runTasks(repo, ALL)).planned.sign.skip).toBe('already signed');
+  });
+
   test('is attached like the built-in one', async () => {
     const { repo, listed } = await project({}, { sbom: 'syft' });
     const { image, values } = await runTasks(repo, ALL);
@@ -213,5 +243,41 @@ withProgram('docker-registry', 'cosign')('the distribution registry, with a basi
     const { image } = await runTasks(repo, ALL);
     const { stdout } = await verify(['verify-attestation', '--type=cyclonedx'], keys.publicKey, image);
     expect(JSON.parse(stdout).payloadType).toBe('application/vnd.in-toto+json');
+  });
+});
+
+withProgram(
+  'gitea',
+  'cosign',
+  'crane',
+)("Gitea's registry, with a token login", () => {
+  const gitea = useGitea();
+
+  test('takes an image, its SBOM and its signature, and a wrong password is traced to its file', async () => {
+    const { host, admin } = gitea;
+    const dir = scratch();
+    const file = join(dir, 'config.json');
+    const logIn = (password) =>
+      writeFileSync(file, JSON.stringify({ auths: { [host]: { auth: btoa(`${admin.name}:${password}`) } } }));
+    vi.stubEnv('DOCKER_CONFIG', dir);
+    const layers = { base: `${host}/${admin.name}/base:1`, copy: { app: '/app' } };
+    const images = [{ repository: `${host}/${admin.name}/app`, aliases: 'latest', build: { layers } }];
+    const repo = await checkout({ images, sign: { key: 'env://KEY' } }, { 'app/large': randomBytes(300_000) });
+    logIn('wrong-password');
+    await expect(runTasks(repo, ALL)).rejects.toThrow(new RegExp(`^${host} refused .* with the login from ${file}`));
+
+    logIn(admin.token);
+    await pushImage(`${host}/${admin.name}/base`, '1', [{ a: 'a' }]);
+    const { image, finish } = await runTasks(repo, ALL);
+    await finish();
+    const [signature, , validity] = await Promise.all([
+      verify(['verify'], keys.publicKey, image),
+      verify(['verify-attestation', '--type=cyclonedx'], keys.publicKey, image),
+      execa('crane', ['validate', '--remote', `${image.repository}:latest`]),
+    ]);
+    expect(signature.stdout).toContain(image.digest);
+    expect(validity.stdout).toMatch(/^PASS/);
+    const { planned } = await runTasks(repo, ALL);
+    expect([planned.sbom.skip, planned.sign.skip]).toEqual(['already attached', 'already signed']);
   });
 });

@@ -9,6 +9,7 @@ export async function buildImage(job: BuildJob): Promise<string> {
   const { build } = image;
   checkSources(job.project, image);
   if (build.builder === 'layers') return (await import('./layers.js')).buildLayers(build, job);
+  await job.cleared();
   if (build.builder === 'dockerfile') await (await import('./dockerfile.js')).buildDockerfile(build, job);
   else await runCommand(build.command, job);
   const pushed = await repository.find(tag, job);
@@ -30,6 +31,7 @@ async function runCommand(command: string[], job: BuildJob): Promise<void> {
       SHIP_REPOSITORY: repository,
       SHIP_TAG: job.tag,
       SHIP_COMMIT: job.commit,
+      SHIP_SOURCE_URL: job.sourceUrl,
     },
     signal: job.signal,
     onLine: job.log,

@@ -8,6 +8,7 @@ import { readSecret } from '../secret-source.js';
 import { findEngine } from './engine.js';
 import { engineCommands } from './engine-commands.js';
 import type { BuildJob } from './job.js';
+import { labelsOf } from './labels.js';
 
 export async function buildDockerfile(build: DockerfileBuild, job: BuildJob): Promise<void> {
   const { project, image, signal } = job;
@@ -21,7 +22,7 @@ export async function buildDockerfile(build: DockerfileBuild, job: BuildJob): Pr
     dockerfile: await readFile(resolve(project.dir, build.dockerfile), 'utf8'),
     variables: Object.values(image.buildVariables),
     reference: job.repository.reference(job.tag),
-    commit: job.commit,
+    labels: labelsOf(job),
     localName: `localhost/ship-${randomUUID()}`,
   });
   const run = (command: string[], reason: string, verb: string, remedy: string) => {

@@ -4,7 +4,6 @@ import { fullRepository, splitReference } from '../image.js';
 import { allowsPlainHttp } from '../registry/address.js';
 import { secretSource } from '../secret-source.js';
 import type { Engine } from './engine.js';
-import { REVISION_LABEL } from './job.js';
 
 export type EngineJob = {
   project: Pick<Project, 'dir' | 'insecureRegistries'>;
@@ -14,7 +13,7 @@ export type EngineJob = {
   /** Values that came from the environment. */
   variables: string[];
   reference: string;
-  commit: string;
+  labels: Record<string, string>;
   /** Unique to this build. */
   localName: string;
 };
@@ -30,7 +29,8 @@ export function engineCommands(engine: Engine, job: EngineJob): EngineCommands {
   const env = Object.fromEntries(hidden);
   const options = [
     `--file=${resolve(project.dir, build.dockerfile)}`,
-    `--label=${REVISION_LABEL}=${job.commit}`,
+    ...Object.entries(job.labels).map(([name, value]) => `--label=${name}=${value}`),
+    ...cacheOptions(engine, build),
     ...(build.target ? [`--target=${build.target}`] : []),
     ...(build.platforms.length ? [`--platform=${build.platforms.join(',')}`] : []),
     ...Object.entries(build.args).map(([name, value]) => `--build-arg=${name in env ? name : `${name}=${value}`}`),
@@ -55,7 +55,7 @@ export function engineCommands(engine: Engine, job: EngineJob): EngineCommands {
     allowsPlainHttp(fullRepository(splitReference(image).repository).split('/')[0] ?? '', project.insecureRegistries);
   // The flag covers every registry of a command, so it is given only where all of them are insecure anyway.
   const tls = (images: string[]) => (images.length > 0 && images.every(plain) ? ['--tls-verify=false'] : []);
-  const pull = tls(pulledImages(job.dockerfile, build.args));
+  const pull = tls([...pulledImages(job.dockerfile, build.args), ...build.cacheFrom, ...build.cacheTo]);
   const destination = [...tls([reference]), several ? localName : reference, `docker://${reference}`];
   if (!several)
     return {
@@ -69,6 +69,18 @@ export function engineCommands(engine: Engine, job: EngineJob): EngineCommands {
     cleanUp: [engine, 'manifest', 'rm', localName],
     env,
   };
+}
+
+/** A plain repository works with every program. Anything in BuildKit's `type=…` form goes to the program as it is. */
+function cacheOptions(engine: Engine, { cacheFrom, cacheTo }: DockerfileBuild): string[] {
+  const place = (text: string, more = '') =>
+    engine === 'docker' && !text.includes('=') ? `type=registry,ref=${text}${more}` : text;
+  const options = [
+    ...cacheFrom.map((text) => `--cache-from=${place(text)}`),
+    ...cacheTo.map((text) => `--cache-to=${place(text, ',mode=max')}`),
+  ];
+  // Without it, buildah keeps no step and ignores both options.
+  return engine !== 'docker' && options.length > 0 ? ['--layers', ...options] : options;
 }
 
 /** What `FROM` and `from=` name, other than the file's own stages. A variable that is not known stays as it is. */

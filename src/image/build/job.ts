@@ -1,16 +1,18 @@
-import type { ImageConfig, Project } from '../../config/project.js';
+import type { ImageConfig } from '../../config/project.js';
 import type { Voice } from '../../pipeline/task.js';
+import type { Past } from '../earlier.js';
 import type { Registries } from '../registry/registries.js';
 import type { Repository } from '../registry/repository.js';
 
 /** One image to build. `commit` is the one that its tag names. */
-export type BuildJob = Voice & {
-  project: Project;
-  image: ImageConfig;
-  tag: string;
-  commit: string;
-  registries: Registries;
-  repository: Repository;
-};
-
-export const REVISION_LABEL = 'org.opencontainers.image.revision';
+export type BuildJob = Voice &
+  Omit<Past, 'registries'> & {
+    image: ImageConfig;
+    tag: string;
+    commit: string;
+    sourceUrl?: string;
+    registries: Registries;
+    repository: Repository;
+    /** Awaited before the tag is written: fails where the image could not be signed. */
+    cleared(): Promise<unknown>;
+  };

@@ -1,50 +1,93 @@
+import { createHash } from 'node:crypto';
 import { lstatSync, readdirSync, readlinkSync, type Stats, statSync } from 'node:fs';
-import { basename, join, posix, resolve, sep } from 'node:path';
-import type { Project } from '../../config/project.js';
+import { basename, posix, resolve, sep } from 'node:path';
+import type { LayersBuild, Project } from '../../config/project.js';
 import { ShipError } from '../../failure/error.js';
-import { secretSource } from '../secret-source.js';
+import { leftOutOf } from './left-out.js';
 
-/** `path` is in the image, without the leading slash. */
+/** `path` is in the image, without the leading slash. `stamp` changes whenever the file is written. */
 export type LayerFile = { path: string; mode: number } & (
   | { type: 'Directory' }
   | { type: 'SymbolicLink'; linkpath: string }
-  | { type: 'File'; source: string; size: number }
+  | { type: 'File'; source: string; size: number; stamp: string; changedMs: number }
 );
 
+export type LayerFiles = {
+  /** For people: the `copy` entry, or its dependencies. */
+  name: string;
+  destination: string;
+  /** The same in every run on this machine. */
+  place: string;
+  /** In an order that no file system or locale changes. */
+  files: LayerFile[];
+  size: number;
+  /** Stands for the files without reading them. Absent where one is so new that a write might not show in its times. */
+  fingerprint?: string;
+};
+
+// The coarsest clock that a file system keeps.
+const SETTLED_MS = 2000;
+
 /**
- * What one `copy` entry puts in the image, in an order that no file system or locale changes.
+ * The layers of one `copy` entry: its dependencies, if it has any, and the rest.
  * The destination folder and its parents are not listed, so those of the base image keep their owners and modes.
  */
-export function* layerFiles(project: Project, source: string, destination: string): Generator<LayerFile> {
-  const key = project.sign && 'key' in project.sign && secretSource(project.sign.key, project.dir);
-  const leftOut = new Set([...project.manifestPaths, ...(key && 'file' in key ? [key.file] : [])]);
-  function* within(folder: string, into: string): Generator<LayerFile> {
-    for (const name of readdirSync(folder).sort()) {
-      const file = join(folder, name);
-      if (name === '.git' || leftOut.has(file)) continue;
-      const entry = describe(file, posix.join(into, name), lstatSync(file));
-      yield entry;
-      if (entry.type === 'Directory') yield* within(file, entry.path);
-    }
-  }
+export async function layersOf(
+  project: Project,
+  build: LayersBuild,
+  [source, destination]: [string, string],
+): Promise<LayerFiles[]> {
   const top = resolve(project.dir, source);
+  const leftOut = await leftOutOf(project, build, top);
+  const started = Date.now();
+  const own: LayerFile[] = [];
+  const dependencies: LayerFile[] = [];
+  const apart = build.dependencies.includes(basename(top)) ? [] : build.dependencies;
+  const walk = (folder: string, into: string, files: LayerFile[]) => {
+    for (const name of readdirSync(folder).sort()) {
+      const file = folder + sep + name;
+      const stats = lstatSync(file);
+      if (leftOut(file, stats)) continue;
+      const entry = describe(file, into ? `${into}/${name}` : name, stats);
+      const layer = entry.type === 'Directory' && apart.includes(name) ? dependencies : files;
+      layer.push(entry);
+      if (entry.type === 'Directory') walk(file, entry.path, layer);
+    }
+  };
   const target = posix.join('/', destination).slice(1);
   const stats = statSync(top);
-  if (stats.isDirectory()) yield* within(top, target);
-  else yield describe(top, !target || target.endsWith('/') ? target + basename(top) : target, stats);
+  if (stats.isDirectory()) walk(top, target.replace(/\/$/, ''), own);
+  else own.push(describe(top, !target || target.endsWith('/') ? target + basename(top) : target, stats));
+
+  const layer = (name: string, files: LayerFile[]): LayerFiles => {
+    const size = files.reduce((sum, file) => sum + (file.type === 'File' ? file.size : 0), 0);
+    const settled = files.every((file) => file.type !== 'File' || file.changedMs < started - SETTLED_MS);
+    const place = [project.file, name, destination].join('\0');
+    return { name, destination, place, files, size, fingerprint: settled ? fingerprintOf(files) : undefined };
+  };
+  return [...(dependencies.length ? [layer(`the dependencies in ${source}`, dependencies)] : []), layer(source, own)];
+}
+
+function fingerprintOf(files: LayerFile[]): string {
+  const detail = (file: LayerFile) => ('stamp' in file ? file.stamp : 'linkpath' in file ? file.linkpath : '');
+  const text = files.map((file) => `${file.type} ${file.mode} ${file.path}\0${detail(file)}\0`).join('');
+  return createHash('sha256').update(text).digest('hex');
 }
 
 function describe(source: string, path: string, stats: Stats): LayerFile {
-  if (posix.basename(path).startsWith('.wh.')) throw unfit(source, 'in an image, a name that starts with .wh. deletes');
+  if (/(^|\/)\.wh\./.test(path)) throw unfit(source, 'in an image, a name that starts with .wh. deletes');
   if (stats.isDirectory()) return { type: 'Directory', path, mode: 0o755 };
   if (stats.isSymbolicLink())
     return { type: 'SymbolicLink', path, mode: 0o777, linkpath: readlinkSync(source).replaceAll(sep, '/') };
   if (!stats.isFile()) throw unfit(source, 'it is a socket, pipe or device');
+  const { size, ino, mtimeMs, ctimeMs } = stats;
   // Git keeps only this bit. The others come from the machine's umask.
-  return { type: 'File', path, mode: stats.mode & 0o100 ? 0o755 : 0o644, source, size: stats.size };
+  const mode = stats.mode & 0o100 ? 0o755 : 0o644;
+  // Programs set the time of modification as they like, but not the time of change.
+  return { type: 'File', path, mode, source, size, stamp: `${size} ${ino} ${mtimeMs} ${ctimeMs}`, changedMs: ctimeMs };
 }
 
 function unfit(file: string, why: string): ShipError {
-  const remedy = 'Remove it, or narrow `copy` so that it is left out.';
+  const remedy = 'Remove it, or add it to `ignore`.';
   return new ShipError({ reason: 'CannotCopy', message: `${file} cannot go into an image: ${why}`, remedy });
 }

@@ -1,43 +1,44 @@
 import type { LayersBuild, Project } from '../../config/project.js';
 import { ShipError } from '../../failure/error.js';
 import type { Call } from '../../process/call.js';
-import { count } from '../../text/quantities.js';
-import { type ImageSettings, platformImages, readSettings } from '../platforms.js';
-import { parseReference } from '../registry/address.js';
-import { type Descriptor, DOCKER, jsonContent, OCI, type Platform } from '../registry/formats.js';
+import { formatPlatform, parsePlatform } from '../platforms.js';
+import { type Descriptor, type ImageManifest, jsonContent, OCI, type Platform } from '../registry/formats.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
-import { together } from '../together.js';
+import { SharedWork } from '../registry/shared-work.js';
+import { both, together } from '../together.js';
+import { Transfers } from '../transfers.js';
+import { readBase } from './base.js';
 import type { BuildJob } from './job.js';
-import { layerFiles } from './layer-files.js';
-import { diffIdOf, packLayer } from './pack.js';
-import { layeredSettings, PLATFORM, SCRATCH } from './settings.js';
+import { labelsOf } from './labels.js';
+import { type LayerFiles, layersOf } from './layer-files.js';
+import { packLayer } from './pack.js';
+import { findPacked, identify, OWN_LAYER, ownLayers, rememberPacked, type StoredLayer } from './reuse.js';
+import { layeredSettings } from './settings.js';
+import { copiesFor } from './sources.js';
 
-type Part = { layers: Descriptor[]; diffId?: string; settings?: ImageSettings };
+/** `copied` lets the platforms share the layers that they have in common. */
+type Job = BuildJob & { transfers: Transfers; copied: SharedWork<StoredLayer[]> };
 
-/** The base image and one layer for each `copy` entry. Resolves to the digest. */
-export async function buildLayers(build: LayersBuild, job: BuildJob): Promise<string> {
+/** The base image and the layers of each `copy` entry, for each platform. Resolves to the digest. */
+export async function buildLayers(build: LayersBuild, plain: BuildJob): Promise<string> {
+  const job: Job = { ...plain, transfers: new Transfers('pushing', plain.progress), copied: new SharedWork() };
   const { project, repository, tag } = job;
-  const copies = Object.entries(build.copy).map(([source, destination]) => async (call: Call): Promise<Part> => {
-    const layer = await packLayer(layerFiles(project, source, destination), call);
-    job.progress(`pushing ${source} (${(layer.descriptor.size / 1e6).toFixed(1)} MB)`);
-    await repository.putBlob(layer, call);
-    return { layers: [layer.descriptor], diffId: layer.diffId };
+  const images = await together(platformsOf(build), job.signal, (platform, signal) =>
+    assemble(build, platform, { ...job, signal }),
+  );
+  await job.cleared();
+  const [only] = images.length === 1 ? images : [];
+  const list = async ({ manifest, platform }: (typeof images)[number]): Promise<Descriptor> => ({
+    ...(await repository.putManifest(manifest, undefined, job)),
+    platform,
   });
-  job.progress(`packing ${count(copies.length, 'layer')}`);
-  const base = (call: Call) => bringBase(build.base, job, call);
-  const parts = await together([base, ...copies], job.signal, (part, signal) => part({ signal }));
-  const diffIds = parts.flatMap(({ diffId }) => diffId ?? []);
-  const config = jsonContent(OCI.config, layeredSettings(parts[0]?.settings ?? SCRATCH, build, diffIds, job.commit));
-  await repository.putBlob(config, job);
+  const content = only?.manifest ?? { manifests: await Promise.all(images.map(list)) };
 
   // Another run may have pushed the tag meanwhile, and a registry cannot be told to write only if it is free.
   const raced = (await repository.find(tag, job))?.descriptor.digest;
-  if (raced) {
-    await checkSameFiles(project, build, repository, { tag, digest: raced }, job);
-    return raced;
-  }
-  const layers = parts.flatMap((part) => part.layers);
-  return (await repository.putManifest({ config: config.descriptor, layers }, tag, job)).digest;
+  if (!raced) return (await repository.putManifest(content, tag, job)).digest;
+  await checkSameFiles(project, build, repository, { tag, digest: raced }, job);
+  return raced;
 }
 
 /** Refuses a tag that holds other files. Its base is not compared: that tag may have moved since. */
@@ -48,45 +49,76 @@ export async function checkSameFiles(
   { tag, digest }: { tag: string; digest: string },
   call: Call,
 ): Promise<void> {
-  const copies = Object.entries(build.copy);
-  const [settings, ours] = await Promise.all([
-    platformImages(repository, digest, call, isOurs).then(
-      ([image]) => image && readSettings(repository, image.config, call),
-    ),
-    Promise.all(copies.map(([source, destination]) => diffIdOf(layerFiles(project, source, destination), call))),
+  const copies = new Map(platformsOf(build).flatMap((platform) => copiesFor(build, platform)));
+  const identified = async (layer: LayerFiles) => ({ name: layer.name, diffId: await identify(layer, call) });
+  const [stored, layers] = await Promise.all([
+    ownLayers(repository, digest, call),
+    Promise.all([...copies].map(async (copy) => Promise.all((await layersOf(project, build, copy)).map(identified)))),
   ]);
-  const differing = copies.filter((_, at) => settings?.rootfs.diff_ids.at(at - copies.length) !== ours[at]);
-  if (differing.length === 0) return;
+  const theirs = new Set(stored.flat().map(({ diffId }) => diffId));
+  const ours = new Map(layers.flat().map(({ diffId, name }) => [diffId, name]));
+  const differing = [...ours].flatMap(([diffId, name]) => (theirs.has(diffId) ? [] : [name]));
+  if (differing.length === 0 && theirs.size === ours.size) return;
+  const where = (differing.length > 0 ? differing : [...copies.keys()]).join(', ');
   throw new ShipError({
     reason: 'TagHoldsOtherFiles',
-    message: `${repository.reference(tag)} exists, with other files than are now in ${differing.map(([source]) => source).join(', ')}`,
+    message: `${repository.reference(tag)} exists, with other files than are now in ${where}`,
     remedy:
       'A tag is never overwritten. Commit what changed, and check that `inputs` covers all that these files are made ' +
-      'from. Untracked files, and build output that varies from run to run, also cause this.',
+      'from. Untracked files, and build output that varies from run to run, also cause this: add them to `ignore`.',
   });
 }
 
-async function bringBase(reference: string, { registries, repository }: BuildJob, call: Call): Promise<Part> {
-  if (reference === 'scratch') return { layers: [] };
-  const { repository: name, version } = parseReference(reference);
-  const from = registries.repository(name);
-  const [image] = await platformImages(from, version, call, isOurs);
-  if (!image)
-    throw new ShipError({
-      reason: 'PlatformMissing',
-      message: `The base image ${reference} has nothing for ${PLATFORM.os}/${PLATFORM.architecture}`,
-      remedy: 'Choose another base, or name one of its platforms by digest.',
-    });
-  const [settings] = await Promise.all([
-    readSettings(from, image.config, call),
-    together(image.layers, call.signal, (layer, signal) => repository.copyBlob(layer, from, { signal })),
-  ]);
-  const layers = image.layers.map((layer) =>
-    layer.mediaType === DOCKER.layer ? { ...layer, mediaType: OCI.layer } : layer,
-  );
-  return { layers, settings };
+function platformsOf({ platforms }: LayersBuild): (Platform | undefined)[] {
+  return platforms.length > 0 ? platforms.map(parsePlatform) : [undefined];
 }
 
-function isOurs({ os, architecture }: Platform): boolean {
-  return os === PLATFORM.os && architecture === PLATFORM.architecture;
+/** Pushes all of one platform's image but its manifest. */
+async function assemble(
+  build: LayersBuild,
+  wanted: Platform | undefined,
+  job: Job,
+): Promise<{ manifest: ImageManifest; platform: Platform }> {
+  const [base, copied] = await both(
+    job.signal,
+    (signal) => bringBase(build, wanted, { ...job, signal }),
+    (outer) => together(copiesFor(build, wanted), outer, (copy, signal) => pushCopy(build, copy, { ...job, signal })),
+  );
+  const added = copied.flat();
+  const config = jsonContent(OCI.config, layeredSettings(base.settings, build, added, labelsOf(job)));
+  await job.repository.putDocument(config, job);
+  const { os, architecture, variant } = base.settings;
+  const layers = [...base.layers, ...added.map(({ descriptor }) => descriptor)];
+  return { manifest: { config: config.descriptor, layers }, platform: { os, architecture, variant } };
+}
+
+async function bringBase(build: LayersBuild, wanted: Platform | undefined, job: Job) {
+  const base = await readBase(build, wanted, job);
+  const { from, layers, settings } = base;
+  job.progress(`building for ${formatPlatform(settings)}`);
+  if (from)
+    await together(layers, job.signal, (descriptor, signal) => {
+      const open = () => job.transfers.count(descriptor, from.blob(descriptor, { signal }));
+      return job.repository.copyBlob({ descriptor, open }, from, { signal });
+    });
+  return base;
+}
+
+function pushCopy(build: LayersBuild, copy: [string, string], job: Job): Promise<StoredLayer[]> {
+  return job.copied.get(copy[0], job, async () =>
+    together(await layersOf(job.project, build, copy), job.signal, async (layer, signal) => {
+      const stored = (await findPacked(layer, { ...job, signal })) ?? (await pushLayer(layer, { ...job, signal }));
+      rememberPacked(layer, stored, job);
+      const { digest, size } = stored.descriptor;
+      const annotations = { [OWN_LAYER]: layer.destination };
+      return { diffId: stored.diffId, descriptor: { mediaType: OCI.layer, digest, size, annotations } };
+    }),
+  );
+}
+
+async function pushLayer({ name, files }: LayerFiles, job: Job): Promise<StoredLayer> {
+  job.progress(`packing ${name}`);
+  const layer = await packLayer(files, job);
+  await job.repository.putBlob(layer, job, () => job.transfers.count(layer.descriptor, layer.open()));
+  return layer;
 }

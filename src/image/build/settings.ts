@@ -1,12 +1,7 @@
 import type { LayersBuild } from '../../config/project.js';
 import type { ImageSettings } from '../platforms.js';
-import type { Platform } from '../registry/formats.js';
-import { REVISION_LABEL } from './job.js';
-
-/** Never the building machine's own: the digest would depend on it. */
-export const PLATFORM: Platform = { os: 'linux', architecture: 'amd64' };
-
-export const SCRATCH: ImageSettings = { rootfs: { type: 'layers', diff_ids: [] } };
+import { SOURCE_LABEL } from './labels.js';
+import { OWN_LAYER, type StoredLayer } from './reuse.js';
 
 const CREATED = '1970-01-01T00:00:00Z';
 
@@ -14,18 +9,20 @@ const CREATED = '1970-01-01T00:00:00Z';
 export function layeredSettings(
   base: ImageSettings,
   build: LayersBuild,
-  diffIds: string[],
-  commit: string,
+  layers: StoredLayer[],
+  labels: Record<string, string>,
 ): ImageSettings {
   const inherited = base.config ?? {};
   const kept = (inherited.Env ?? []).filter((entry) => !Object.hasOwn(build.env, entry.split('=')[0] ?? ''));
   // A history must account for every layer, or for none.
   const history = base.history ?? base.rootfs.diff_ids.map(() => ({}));
-  const added = Object.values(build.copy).map((to) => ({ created: CREATED, created_by: `ship: copy to ${to}` }));
+  const added = layers.map(({ descriptor }) => ({
+    created: CREATED,
+    created_by: `ship: copy to ${descriptor.annotations?.[OWN_LAYER]}`,
+  }));
+  const { [SOURCE_LABEL]: _ofBase, ...inheritedLabels } = inherited.Labels ?? {};
   return {
     ...base,
-    os: base.os || PLATFORM.os,
-    architecture: base.architecture || PLATFORM.architecture,
     created: CREATED,
     config: {
       ...inherited,
@@ -35,9 +32,9 @@ export function layeredSettings(
       Cmd: build.cmd ?? (build.entrypoint ? undefined : inherited.Cmd),
       WorkingDir: build.workdir ?? inherited.WorkingDir,
       User: build.user ?? inherited.User,
-      Labels: { ...inherited.Labels, [REVISION_LABEL]: commit },
+      Labels: { ...inheritedLabels, ...labels },
     },
-    rootfs: { type: 'layers', diff_ids: [...base.rootfs.diff_ids, ...diffIds] },
+    rootfs: { type: 'layers', diff_ids: [...base.rootfs.diff_ids, ...layers.map(({ diffId }) => diffId)] },
     history: [...history, ...added],
   };
 }

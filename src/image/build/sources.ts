@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { ImageConfig, Project } from '../../config/project.js';
+import type { ImageConfig, LayersBuild, Project } from '../../config/project.js';
 import { ShipError } from '../../failure/error.js';
+import { parsePlatform } from '../platforms.js';
 import { parseReference } from '../registry/address.js';
 
 /** Fails where something that the build reads is not there. */
@@ -17,7 +18,18 @@ export function checkSources(project: Project, { name, build }: ImageConfig): vo
   }
   if (build.builder === 'layers') {
     if (build.base !== 'scratch') parseReference(build.base);
-    for (const source of Object.keys(build.copy))
+    for (const source of copiedPaths(build))
       need(source, 'the path', 'Make it before ship runs, or correct `copy`; it is relative to ship.yaml.');
   }
+}
+
+/** The `copy` entries, with `{arch}` filled in. */
+export function copiesFor({ copy }: LayersBuild, platform?: { architecture: string }): [string, string][] {
+  return Object.entries(copy).map(([source, to]) => [source.replaceAll('{arch}', platform?.architecture ?? ''), to]);
+}
+
+/** What is copied for any of the platforms. */
+export function copiedPaths(build: LayersBuild): string[] {
+  const copies = build.platforms.flatMap((platform) => copiesFor(build, parsePlatform(platform)));
+  return build.platforms.length > 0 ? [...new Set(copies.map(([source]) => source))] : Object.keys(build.copy);
 }

@@ -37,25 +37,27 @@ export async function readAttachment(
 }
 
 /** Resolves to the artifact's digest. Without a referrers API, nobody finds it until `listAttachments`. */
-export async function pushAttachment(
+export function pushAttachment(
   repository: Repository,
   subject: string,
   { payload, annotations }: { payload: Content; annotations: Record<string, string> },
   call: Call,
 ): Promise<string> {
+  const artifact = { artifactType: payload.descriptor.mediaType, layers: [payload.descriptor], annotations };
+  return pushArtifact(repository, subject, artifact, repository.putDocument(payload, call), call);
+}
+
+/** As `pushAttachment`, for an artifact whose blobs are there once `stored` has resolved. */
+export async function pushArtifact(
+  repository: Repository,
+  subject: string,
+  artifact: Pick<ImageManifest, 'artifactType' | 'layers' | 'annotations'>,
+  stored: Promise<unknown>,
+  call: Call,
+): Promise<string> {
   const config = jsonContent(OCI.empty, {});
-  const [image] = await Promise.all([
-    repository.manifest(subject, call),
-    repository.putBlob(config, call),
-    repository.putBlob(payload, call),
-  ]);
-  const manifest: ImageManifest = {
-    artifactType: payload.descriptor.mediaType,
-    config: config.descriptor,
-    layers: [payload.descriptor],
-    subject: image.descriptor,
-    annotations,
-  };
+  const [image] = await Promise.all([repository.manifest(subject, call), repository.putBlob(config, call), stored]);
+  const manifest = { ...artifact, config: config.descriptor, subject: image.descriptor };
   return (await repository.putManifest(manifest, undefined, call)).digest;
 }
 

@@ -37,7 +37,7 @@ export type ImageManifest = {
 
 export type ImageIndex = { manifests: Descriptor[] };
 
-export type StoredManifest = { descriptor: Descriptor; content: ImageManifest | ImageIndex };
+export type StoredManifest = { descriptor: Descriptor; content: ImageManifest | ImageIndex; bytes: Buffer };
 
 /** Bytes that can be read from the start as often as an upload must be tried. */
 export type Content = { descriptor: Descriptor; open(): Iterable<Buffer> | AsyncIterable<Buffer> };
@@ -74,6 +74,7 @@ export function parseManifest(bytes: Buffer, reference: string): StoredManifest 
   const stored = (implied: string, content: StoredManifest['content']) => ({
     descriptor: describeBytes(typeof value.mediaType === 'string' ? value.mediaType : implied, bytes),
     content,
+    bytes,
   });
   // Go writes an empty list as null.
   const [manifests, layers] = [value.manifests ?? [], value.layers ?? []];

@@ -10,7 +10,7 @@ import { denial } from './refusals.js';
 import type { RegistryRequest, RegistryResponse, Transport } from './transport.js';
 
 /** What this process knows a repository to hold, by digest. Tags can move, and are never remembered. */
-export type Known = { manifests: Map<string, StoredManifest>; blobs: Map<string, Content> };
+export type Known = { manifests: Map<string, StoredManifest>; blobs: Map<string, Content>; lacksReferrers?: boolean };
 
 const ACCEPT = [OCI.manifest, OCI.index, DOCKER.manifest, DOCKER.index].join(', ');
 const LONGEST_MANIFEST = 4 * 1024 * 1024;
@@ -104,6 +104,7 @@ export class RepositoryReader {
 
   /** What the referrers API lists for `digest`. Undefined where the registry has no such API. */
   async referrers(digest: string, call: Call): Promise<Descriptor[] | undefined> {
+    if (this.known.lacksReferrers) return undefined;
     const what = `what is attached to ${this.reference(digest)}`;
     const found: Descriptor[] = [];
     const seen = new Set<string>();
@@ -111,7 +112,8 @@ export class RepositoryReader {
       const response = await this.read(page, what, { ...call, expect: seen.size ? [200] : [200, 400, 404, 405, 406] });
       seen.add(page);
       const bytes = await response.buffer(LONGEST_MANIFEST);
-      if (response.status !== 200 || !response.headers['content-type']?.includes('json')) return undefined;
+      this.known.lacksReferrers = response.status !== 200 || !response.headers['content-type']?.includes('json');
+      if (this.known.lacksReferrers) return undefined;
       const { content } = parseManifest(bytes, what);
       if ('manifests' in content) found.push(...content.manifests);
       const next = /<([^>]+)>\s*;\s*rel="?next/.exec(String(response.headers.link))?.[1];

@@ -1,7 +1,15 @@
 import { isTransient } from '../../net/network-error.js';
 import { backoffMs, isTransientStatus, pause } from '../../net/retry.js';
 import type { Call } from '../../process/call.js';
-import { type Content, type Descriptor, type ImageIndex, type ImageManifest, OCI, parseManifest } from './formats.js';
+import {
+  type Content,
+  type Descriptor,
+  type ImageIndex,
+  type ImageManifest,
+  OCI,
+  parseManifest,
+  type StoredManifest,
+} from './formats.js';
 import { RegistryError, refusal } from './refusals.js';
 import { RepositoryReader } from './repository-reader.js';
 import { SharedWork } from './shared-work.js';
@@ -12,42 +20,62 @@ const UPLOAD_ATTEMPTS = 4;
 export class Repository extends RepositoryReader {
   private readonly uploads = new SharedWork<void>();
 
-  /** Uploads a blob unless it is there. From then on, this process reads it from `content`. */
-  async putBlob(content: Content, call: Call): Promise<void> {
-    await this.ensureBlob(content, call);
+  /** Uploads a blob unless it is there, from `send` if given. From then on, this process reads it from `content`. */
+  async putBlob(content: Content, call: Call, send = content.open): Promise<void> {
+    await this.ensureBlob({ descriptor: content.descriptor, open: send }, call);
     this.known.blobs.set(content.descriptor.digest, content);
   }
 
-  /** Within one registry the blob is mounted, and never passes through this machine. */
-  copyBlob(descriptor: Descriptor, from: RepositoryReader, call: Call): Promise<void> {
-    const content = { descriptor, open: () => from.blob(descriptor, call) };
-    return this.ensureBlob(content, call, from.host === this.host ? from.path : undefined);
+  /** As `putBlob`, for what is new almost every time: asking first would cost a round trip. */
+  async putDocument(content: Content, call: Call): Promise<void> {
+    await this.ensureBlob(content, call, { presumedNew: true });
+    this.known.blobs.set(content.descriptor.digest, content);
+  }
+
+  /** `content` is a blob of `from`. Within one registry it is mounted, and never passes through this machine. */
+  copyBlob(content: Content, from: RepositoryReader, call: Call): Promise<void> {
+    return this.ensureBlob(content, call, { mountFrom: from.host === this.host ? from.path : undefined });
   }
 
   /** Writes an OCI manifest or index under `tag`, or under its digest alone. */
-  async putManifest(content: ImageManifest | ImageIndex, tag: string | undefined, call: Call): Promise<Descriptor> {
+  putManifest(content: ImageManifest | ImageIndex, tag: string | undefined, call: Call): Promise<Descriptor> {
     const mediaType = 'manifests' in content ? OCI.index : OCI.manifest;
-    const bytes = Buffer.from(JSON.stringify({ schemaVersion: 2, mediaType, ...content }));
-    const stored = parseManifest(bytes, this.name);
-    const version = tag ?? stored.descriptor.digest;
+    const stored = parseManifest(Buffer.from(JSON.stringify({ schemaVersion: 2, mediaType, ...content })), this.name);
+    return this.store(stored, tag ?? stored.descriptor.digest, call);
+  }
+
+  async tag(digest: string, tag: string, call: Call): Promise<void> {
+    await this.store(await this.manifest(digest, call), tag, call);
+  }
+
+  private async store(stored: StoredManifest, version: string, { signal }: Call): Promise<Descriptor> {
+    const { descriptor, bytes } = stored;
     const response = await this.transport.send({
       ...this.pushNeed(this.reference(version)),
-      signal: call.signal,
+      signal,
       method: 'PUT',
       target: `/v2/${this.path}/manifests/${version}`,
-      headers: { 'content-type': mediaType, 'content-length': String(bytes.length) },
+      headers: { 'content-type': descriptor.mediaType, 'content-length': String(bytes.length) },
       body: () => [bytes],
       expect: [200, 201, 202],
     });
     response.discard();
-    this.known.manifests.set(stored.descriptor.digest, stored);
-    return stored.descriptor;
+    this.known.manifests.set(descriptor.digest, stored);
+    return descriptor;
   }
 
-  private ensureBlob(content: Content, call: Call, mountFrom?: string): Promise<void> {
+  private ensureBlob(
+    content: Content,
+    call: Call,
+    { mountFrom, presumedNew }: { mountFrom?: string; presumedNew?: boolean } = {},
+  ): Promise<void> {
     return this.uploads.get(content.descriptor.digest, call, async () => {
       // A session that broke off may hold part of the blob, so each attempt starts a new one.
-      for (let attempt = 1; !(await this.hasBlob(content.descriptor, call)); attempt++) {
+      for (
+        let attempt = 1;
+        (presumedNew && attempt === 1) || !(await this.hasBlob(content.descriptor, call));
+        attempt++
+      ) {
         try {
           return await this.upload(content, call, mountFrom);
         } catch (error) {

@@ -1,18 +1,21 @@
 import { ShipError } from '../../failure/error.js';
 import type { Call } from '../../process/call.js';
 import { findAttachments, pushAttachment, readAttachment } from '../registry/attachments.js';
-import { jsonContent, jsonObject } from '../registry/formats.js';
+import { isDigest, jsonContent, jsonObject } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
-import type { SbomFormat } from './formats.js';
+import { FORMATS, type SbomFormat } from './formats.js';
 
 /** Also tells ship's SBOMs from those that other tools attached. */
 const PACKAGES = 'ship.sbom.packages';
+/** Names the artifact that holds the scans of the image's layers. */
+const SCANS = 'ship.sbom.scans';
 
 /** `digest` is the artifact's. */
 export type Sbom = { digest: string; packages: number };
 
-export type Scanned = { document: object; packages: number };
+/** `scans` pushes what saves the next run from reading the same layers, and resolves to its digest. */
+export type Scanned = { document: object; packages: number; scans?(): Promise<string | undefined> };
 
 export async function findSbom(
   repository: RepositoryReader,
@@ -28,12 +31,20 @@ export async function findSbom(
 export async function pushSbom(
   repository: Repository,
   image: string,
-  { document, packages }: Scanned,
+  { document, packages, scans }: Scanned,
   format: SbomFormat,
   call: Call,
 ): Promise<Sbom> {
-  const artifact = { payload: jsonContent(format.mediaType, document), annotations: { [PACKAGES]: String(packages) } };
-  return { digest: await pushAttachment(repository, image, artifact, call), packages };
+  const payload = jsonContent(format.mediaType, document);
+  const [published] = await Promise.all([scans?.(), repository.putDocument(payload, call)]);
+  const annotations = { [PACKAGES]: String(packages), ...(published && { [SCANS]: published }) };
+  return { digest: await pushAttachment(repository, image, { payload, annotations }, call), packages };
+}
+
+/** The digest of the artifact with the scans behind an image's built-in SBOM. */
+export async function findScans(repository: RepositoryReader, image: string, call: Call): Promise<string | undefined> {
+  const attached = await findAttachments(repository, image, FORMATS.cyclonedx.mediaType, call);
+  return attached.map(({ annotations }) => annotations[SCANS]).find(isDigest);
 }
 
 /** The document in the artifact `digest`. */

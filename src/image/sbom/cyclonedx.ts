@@ -1,11 +1,9 @@
 import { PackageURL } from 'packageurl-js';
-import spdxIds from 'spdx-license-ids/index.json' with { type: 'json' };
 import type { Inventory } from './inventory.js';
+import { licensesOf } from './licenses.js';
 import type { Distribution, Package } from './packages/reader.js';
 
 export type Bom = { components: { type?: string }[]; [field: string]: unknown };
-
-const SPDX = new Set<string>(spdxIds);
 
 /** One document for all platforms of an image. It has no time or serial number, so one digest gives one document. */
 export function cycloneDx(subject: { repository: string; digest: string }, inventories: Inventory[]): Bom {
@@ -26,7 +24,7 @@ export function cycloneDx(subject: { repository: string; digest: string }, inven
       name: item.name,
       version: item.version,
       purl,
-      licenses: item.license ? [licenseOf(item.license)] : undefined,
+      licenses: licensesOf(item.licenses ?? []),
       evidence: { occurrences: [...paths].map((location) => ({ location })) },
     }));
   const systems = system ? [{ type: 'operating-system', name: system.id, version: system.version }] : [];
@@ -42,18 +40,19 @@ export function cycloneDx(subject: { repository: string; digest: string }, inven
   };
 }
 
-function purlOf({ type, namespace, name, version, architecture }: Package, system?: Distribution): string {
+function purlOf({ type, namespace, name, version, architecture, upstream }: Package, system?: Distribution): string {
   if (type === 'npm') return new PackageURL(type, namespace, name, version).toString();
+  if (type === 'pypi') return new PackageURL(type, undefined, name.replace(/[-_.]+/g, '-'), version).toString();
+  // The library refuses the versions of Go itself, and of modules that are not quite semantic.
+  if (type === 'golang') {
+    const path = name.split('/').map(encodeURIComponent).join('/');
+    return `pkg:golang/${path}${version ? `@${encodeURIComponent(version.replace(/^go/, ''))}` : ''}`;
+  }
   const qualifiers = {
     ...(architecture && { arch: architecture }),
     ...(system && { distro: [system.id, system.version].filter(Boolean).join('-') }),
+    ...(upstream && upstream !== name && { upstream }),
   };
   const vendor = system?.id ?? (type === 'deb' ? 'debian' : 'alpine');
   return new PackageURL(type, vendor, name, version, qualifiers).toString();
-}
-
-function licenseOf(declared: string): object {
-  if (SPDX.has(declared)) return { license: { id: declared } };
-  const terms = declared.replace(/[()]/g, '').split(/ (?:AND|OR) /);
-  return terms.every((term) => SPDX.has(term)) ? { expression: declared } : { license: { name: declared } };
 }

@@ -6,7 +6,15 @@ export const dpkg = textReader(/^var\/lib\/dpkg\/status(\.d\/(?!.*\.md5sums$)[^/
     const [name, version] = [fields.get('Package'), fields.get('Version')];
     const removed = / (not-installed|config-files)$/.test(fields.get('Status') ?? '');
     return name && version && !removed
-      ? [{ type: 'deb', name, version, architecture: fields.get('Architecture') }]
+      ? [
+          {
+            type: 'deb',
+            name,
+            version,
+            architecture: fields.get('Architecture'),
+            upstream: fields.get('Source')?.replace(/ *\((.*)\)/, '@$1'),
+          },
+        ]
       : [];
   }),
 }));

@@ -11,6 +11,6 @@ export const npm = textReader(/(^|\/)package\.json$/, (text) => {
   if (!name || typeof version !== 'string' || !version) return {};
   // Old packages give an object, or a list to choose from.
   const licenses = [manifest.license ?? manifest.licenses].flat().map((item) => (isRecord(item) ? item.type : item));
-  const license = licenses.filter((item) => typeof item === 'string').join(' OR ') || undefined;
-  return { packages: [{ type: 'npm', namespace, name, version, license }] };
+  const license = licenses.filter((item) => typeof item === 'string').join(' OR ');
+  return { packages: [{ type: 'npm', namespace, name, version, licenses: license ? [license] : [] }] };
 });

@@ -1,21 +1,30 @@
-/** `type` is the package URL's. `license` is as the package declares it. */
+/** `type` is the package URL's. Each of `licenses` applies, and is as the package declares it. */
 export type Package = {
-  type: 'deb' | 'apk' | 'npm';
+  type: 'deb' | 'apk' | 'npm' | 'pypi' | 'golang';
   namespace?: string;
   name: string;
-  version: string;
+  /** Absent for a Go program that was built from a working tree. */
+  version?: string;
   architecture?: string;
-  license?: string;
+  /** The source package: Debian's security advisories go by it. */
+  upstream?: string;
+  licenses?: string[];
 };
 
 export type Distribution = { id: string; version?: string };
 
-/** What one file says. `unread` names what it holds that ship cannot list. */
-export type Evidence = { packages?: Package[]; distribution?: Distribution; unread?: string };
+/** What one file says. `unread` names what it holds that ship cannot list. `link` is a link's target. */
+export type Evidence = {
+  packages?: Package[];
+  distribution?: Distribution;
+  licenses?: string[];
+  link?: string;
+  unread?: string;
+};
 
 /** One package format. Paths have no leading slash. */
 export interface PackageReader {
-  claims(path: string): boolean;
+  claims(path: string, size: number): boolean;
   read(content: AsyncIterable<Buffer>): Promise<Evidence>;
 }
 

@@ -1,7 +1,10 @@
 import { apk } from './apk.js';
+import { copyright } from './copyright.js';
 import { dpkg } from './dpkg.js';
+import { go } from './go.js';
 import { npm } from './npm.js';
 import { osRelease } from './os-release.js';
+import { python } from './python.js';
 import type { PackageReader } from './reader.js';
 
 /** An SBOM that silently lacks a whole format would be trusted too far. */
@@ -13,8 +16,13 @@ export const READERS: PackageReader[] = [
   npm,
   dpkg,
   apk,
+  python,
+  copyright,
   osRelease,
   unread('an rpm database', /^(var\/lib|usr\/share|usr\/lib\/sysimage)\/rpm\/(Packages(\.db)?|rpmdb\.sqlite)$/),
-  unread('Python packages', /\.(dist-info\/METADATA|egg-info\/PKG-INFO)$/),
   unread('Java archives', /\.[jwe]ar$/),
+  unread('Ruby gems', /\/specifications\/.*\.gemspec$/),
+  unread('PHP packages', /(^|\/)composer\/installed\.json$/),
+  unread('.NET packages', /\.deps\.json$/),
+  go,
 ];

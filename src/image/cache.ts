@@ -1,0 +1,71 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { packagedFile } from '../config/installation.js';
+import { errorCode } from '../failure/error.js';
+import { once } from '../process/once.js';
+
+/** A layer below this size is packed or scanned sooner than it is looked up. */
+export const WORTH_REMEMBERING = 256 * 1024;
+
+const KEPT_MS = 30 * 24 * 3_600_000;
+const SEAL_LENGTH = 64;
+
+/** What another version of ship found out may be less, or in another form. */
+export const cacheVersion = once(() => String(JSON.parse(readFileSync(packagedFile('package.json'), 'utf8')).version));
+
+/** Facts about layers, kept between runs. An entry that is missing, damaged or out of reach only costs time. */
+export class Cache<Value> {
+  constructor(private readonly kind: string) {}
+
+  read(key: string): Value | undefined {
+    return unlessRefused(() => {
+      const name = this.nameOf(key);
+      const text = readFileSync(join(folder(), name), 'utf8');
+      const json = text.slice(SEAL_LENGTH);
+      return text.startsWith(sha256(name + json)) ? JSON.parse(json) : undefined;
+    });
+  }
+
+  write(key: string, value: Value): void {
+    unlessRefused(() => {
+      const name = this.nameOf(key);
+      const json = JSON.stringify(value);
+      const draft = join(folder(), randomUUID());
+      mkdirSync(folder(), { recursive: true, mode: 0o700 });
+      writeFileSync(draft, sha256(name + json) + json);
+      renameSync(draft, join(folder(), name));
+      removeOld();
+    });
+  }
+
+  private nameOf(key: string): string {
+    return `${this.kind}-${sha256(`${cacheVersion()} ${key}`)}`;
+  }
+}
+
+const removeOld = once(() => {
+  for (const name of readdirSync(folder())) {
+    const file = join(folder(), name);
+    const written = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    if (Date.now() - written > KEPT_MS) rmSync(file, { force: true });
+  }
+});
+
+function folder(): string {
+  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'ship', 'layers');
+}
+
+function sha256(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}
+
+function unlessRefused<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (errorCode(error)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,39 @@
+import type { Project, SbomSettings } from '../../config/project.js';
+import { ShipError } from '../../failure/error.js';
+import { isRecord } from '../../objects/object.js';
+import { runProgram } from '../../process/run.js';
+import { allowsPlainHttp } from '../registry/address.js';
+import { jsonObject } from '../registry/formats.js';
+import type { Scanned } from './attached.js';
+import type { ScanJob } from './builtin.js';
+
+export async function scanWithSyft(project: Project, { format }: SbomSettings, job: ScanJob): Promise<Scanned> {
+  const { repository, digest, signal } = job;
+  const plain = allowsPlainHttp(repository.host, project.insecureRegistries);
+  job.progress('running syft');
+  const output = await runProgram(
+    ['syft', 'scan', `registry:${repository.reference(digest)}`, `--output=${format}-json`],
+    {
+      cwd: project.dir,
+      env: { SYFT_CHECK_FOR_APP_UPDATE: 'false', ...(plain && { SYFT_REGISTRY_INSECURE_USE_HTTP: 'true' }) },
+      signal,
+      install: 'Install syft, or set `sbom: builtin`.',
+    },
+  );
+  const document = jsonObject(output) ?? {};
+  const records = (list: unknown) => (Array.isArray(list) ? list.filter(isRecord) : []);
+  if (format === 'spdx' && document.spdxVersion) {
+    const packages = records(document.packages).filter((item) => item.primaryPackagePurpose !== 'CONTAINER');
+    return { document, packages: packages.length };
+  }
+  if (format === 'cyclonedx' && document.bomFormat === 'CycloneDX') {
+    const packages = records(document.components).filter(({ type }) => type !== 'operating-system' && type !== 'file');
+    const metadata = isRecord(document.metadata) ? { ...document.metadata, timestamp: undefined } : undefined;
+    return { document: { ...document, serialNumber: undefined, metadata }, packages: packages.length };
+  }
+  throw new ShipError({
+    reason: 'SbomUnreadable',
+    message: `syft printed no ${format} document`,
+    remedy: 'Check that its own configuration does not redirect the output, or set `sbom: builtin`.',
+  });
+}
