@@ -75,6 +75,18 @@ export function isCut({ boundary }: View, commits: { sha: string }[]): boolean {
   return commits.some(({ sha }) => boundary.has(sha));
 }
 
+/** Whether `commits`, listed as those that `base` lacks, are so. History that is cut on its side could hold some. */
+export async function isRangeExact(view: View, base: string, commits: Commit[]): Promise<boolean> {
+  if (view.boundary.size === 0) return true;
+  if (isCut(view, commits)) return false;
+  const above = new Set([base, ...commits.map(({ sha }) => sha)]);
+  for (const { sha } of commits.filter(({ parents }) => !parents.some((parent) => above.has(parent)))) {
+    const beside = await view.git.text(['rev-list', base, `^${sha}`, '--']);
+    if (beside.split('\n').some((id) => view.boundary.has(id))) return false;
+  }
+  return true;
+}
+
 async function changedFiles({ git }: View, commits: string[]): Promise<Map<string, string[]>> {
   const changed = new Map(commits.map((sha): [string, string[]] => [sha, []]));
   if (commits.length === 0) return changed;

@@ -1,6 +1,6 @@
 import type { Call } from '../process/call.js';
 import type { History, View } from './history.js';
-import { type Commit, isCut, readLog } from './log.js';
+import { type Commit, isCut, isRangeExact, readLog } from './log.js';
 import { mentionsOf, revertedBy } from './message.js';
 import type { PastCommit, ReleaseName } from './repositories.js';
 
@@ -44,7 +44,7 @@ export async function readBetween(
   return history.search(
     async (view) => {
       const found = await readLog(view, range);
-      if (isCut(view, found)) return undefined;
+      if (!(await isRangeExact(view, base, found))) return undefined;
       return pathspecs.length > 0 ? readLog(view, [...range, ...pathspecs]) : found;
     },
     { signal },

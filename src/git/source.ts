@@ -4,7 +4,7 @@ import { ciBranch } from './branch-name.js';
 import { type Clone, openClone } from './clone.js';
 import { Copies } from './copies.js';
 import { History, type View } from './history.js';
-import { isCut, readLog, readPastShip } from './log.js';
+import { isCut, isRangeExact, readLog, readPastShip } from './log.js';
 import { mergeBase } from './merge-base.js';
 import { pathsFromRoot, pathspecs } from './pathspecs.js';
 import type { Checkout, CommitSummary, Paths, ShipCommit, SourceRepository, SourceState } from './repositories.js';
@@ -111,7 +111,7 @@ export class Source implements SourceRepository {
     const read = (view: View) => readPastShip(view, [this.clone.head, `^${base}`, '--'], { wanted: most });
     const whole = await this.history.search(async (view) => {
       const commits = await read(view);
-      return isCut(view, commits) ? undefined : commits;
+      return (await isRangeExact(view, base, commits)) ? commits : undefined;
     });
     const commits = whole ?? (await read(await this.history.view()));
     return commits.filter(({ ship }) => !ship).map(({ sha, subject }) => ({ sha, subject }));

@@ -2,12 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
+import { openSource } from '../../src/git/source.js';
 import { readOnlyBranch } from '../../src/git/branch.js';
 import {
   APP,
   commit,
   folder,
-  git,
+  git, inputs,
   MANIFEST,
   open,
   published,
@@ -255,11 +256,15 @@ describe('reverting', () => {
     expect(git(remote, 'rev-parse', 'main')).toBe(theirs);
   });
 
-  test('works on a manifest of any name', async () => {
-    const { dir } = repository({ 'app.k8s': MANIFEST });
+  test.each(['app.k8s', 'base/Kustomization', 'base/patch'])("works on %s, whose commits are known as ship's", async (file) => {
+    const { dir, first } = repository({ [file]: MANIFEST });
     const { branch, deploy } = await open(dir);
-    await branch.revert(await deploy('app.k8s'), 'failed');
-    expect(read(dir, 'app.k8s')).toBe(MANIFEST);
+    const sha = await deploy(file);
+    const source = await openSource(dir);
+    expect([(await source.lastChange(inputs(dir))).sha, await source.ownHead()]).toEqual([first, trailers(first)]);
+    await branch.revert(sha, 'failed');
+    expect(await (await openSource(dir)).recentChanges(inputs(dir), 3)).toEqual([first]);
+    expect(read(dir, file)).toBe(MANIFEST);
   });
 
   test('tries again after losing a race', async () => {

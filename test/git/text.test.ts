@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ciBranch } from '../../src/git/branch-name.js';
-import { formatMessage, parseMessage } from '../../src/git/message.js';
+import { formatMessage, parseMerged, parseMessage } from '../../src/git/message.js';
 import { revertLines } from '../../src/git/revert-lines.js';
 
 const STORED = `Revert shop in staging at 0123456789ab [skip ci]
@@ -89,4 +89,30 @@ test("a revert keeps every change but ship's", () => {
     else expect(result).toEqual({ text: text(theirs) });
   });
   fc.assert(keeps, { seed: 1, numRuns: 300 });
+});
+
+const SQUASHED = { release: 'shop', environment: 'eu west', source: '0123456789ab', images: {} };
+const WHOLE = { ...SQUASHED, source: '0123456789ab'.padEnd(40, 'c'), images: { api: 'api:1' } };
+const [TITLE, , ...TRAILERS] = formatMessage(WHOLE, { skipCi: false }).split('\n');
+
+test.each([
+  [TITLE, SQUASHED],
+  [`${TITLE} (#12)\n\nReviewed-on: somewhere\n`, SQUASHED],
+  [`${TITLE} (#12)\r\n\r\nMerge this.\r\n\r\n${TRAILERS.join('\r\n')}\r\nMore`, WHOLE],
+  ['Roll back shop in eu west to 0123456789ab (!3)', { ...SQUASHED, rollback: true }],
+  [`Fix it\n\n${TITLE}\n\n${TRAILERS.join('\n')}`, undefined],
+  [`${TITLE}, and more`, undefined],
+])("a squash of ship's pull request is read from what the forge kept: %j", (message, expected) => {
+  expect(parseMerged(message)).toEqual(expected);
+});
+
+test('every environment gets a valid branch of its own', () => {
+  const name = fc.string({ unit: fc.constantFrom(...'a._/ -@{é2e'), minLength: 1, maxLength: 4 });
+  fc.assert(
+    fc.property(name, name, (one, other) => {
+      const [a, b] = [one, other].map((environment) => proposalBranch({ release: 'shop', environment }));
+      expect([isBranchName(a), a === b]).toEqual([true, one === other]);
+    }),
+    { seed: 1 },
+  );
 });

@@ -1,0 +1,43 @@
+import { stringify } from 'yaml';
+import { loadSetting } from '../../src/cli/setting.js';
+import { deploy } from '../../src/deploy/deploy.js';
+import { loadSteps, selectSteps } from '../../src/deploy/steps.js';
+import { deployment, yamlOf } from '../support/releases.js';
+import { git } from './repositories.js';
+
+const repositoryOf = (name) => `localhost:1/${name}`;
+
+export const manifestOf = (name) => yamlOf([deployment(name, { image: `${repositoryOf(name)}:start` })]);
+
+/** An environment that only commits, so that it needs neither cluster nor registry. */
+export const shipYaml = (name, settings, manifests = 'deploy') =>
+  stringify({
+    name,
+    images: [{ repository: repositoryOf(name) }],
+    environments: { staging: { manifests, delivery: 'none', git: settings } },
+  });
+
+/** Bumps and commits in this process, with an image that is tagged by the last change to `src`. */
+export async function bumpAndCommit(dir, { dryRun = false, file = 'ship.yaml', retry = false, values = {} } = {}) {
+  const setting = await loadSetting('staging', { config: `${dir}/${file}`, retry });
+  const { name } = setting.project;
+  const tag = git(dir, 'log', '-1', '--format=%H', '--', 'src').slice(0, 12);
+  const given = {
+    images: [{ name, repository: repositoryOf(name), tag, digest: `sha256:${'a'.repeat(64)}` }],
+    ...values,
+  };
+  const pipeline = await loadSteps(setting.project);
+  const steps = await selectSteps(pipeline, ['commit'], Object.keys(given));
+  const signal = new AbortController().signal;
+  const { result } = await deploy({
+    ...setting,
+    pipeline,
+    steps,
+    values: given,
+    dryRun,
+    undo: true,
+    signal,
+    emit() {},
+  });
+  return { ...result, tag };
+}
