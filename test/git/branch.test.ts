@@ -2,13 +2,14 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { openSource } from '../../src/git/source.js';
 import { readOnlyBranch } from '../../src/git/branch.js';
+import { openSource } from '../../src/git/source.js';
 import {
   APP,
   commit,
   folder,
-  git, inputs,
+  git,
+  inputs,
   MANIFEST,
   open,
   published,
@@ -256,16 +257,19 @@ describe('reverting', () => {
     expect(git(remote, 'rev-parse', 'main')).toBe(theirs);
   });
 
-  test.each(['app.k8s', 'base/Kustomization', 'base/patch'])("works on %s, whose commits are known as ship's", async (file) => {
-    const { dir, first } = repository({ [file]: MANIFEST });
-    const { branch, deploy } = await open(dir);
-    const sha = await deploy(file);
-    const source = await openSource(dir);
-    expect([(await source.lastChange(inputs(dir))).sha, await source.ownHead()]).toEqual([first, trailers(first)]);
-    await branch.revert(sha, 'failed');
-    expect(await (await openSource(dir)).recentChanges(inputs(dir), 3)).toEqual([first]);
-    expect(read(dir, file)).toBe(MANIFEST);
-  });
+  test.each(['app.k8s', 'base/Kustomization', 'base/patch'])(
+    "works on %s, whose commits are known as ship's",
+    async (file) => {
+      const { dir, first } = repository({ [file]: MANIFEST });
+      const { branch, deploy } = await open(dir);
+      const sha = await deploy(file);
+      const source = await openSource(dir);
+      expect([(await source.lastChange(inputs(dir))).sha, await source.ownHead()]).toEqual([first, trailers(first)]);
+      await branch.revert(sha, 'failed');
+      expect(await (await openSource(dir)).recentChanges(inputs(dir), 3)).toEqual([first]);
+      expect(read(dir, file)).toBe(MANIFEST);
+    },
+  );
 
   test('tries again after losing a race', async () => {
     const { dir, remote, clone } = published();

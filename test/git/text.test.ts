@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ciBranch } from '../../src/git/branch-name.js';
+import { ciBranch, isBranchName, proposalBranch } from '../../src/git/branch-name.js';
 import { formatMessage, parseMerged, parseMessage } from '../../src/git/message.js';
 import { revertLines } from '../../src/git/revert-lines.js';
 
