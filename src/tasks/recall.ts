@@ -1,5 +1,6 @@
 import { deliveryOf } from '../delivery/choose.js';
 import { type Failure, ShipError } from '../failure/error.js';
+import { moveAliases } from '../image/aliases.js';
 import { recallFromGit, recallFromRecord } from '../release/recall.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
@@ -43,5 +44,8 @@ export function recall(
       if (refusal) throw new ShipError(refusal);
       return outputs;
     },
+
+    // An alias must not go on naming the release that was taken back.
+    whenFinal: moveAliases,
   };
 }
