@@ -4,7 +4,6 @@ import { firstChecksumRule } from '../release/first-checksum.js';
 import { type Reversal, reversalsOf, reverse } from '../release/restore.js';
 import { survey } from '../release/survey.js';
 import { follow } from '../rollout/follow.js';
-import { subjectOf } from '../rollout/subject.js';
 import type { Delivery } from './delivery.js';
 import { checkDirectAccess } from './direct-access.js';
 import { followOptions } from './follow-options.js';
@@ -21,8 +20,7 @@ export const delivery: Delivery = {
       const reversals = reversalsOf(changes);
       if (reversals.length > 0) await context.save(reversals);
       for (const change of changes) for (const taken of change.taken ?? []) context.warn(`${nameOf(change)} ${taken}`);
-      const stored = await applyChanges(await context.cluster(), changes, context);
-      return [...standing, ...stored.map((object) => subjectOf(object, true))];
+      return [...standing, ...(await applyChanges(await context.cluster(), changes, context))];
     },
 
     follow: async (subjects, context) => follow(await context.cluster(), subjects, followOptions(context)),

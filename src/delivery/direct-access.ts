@@ -1,9 +1,11 @@
 import type { Access } from '../cluster/cluster.js';
 import type { Failure } from '../failure/error.js';
 import { render } from '../manifests/render.js';
-import { accessFailure, accessToDeploy, accessToRecord, deniedOf } from '../release/access.js';
+import { accessFailure, accessToDelete, accessToDeploy, accessToRecord, deniedOf } from '../release/access.js';
 import type { ReadContext } from '../release/context.js';
+import { isNeverDeleted } from '../release/marks.js';
 import { place } from '../release/placement.js';
+import { leftBehind } from '../release/prune.js';
 import { accessToCheck } from '../verify/checks.js';
 
 /** Reaches the cluster, and checks that the lock and the record can be kept there. */
@@ -30,5 +32,11 @@ async function accessToObjects(context: ReadContext): Promise<Access[]> {
     release: environment.release,
     signal: context.signal,
   });
-  return accessToDeploy((await place(manifests, await context.cluster(), namespace, context)).placed);
+  const [cluster, { record }] = await Promise.all([context.cluster(), context.past()]);
+  const { placed } = await place(manifests, cluster, namespace, context);
+  const left = leftBehind(
+    record.inventory,
+    placed.map(({ object }) => object),
+  ).filter((item) => !isNeverDeleted(item));
+  return [...accessToDeploy(placed), ...(await accessToDelete(left, cluster, context))];
 }

@@ -1,7 +1,7 @@
 import type { Access, ClusterReader } from '../cluster/cluster.js';
 import type { Failure } from '../failure/error.js';
 import { groupBy } from '../objects/group.js';
-import { groupOf, refOf } from '../objects/object.js';
+import { groupOf, type ObjectRef, refOf, typeOf } from '../objects/object.js';
 import type { Call } from '../process/call.js';
 import { accessToFollow } from '../rollout/describe.js';
 import type { Change } from './change.js';
@@ -19,8 +19,11 @@ export function accessToRecord(namespace: string): Access[] {
   ];
 }
 
-export function accessTo({ object, resource }: Placed, verb: string): Access {
-  return { verb, group: groupOf(resource), resource: resource.plural, namespace: object.metadata.namespace };
+export function accessTo({ object, resource }: Pick<Placed, 'object' | 'resource'>, verb: string): Access {
+  const { namespace, name } = object.metadata;
+  // To RBAC, a Namespace that exists lies in itself.
+  const within = typeOf(resource) === 'Namespace' && verb !== 'create' ? name : namespace;
+  return { verb, group: groupOf(resource), resource: resource.plural, namespace: within };
 }
 
 /** Undo deletes what the release created. */
@@ -37,6 +40,16 @@ export function accessToDeploy(placed: readonly Placed[]): Access[] {
     ),
     ...accessToFollow(placed.map(({ object }) => refOf(object))),
   ];
+}
+
+export async function accessToDelete(refs: readonly ObjectRef[], cluster: ClusterReader, call: Call) {
+  const places = groupBy(refs, (ref) => `${ref.apiVersion} ${ref.kind} ${ref.namespace ?? ref.name}`);
+  const accesses = [...places.values()].map(async ([ref]) => {
+    const resource = ref && (await cluster.resource(ref, call));
+    if (!resource) return [];
+    return ['get', 'delete'].map((verb) => accessTo({ object: { ...ref, metadata: ref }, resource }, verb));
+  });
+  return (await Promise.all(accesses)).flat();
 }
 
 export const accessKey = ({ verb, group, resource, subresource, namespace }: Access) =>

@@ -1,37 +1,44 @@
+import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
-import { type Cluster, hasStatus } from '../cluster/cluster.js';
+import type { Cluster } from '../cluster/cluster.js';
 import { ShipError } from '../failure/error.js';
+import { pause } from '../net/retry.js';
 import { type KubeObject, nameOf, refOf, typeOf } from '../objects/object.js';
 import type { Voice } from '../pipeline/task.js';
 import type { Call } from '../process/call.js';
+import { subjectOf } from '../rollout/subject.js';
+import type { Subject } from '../rollout/verdict.js';
 import type { Change } from './change.js';
 import { hasCondition } from './compare.js';
-import { inheritFields } from './ownership.js';
+import { CRD } from './marks.js';
 import { inPhases } from './phases.js';
-import { CRD } from './placement.js';
-import { handOverReplicas } from './replicas.js';
+import { patienceMs } from './prerequisites.js';
+import { inheritFields } from './succession.js';
 import { until } from './until.js';
 
 const IN_FLIGHT = 32;
 const LANDING_MS = 2000;
 
 /** Applies the creations and updates, phase by phase. When it settles, no write is still on its way. */
-export async function applyChanges(cluster: Cluster, changes: readonly Change[], voice: Voice): Promise<KubeObject[]> {
+export async function applyChanges(cluster: Cluster, changes: readonly Change[], voice: Voice): Promise<Subject[]> {
   const writes = changes.flatMap((change) => (change.object ? [{ ...change, object: change.object }] : []));
   const limit = pLimit(IN_FLIGHT);
-  const stored: KubeObject[] = [];
+  const stored: Subject[] = [];
   const errors: unknown[] = [];
   // A write that is cut off may still land, after the undo has looked. So those under way get a moment to finish.
   const landing = new AbortController();
+  setMaxListeners(0, landing.signal);
   voice.signal.addEventListener('abort', () =>
     setTimeout(() => landing.abort(voice.signal.reason), LANDING_MS).unref(),
   );
 
   for (const phase of inPhases(writes)) {
-    await limit.map(phase, async ({ object, first = [] }) => {
+    await limit.map(phase, async (change) => {
+      const { object, first = [] } = change;
       if (errors.length > 0 || voice.signal.aborted) return;
       try {
-        stored.push(await applyOne(cluster, object, first, { signal: landing.signal }));
+        const write = () => applyOne(cluster, object, first, { signal: landing.signal });
+        stored.push(subjectOf(await patiently(write, change, voice.signal), true));
         if (stored.length % 100 === 0) voice.progress(`${stored.length} of ${writes.length} objects`);
       } catch (error) {
         errors.push(
@@ -54,17 +61,26 @@ export async function applyOne(
   call: Call,
 ): Promise<KubeObject> {
   const ref = refOf(object);
-  if (first.includes('inherit-fields')) await inheritFields(cluster, object, call);
-  if (first.includes('hand-over-replicas')) await handOverReplicas(cluster, object, call);
-  if (first.includes('delete') && (await cluster.delete(ref, call)))
+  const autoscaled = first.includes('hand-over-replicas');
+  if (autoscaled || first.includes('inherit-fields')) await inheritFields(cluster, object, { ...call, autoscaled });
+  // In the foreground, so that the old Job's pods never run beside the new one's.
+  if (first.includes('delete') && (await cluster.delete(ref, { ...call, propagation: 'Foreground' })))
     await until(cluster, ref, 'deleted', (live) => !live, call);
 
-  const stored = await cluster.apply(object, call).catch(async (error: unknown) => {
-    // A kind whose CRD has just come in is not in the discovery that was cached.
-    if (!hasStatus(error, 404) || !(await cluster.resource(ref, { ...call, fresh: true }))) throw error;
-    return cluster.apply(object, call);
-  });
+  const stored = await cluster.apply(object, call);
   const isEstablished = (live?: KubeObject) => hasCondition(live, 'Established');
   if (typeOf(object) === CRD && !isEstablished(stored)) await until(cluster, ref, 'established', isEstablished, call);
   return stored;
+}
+
+async function patiently(write: () => Promise<KubeObject>, change: Change, signal: AbortSignal): Promise<KubeObject> {
+  const start = performance.now();
+  for (let waitMs = 50; ; waitMs = Math.min(waitMs * 2, 500)) {
+    try {
+      return await write();
+    } catch (error) {
+      if (performance.now() - start >= patienceMs(error, change)) throw error;
+    }
+    await pause(waitMs, signal);
+  }
 }

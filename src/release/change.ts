@@ -7,7 +7,7 @@ export type Change = ObjectRef & {
   object?: KubeObject;
   /** What to apply to undo an update. */
   restore?: KubeObject;
-  /** What must happen just before the apply. */
+  /** What must happen just before the apply. Handing over `replicas` includes inheriting fields. */
   first?: ('inherit-fields' | 'hand-over-replicas' | 'delete')[];
   /** The object as it is and as it will be, for the diff. Both may hold Secret values. */
   before?: KubeObject;
@@ -20,7 +20,7 @@ export type Change = ObjectRef & {
 
 /** An object that a release applied, and may later prune. */
 export type InventoryItem = ObjectRef & {
-  /** The hash of a Job that completed: it is not run again, even if it has vanished. */
+  /** The hash of a Job that completed, or of its spec: it is not run again, even if it has vanished. */
   ran?: string;
   /** The pipeline step that made it, where it is in no manifest. */
   step?: string;

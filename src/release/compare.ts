@@ -1,12 +1,14 @@
-import { ApiError, type ClusterReader } from '../cluster/cluster.js';
+import { isDeepStrictEqual } from 'node:util';
+import type { ApiError, ClusterReader } from '../cluster/cluster.js';
 import { sameContent } from '../manifests/diff.js';
 import { type KubeObject, refOf, typeOf, valueAt } from '../objects/object.js';
+import { podTemplateOf } from '../objects/pods.js';
 import type { Call } from '../process/call.js';
 import type { Change } from './change.js';
 import { standsAsApplied } from './drift.js';
-import { hashOf } from './marks.js';
-import { fieldsTaken, needsInheriting, restoreOf, withoutLeftovers } from './ownership.js';
-import { ownsReplicas, replicasOf, withReplicas } from './replicas.js';
+import { type Attempt, attempt, foresee } from './foresee.js';
+import { hashOf, isShared, sameMarks } from './marks.js';
+import { withReplicas } from './replicas.js';
 import { withLiveImages } from './stand-ins.js';
 
 export type Comparing = {
@@ -33,67 +35,44 @@ export function hasCondition(object: KubeObject | undefined, type: string): bool
 
 /** What applying one object would do, by the server's own dry run where the answer is not already certain. */
 export async function compare(comparing: Comparing, cluster: ClusterReader, call: Call): Promise<Compared> {
-  const { wanted, live, autoscaled } = comparing;
-  if (!live)
-    return compareNew(autoscaled ? withReplicas(wanted, autoscaled.replicas) : wanted, comparing, cluster, call);
-  if (isJob(live) && hasCondition(live, 'Failed')) return compareReplaced(comparing, cluster, call);
+  const { wanted, live, autoscaled, unchecked } = comparing;
+  const server = unchecked ? undefined : cluster;
+  const tryNew = async (object: KubeObject): Promise<Attempt> => (server ? attempt(server.tryApply(object, call)) : {});
+  const change = { ...refOf(wanted), object: wanted, unchecked };
+  if (!live) {
+    const object = autoscaled ? withReplicas(wanted, autoscaled.replicas) : wanted;
+    return { change: { ...change, action: 'create', object, after: object }, refusal: (await tryNew(object)).refusal };
+  }
+
+  // A Job's template is immutable, so the new one is tried under another name.
+  const replaced = async (after: KubeObject): Promise<Compared> => ({
+    change: { ...change, action: 'update', first: ['delete'], before: shown(live), after: shown(after) },
+    refusal: (await tryNew({ ...wanted, metadata: { ...wanted.metadata, name: `ship-${hashOf(wanted)}` } })).refusal,
+  });
+  if (isJob(live) && (hasCondition(live, 'Failed') || live.metadata.deletionTimestamp))
+    return replaced((await foresee({ wanted, live }, undefined, call)).after);
   if (standsAsApplied(wanted, live)) return {};
 
-  const inherits = needsInheriting(live);
-  const handsOver = autoscaled !== undefined && (inherits || ownsReplicas(live));
-  const standIn = withLiveImages(handsOver ? withReplicas(wanted, replicasOf(live)) : wanted, live, comparing.unbuilt);
-  const { tried, refusal } = await attempt(standIn.object, comparing, cluster, call);
-  if (isJob(live) && refusal?.status === 422) return compareReplaced(comparing, cluster, call);
-
-  const restore = restoreOf(live, tried);
-  const after = tried ? standIn.undo(withoutLeftovers(live, tried)) : wanted;
-  const before = tried ? live : restore;
-  if (!refusal && hashOf(live) === hashOf(wanted) && sameContent(before, after)) return {};
-  const change: Change = {
-    ...refOf(wanted),
-    action: 'update',
-    object: wanted,
-    restore: autoscaled ? withReplicas(restore, undefined) : restore,
-    first: [...(inherits ? ['inherit-fields' as const] : []), ...(handsOver ? ['hand-over-replicas' as const] : [])],
-    before,
-    after,
-    taken: tried && fieldsTaken(live, tried),
-    unchecked: comparing.unchecked,
-  };
-  return { change, refusal };
-}
-
-async function compareNew(
-  object: KubeObject,
-  comparing: Comparing,
-  cluster: ClusterReader,
-  call: Call,
-): Promise<Compared> {
-  const { refusal } = await attempt(object, comparing, cluster, call);
+  const standIn = withLiveImages(wanted, live, comparing.unbuilt);
+  const { restore, inherits, taken, refusal, ...foreseen } = await foresee(
+    { wanted: standIn.object, live, autoscaled: autoscaled !== undefined },
+    server,
+    call,
+  );
+  const after = standIn.undo(foreseen.after);
+  if (isJob(live) && (refusal?.status === 422 || !isDeepStrictEqual(podTemplateOf(live), podTemplateOf(after))))
+    return replaced(after);
+  // Whoever may only read a Namespace can still list it, as long as it has what the manifest asks for.
+  const marksStand = sameMarks(live, wanted) || (isShared(live) && !server);
+  if (!refusal && marksStand && sameContent(live, after)) return {};
+  const first: Change['first'] = inherits ? [autoscaled ? 'hand-over-replicas' : 'inherit-fields'] : [];
   return {
-    change: { ...refOf(object), action: 'create', object, after: object, unchecked: comparing.unchecked },
+    change: { ...change, action: 'update', restore, first, before: shown(live), after: shown(after), taken },
     refusal,
   };
 }
 
-// A Job's template is immutable, so the new one is tried under another name.
-async function compareReplaced(comparing: Comparing, cluster: ClusterReader, call: Call): Promise<Compared> {
-  const { wanted, live, unchecked } = comparing;
-  const renamed = { ...wanted, metadata: { ...wanted.metadata, name: `ship-${hashOf(wanted)}` } };
-  const { refusal } = await attempt(renamed, comparing, cluster, call);
-  const before = live && restoreOf(live, undefined);
-  return {
-    change: { ...refOf(wanted), action: 'update', object: wanted, first: ['delete'], before, after: wanted, unchecked },
-    refusal,
-  };
-}
-
-async function attempt(object: KubeObject, { unchecked }: Comparing, cluster: ClusterReader, call: Call) {
-  if (unchecked) return {};
-  try {
-    return { tried: await cluster.tryApply(object, call) };
-  } catch (error) {
-    if (error instanceof ApiError && ![401, 429].includes(error.status)) return { refusal: error };
-    throw error;
-  }
+/** Without the bulk that no diff shows. */
+export function shown({ status: _status, metadata: { managedFields: _fields, ...metadata }, ...body }: KubeObject) {
+  return { ...body, metadata };
 }

@@ -1,6 +1,6 @@
 import { type FieldSet, isRecord, type KubeObject } from '../objects/object.js';
 import { parseQuantity } from '../objects/quantity.js';
-import { childrenOf, keysOf, stepFor } from './field-sets.js';
+import { isLeaf, stepFor } from './field-sets.js';
 import { ownFields } from './ownership.js';
 
 /**
@@ -12,27 +12,25 @@ export function standsAsApplied(wanted: KubeObject, live: KubeObject): boolean {
   const { apiVersion: _version, kind: _kind, metadata, ...body } = wanted;
   const { name: _name, namespace: _namespace, ...marks } = metadata;
   const owned = ownFields(live);
-  return childrenOf(owned).length > 0 && holds({ ...body, metadata: marks }, live, owned);
+  return !isLeaf(owned) && holds({ ...body, metadata: marks }, live, owned);
 }
 
-const isEmpty = (value: unknown) => !value || (typeof value === 'object' && Object.keys(value).length === 0);
+export const isEmpty = (value: unknown) => !value || (typeof value === 'object' && Object.keys(value).length === 0);
 
 function holds(wanted: unknown, live: unknown, owned: FieldSet | undefined): boolean {
-  // The server leaves out empty values, but an explicit zero or false is not the same as a default.
-  if (isEmpty(wanted) && (live === undefined || live === null))
-    return owned !== undefined || typeof wanted === 'object';
-  if (wanted === null) return true;
-  if (!owned) return isEmpty(wanted) && typeof wanted === 'object' && isEmpty(live);
-  const whole = childrenOf(owned).length === 0;
+  // No one owns a keyed list that has no items.
+  if (!owned) return (wanted === null || Array.isArray(wanted)) && isEmpty(wanted) && isEmpty(live);
+  // The server leaves out empty values, and fills in a null.
+  if (wanted === null || (isEmpty(wanted) && (live === undefined || live === null))) return true;
+  const whole = isLeaf(owned);
 
   if (Array.isArray(wanted)) {
     if (!Array.isArray(live)) return false;
-    if (whole) return wanted.length === live.length && wanted.every((item, index) => holds(item, live[index], owned));
-    return wanted.every((item) =>
-      live.some((candidate) => {
-        const step = stepFor(candidate, owned);
-        return step !== undefined && sharesKeys(item, step) && holds(item, candidate, owned[step]);
-      }),
+    // Others' items do not count, but the order of ours does: init containers run in it.
+    const ours = whole ? live : live.filter((item) => stepFor(item, owned));
+    return (
+      wanted.length === ours.length &&
+      wanted.every((item, index) => holds(item, ours[index], whole ? owned : owned[stepFor(ours[index], owned) ?? '']))
     );
   }
   if (isRecord(wanted)) {
@@ -42,14 +40,4 @@ function holds(wanted: unknown, live: unknown, owned: FieldSet | undefined): boo
     );
   }
   return wanted === live || (parseQuantity(wanted) ?? Number.NaN) === parseQuantity(live);
-}
-
-// A key that the manifest leaves out, such as a port's protocol, has its default.
-function sharesKeys(item: unknown, step: string): boolean {
-  return Object.entries(keysOf(step)).every(([key, value]) => isRecord(item) && (item[key] ?? value) === value);
-}
-
-/** Whether `live` has every value of `wanted`, whatever defaults it has besides. */
-export function isWithin(wanted: unknown, live: unknown): boolean {
-  return holds(wanted, live, {});
 }

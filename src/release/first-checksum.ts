@@ -1,50 +1,69 @@
-import { isDeepStrictEqual } from 'node:util';
-import { hasStatus } from '../cluster/cluster.js';
-import { type KubeObject, keyOf, type ObjectRef, refOf } from '../objects/object.js';
+import { canonicalJson } from '../objects/canonical.js';
+import { isRecord, type KubeObject, keyOf, type ObjectRef, refOf } from '../objects/object.js';
 import { podTemplateOf } from '../objects/pods.js';
 import type { ReadContext } from './context.js';
-import { isWithin } from './drift.js';
+import { isEmpty } from './drift.js';
+import { foresee } from './foresee.js';
+import type { Sighting } from './live.js';
+import { hashFor, hashOf } from './marks.js';
+import { settled } from './placement.js';
 
 /** Whether a workload gets its first checksum now. Adding it restarts the pods, so a running one waits for a restart that is due anyway. */
 export function firstChecksumRule(
   context: ReadContext,
 ): (workload: KubeObject, uses: KubeObject[]) => Promise<boolean> {
-  const readLive = batched(context);
-  return async (workload, uses) => {
-    const [live, ...configuration] = await Promise.all([workload, ...uses].map(readLive));
-    const running = live && podTemplateOf(live);
-    if (!running || running.metadata?.annotations?.['checksum/config'] !== undefined) return true;
-    const content = (object?: KubeObject) => ['data', 'binaryData', 'spec'].map((field) => object?.[field] ?? {});
+  const look = batched(context);
+
+  async function changes(object: KubeObject, part: (object: KubeObject) => unknown): Promise<boolean> {
+    const wanted = settled(object, object.metadata.namespace || (await context.namespace()));
+    const live = await look(refOf(wanted));
+    // What cannot be read is for validate to report.
+    if (live === 'unreadable') return false;
+    if (!live || podTemplateOf(live)?.metadata?.annotations?.['checksum/config'] !== undefined) return true;
+    if (hashOf(live) === hashFor(wanted)) return false;
+    const differs = ({ after }: { after: KubeObject }) => canonicalJson(part(after)) !== canonicalJson(part(live));
+    // A needless restart is the worse mistake, so the server confirms what looks like a change.
     return (
-      !isWithin(podTemplateOf(workload), running) ||
-      uses.some((used, index) => !isDeepStrictEqual(content(used), content(configuration[index])))
+      differs(await foresee({ wanted, live }, undefined, context)) &&
+      differs(await foresee({ wanted, live }, await context.cluster(), context))
     );
+  }
+
+  // Hundreds of workloads may use one ConfigMap.
+  const known = new WeakMap<KubeObject, Promise<boolean>>();
+  const contentChanges = (used: KubeObject) => {
+    const answer = known.get(used) ?? changes(used, ({ data = {}, binaryData = {}, spec }) => [data, binaryData, spec]);
+    known.set(used, answer);
+    return answer;
+  };
+  return async (workload, uses) => {
+    const template = (object: KubeObject) => withoutEmpty(podTemplateOf(object));
+    return (await Promise.all([changes(workload, template), ...uses.map(contentChanges)])).some(Boolean);
   };
 }
 
+// Without the server, a `false` that it would leave out cannot be told from a new one.
+function withoutEmpty(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutEmpty);
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).map(([key, part]) => [key, withoutEmpty(part)]);
+  return Object.fromEntries(entries.filter(([, part]) => !isEmpty(part)));
+}
+
 // Asked for together, a kind's objects come in one list.
-function batched(context: ReadContext): (object: KubeObject) => Promise<KubeObject | undefined> {
-  let batch: { refs: ObjectRef[]; found: Promise<Map<string, KubeObject>> } | undefined;
+function batched(context: ReadContext): (ref: ObjectRef) => Promise<Sighting> {
+  let batch: { refs: ObjectRef[]; seen: Promise<Map<string, Sighting>> } | undefined;
   const read = async (refs: ObjectRef[]) => {
     await new Promise(setImmediate);
     batch = undefined;
-    const [cluster, live] = await Promise.all([context.cluster(), context.live()]);
-    const served = await Promise.all(refs.map((ref) => cluster.resource(ref, context)));
-    // What cannot be read is for validate to report, along with every other missing permission.
-    return live
-      .find(
-        refs.filter((_ref, index) => served[index]),
-        context,
-      )
-      .catch((error: unknown) => (hasStatus(error, 403) ? new Map() : Promise.reject(error)));
+    return (await context.live()).look(refs, context);
   };
-  return async (object) => {
-    const ref = { ...refOf(object), namespace: object.metadata.namespace || (await context.namespace()) };
+  return async (ref) => {
     if (!batch) {
       const refs: ObjectRef[] = [];
-      batch = { refs, found: read(refs) };
+      batch = { refs, seen: read(refs) };
     }
     batch.refs.push(ref);
-    return (await batch.found).get(keyOf(ref));
+    return (await batch.seen).get(keyOf(ref));
   };
 }

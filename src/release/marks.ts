@@ -8,7 +8,9 @@ export const RELEASE_LABEL = 'ship/release';
 export const HOME_ANNOTATION = 'ship/namespace';
 export const HASH_ANNOTATION = 'ship/hash';
 
-const SHARED = ['Namespace', 'CustomResourceDefinition.apiextensions.k8s.io'];
+export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
+
+const SHARED = ['Namespace', CRD];
 const NEVER_DELETED = [...SHARED, 'PersistentVolumeClaim', 'PersistentVolume'];
 
 /** Several releases may list these, so none owns them. */
@@ -23,13 +25,21 @@ export function marked(object: KubeObject, release: ReleaseId): KubeObject {
   const { labels, annotations } = object.metadata;
   const metadata = {
     ...object.metadata,
-    annotations: { ...annotations, [HASH_ANNOTATION]: contentHash(object).slice(0, 32) },
+    annotations: { ...annotations, [HASH_ANNOTATION]: hashFor(object) },
   };
   if (!isShared(object)) {
     metadata.labels = { ...labels, [RELEASE_LABEL]: release.name };
     Object.assign(metadata.annotations, { [HOME_ANNOTATION]: release.namespace });
   }
   return { ...object, metadata };
+}
+
+export const hashFor = (content: unknown) => contentHash(content).slice(0, 32);
+
+export function sameMarks(live: KubeObject, wanted: KubeObject): boolean {
+  const marks = ({ metadata: { labels, annotations } }: KubeObject) =>
+    [labels?.[RELEASE_LABEL], annotations?.[HOME_ANNOTATION], annotations?.[HASH_ANNOTATION]].join();
+  return isShared(live) ? hashOf(live) === hashOf(wanted) : marks(live) === marks(wanted);
 }
 
 export function hashOf(object: KubeObject | undefined): string | undefined {
@@ -43,9 +53,9 @@ export function belongsTo({ metadata }: KubeObject, release: ReleaseId): boolean
 }
 
 /** Who else says that the object is theirs. Marks that the manifest itself carries are no one else's. */
-export function otherOwner(live: KubeObject, wanted: KubeObject, release: ReleaseId): string | undefined {
+export function otherOwner(live: KubeObject, wanted: KubeObject | undefined, release: ReleaseId): string | undefined {
   if (isShared(live) || belongsTo(live, release)) return undefined;
-  const marks = ({ metadata }: KubeObject) => ({ ...metadata.labels, ...metadata.annotations });
+  const marks = (object?: KubeObject) => ({ ...object?.metadata.labels, ...object?.metadata.annotations });
   const [theirs, ours] = [marks(live), marks(wanted)];
   if (theirs[RELEASE_LABEL])
     return `the release "${theirs[RELEASE_LABEL]}" of the namespace ${theirs[HOME_ANNOTATION]}`;

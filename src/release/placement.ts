@@ -1,13 +1,13 @@
 import type { ApiResource, ClusterReader } from '../cluster/cluster.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Finding } from '../objects/finding.js';
-import { groupOf, type KubeObject, keyOf, nameOf, typeOf, valueAt } from '../objects/object.js';
+import { type KubeObject, keyOf, nameOf, typeOf, valueAt } from '../objects/object.js';
 import type { Call } from '../process/call.js';
+import { CRD } from './marks.js';
+import { LAST_APPLIED } from './succession.js';
 
-export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
-
-/** A manifest with its namespace settled. It is not `served` where its CRD comes in the same release. */
-export type Placed = Manifest & { resource: ApiResource; served: boolean };
+/** A manifest with its namespace settled. It `awaits` the CRD of this release that will have it served. */
+export type Placed = Manifest & { resource: ApiResource; awaits?: KubeObject };
 
 export function findingOn({ object, file, line }: Manifest, rule: string, message: string, remedy?: string): Finding {
   return { rule, severity: 'error', object: nameOf(object), message, remedy, file, line };
@@ -20,13 +20,16 @@ export async function place(manifests: readonly Manifest[], cluster: ClusterRead
   const served = new Map(
     await Promise.all([...samples].map(async ([key, object]) => [key, await cluster.resource(object, call)] as const)),
   );
-  const definitions = manifests.map(({ object }) => object).filter((object) => typeOf(object) === CRD);
+  const definitions = new Map(
+    manifests.flatMap(({ object }) => (typeOf(object) === CRD ? [[typeDefinedBy(object), object]] : [])),
+  );
 
   const placed = new Map<string, Placed>();
   const findings: Finding[] = [];
   for (const manifest of manifests) {
     const known = served.get(versionOf(manifest.object));
-    const resource = known ?? definedIn(definitions, manifest.object);
+    const definition = definitions.get(typeOf(manifest.object));
+    const resource = known ?? definedIn(definition, manifest.object);
     if (!resource) {
       const { apiVersion, kind } = manifest.object;
       const remedy = 'Check apiVersion and kind. A custom kind needs its CRD, in the cluster or in this release.';
@@ -43,36 +46,51 @@ export async function place(manifests: readonly Manifest[], cluster: ClusterRead
     if (twin) {
       const where = twin.file ? `, first in ${twin.file}${twin.line ? `:${twin.line}` : ''}` : '';
       findings.push(findingOn(manifest, 'duplicate-object', `is defined twice${where}`, 'Remove or rename one.'));
-    } else placed.set(keyOf(object), { ...manifest, object, resource, served: known !== undefined });
+    } else placed.set(keyOf(object), { ...manifest, object, resource, awaits: known ? undefined : definition });
   }
   return { placed: [...placed.values()], findings };
 }
 
-export function defines(definition: KubeObject, object: { apiVersion: string; kind: string }): boolean {
-  return (
-    valueAt(definition, ['spec', 'group']) === groupOf(object) &&
-    valueAt(definition, ['spec', 'names', 'kind']) === object.kind
-  );
+/** As `typeOf` gives it for the CRD's objects. */
+export function typeDefinedBy(definition: KubeObject | undefined): string {
+  return `${valueAt(definition, ['spec', 'names', 'kind'])}.${valueAt(definition, ['spec', 'group'])}`;
 }
 
-function definedIn(definitions: KubeObject[], { apiVersion, kind }: KubeObject): ApiResource | undefined {
-  const definition = definitions.find((candidate) => defines(candidate, { apiVersion, kind }));
-  if (!definition) return undefined;
+/** The API versions in which a CRD has its objects served. */
+export function versionsOf(definition: KubeObject | undefined): string[] {
+  const versions = valueAt(definition, ['spec', 'versions']);
+  const served = Array.isArray(versions) ? versions.filter((version) => version?.served) : [];
+  return served.map(({ name }) => `${valueAt(definition, ['spec', 'group'])}/${name}`);
+}
+
+function definedIn(definition: KubeObject | undefined, { apiVersion, kind }: KubeObject): ApiResource | undefined {
+  if (!versionsOf(definition).includes(apiVersion)) return undefined;
   const plural = String(valueAt(definition, ['spec', 'names', 'plural']));
   return { apiVersion, kind, plural, namespaced: valueAt(definition, ['spec', 'scope']) === 'Namespaced' };
 }
 
-// Manifests are often saved from `kubectl get`.
-function settled({ status: _status, metadata, ...body }: KubeObject, namespace: string | undefined): KubeObject {
-  const serverSet = [
-    'namespace',
-    'uid',
-    'resourceVersion',
-    'generation',
-    'creationTimestamp',
-    'managedFields',
-    'selfLink',
-  ];
-  const kept = Object.fromEntries(Object.entries(metadata).filter(([key]) => !serverSet.includes(key)));
-  return { ...body, metadata: { ...kept, name: metadata.name, ...(namespace && { namespace }) } };
+const SERVER_FIELDS = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'];
+const SERVER_ANNOTATIONS = [
+  LAST_APPLIED,
+  'deployment.kubernetes.io/revision',
+  'deprecated.daemonset.template.generation',
+];
+
+/** In `namespace`, and without what only the cluster sets: manifests are often saved from `kubectl get`. */
+export function settled({ status: _status, metadata, ...body }: KubeObject, namespace: string | undefined): KubeObject {
+  const annotations = without(metadata.annotations ?? {}, SERVER_ANNOTATIONS) as Record<string, string>;
+  // A controller fills in an aggregated role's rules.
+  if (body.kind === 'ClusterRole' && body.aggregationRule) delete body.rules;
+  return {
+    ...body,
+    metadata: {
+      ...without(metadata, [...SERVER_FIELDS, 'namespace', 'annotations']),
+      name: metadata.name,
+      ...(namespace && { namespace }),
+      ...(Object.keys(annotations).length > 0 && { annotations }),
+    },
+  };
 }
+
+const without = (map: object, keys: string[]) =>
+  Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key)));

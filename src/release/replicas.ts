@@ -1,42 +1,12 @@
-import { type Cluster, type ClusterReader, hasStatus } from '../cluster/cluster.js';
-import { isRecord, type KubeObject, refOf, valueAt } from '../objects/object.js';
+import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import { isRecord, type KubeObject, keyOf, type ObjectRef, typeOf, valueAt } from '../objects/object.js';
 import type { Call } from '../process/call.js';
-import { ownFields } from './ownership.js';
 
 const HPA = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler' };
+const SCALERS = [typeOf(HPA), 'ScaledObject.keda.sh'];
 const SCALABLE_WITHOUT_FIELD = ['Deployment', 'StatefulSet', 'ReplicaSet'];
 
 export const replicasOf = (object: KubeObject | undefined) => valueAt(object, ['spec', 'replicas']);
-export const ownsReplicas = (live: KubeObject) => valueAt(ownFields(live), ['f:spec', 'f:replicas']) !== undefined;
-
-/** Tells whether an HPA, of this release or of the cluster, targets an object. */
-export async function findAutoscaled(
-  objects: readonly KubeObject[],
-  cluster: ClusterReader,
-  call: Call,
-): Promise<(object: KubeObject) => boolean> {
-  const scalable = objects.filter(
-    (object) => replicasOf(object) !== undefined || SCALABLE_WITHOUT_FIELD.includes(object.kind),
-  );
-  const namespaces = new Set(scalable.flatMap(({ metadata }) => metadata.namespace ?? []));
-  const live = await Promise.all(
-    [...namespaces].map((namespace) =>
-      cluster
-        .list({ ...HPA, namespace }, call)
-        .catch((error: unknown) => (hasStatus(error, 403, 404) ? [] : Promise.reject(error))),
-    ),
-  );
-  const targets = new Set(
-    [...objects, ...live.flat()]
-      .filter(({ kind }) => kind === HPA.kind)
-      .map((hpa) =>
-        [hpa.metadata.namespace, ...['kind', 'name'].map((key) => valueAt(hpa, ['spec', 'scaleTargetRef', key]))].join(
-          '/',
-        ),
-      ),
-  );
-  return ({ kind, metadata }) => targets.has([metadata.namespace, kind, metadata.name].join('/'));
-}
 
 export function withReplicas(object: KubeObject, replicas: unknown): KubeObject {
   if (!isRecord(object.spec)) return object;
@@ -44,18 +14,40 @@ export function withReplicas(object: KubeObject, replicas: unknown): KubeObject 
   return { ...object, spec: replicas === undefined ? spec : { ...spec, replicas } };
 }
 
-/** Gives `replicas` a second owner. Otherwise the first apply without the field would reset it to 1. */
-export async function handOverReplicas(cluster: Cluster, object: KubeObject, call: Call): Promise<void> {
-  const { apiVersion, kind, name, namespace } = refOf(object);
-  const replicas = replicasOf(await cluster.get(refOf(object), call));
-  if (replicas === undefined) return;
-  try {
-    await cluster.apply(
-      { apiVersion, kind, metadata: { name, namespace }, spec: { replicas } },
-      { ...call, force: false, manager: 'ship-handover' },
-    );
-  } catch (error) {
-    // The HPA has just scaled it, and so owns the field already.
-    if (!hasStatus(error, 409)) throw error;
-  }
+/** Tells whether an HPA will target an object once the release is out. Those among `pruned` will not. */
+export async function findAutoscaled(
+  objects: readonly KubeObject[],
+  pruned: Promise<readonly ObjectRef[]>,
+  cluster: ClusterReader,
+  call: Call,
+): Promise<(object: KubeObject, live?: KubeObject) => boolean> {
+  const scalable = objects.filter(
+    (object) => replicasOf(object) !== undefined || SCALABLE_WITHOUT_FIELD.includes(object.kind),
+  );
+  const hidden = new Set<string | undefined>();
+  const listed = await Promise.all(
+    [...new Set(scalable.flatMap(({ metadata }) => metadata.namespace ?? []))].map((namespace) =>
+      cluster.list({ ...HPA, namespace }, call).catch((error: unknown) => {
+        if (!hasStatus(error, 403, 404)) throw error;
+        hidden.add(namespace);
+        return [];
+      }),
+    ),
+  );
+  const own = objects.filter((object) => SCALERS.includes(typeOf(object)));
+  const superseded = new Set([...own, ...(await pruned)].map(keyOf));
+  const targets = new Set([...own, ...listed.flat().filter((hpa) => !superseded.has(keyOf(hpa)))].map(targetOf));
+  return ({ kind, metadata: { namespace, name } }, live) =>
+    targets.has([namespace, kind, name].join('/')) || (hidden.has(namespace) && wasScaledByHpa(live));
+}
+
+function targetOf(scaler: KubeObject): string {
+  const target = (field: string) => valueAt(scaler, ['spec', 'scaleTargetRef', field]);
+  return [scaler.metadata.namespace, target('kind') ?? 'Deployment', target('name')].join('/');
+}
+
+/** All that there is to go by where HPAs may not be listed. */
+function wasScaledByHpa(live: KubeObject | undefined): boolean {
+  const entries = live?.metadata.managedFields ?? [];
+  return entries.some(({ manager = '', subresource }) => subresource === 'scale' && !manager.startsWith('kubectl'));
 }

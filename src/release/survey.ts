@@ -1,20 +1,30 @@
-import type { Access, ApiError } from '../cluster/cluster.js';
-import { type Failure, ShipError } from '../failure/error.js';
+import pLimit from 'p-limit';
+import type { Access } from '../cluster/cluster.js';
+import type { Failure } from '../failure/error.js';
 import { type Image, referenceOf } from '../image/image.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Finding } from '../objects/finding.js';
-import { type KubeObject, keyOf, refOf, typeOf } from '../objects/object.js';
+import { type KubeObject, keyOf, nameOf, refOf } from '../objects/object.js';
 import { accessToFollow } from '../rollout/describe.js';
-import { subjectOf } from '../rollout/subject.js';
 import type { Subject } from '../rollout/verdict.js';
-import { accessFailure, accessKey, accessTo, accessToDeploy, deniedOf, verbsFor } from './access.js';
+import { someOf } from '../text/quantities.js';
+import { accessFailure, accessKey, accessTo, accessToDelete, accessToDeploy, deniedOf, verbsFor } from './access.js';
 import type { Change, InventoryItem } from './change.js';
 import { type Compared, compare, isJob } from './compare.js';
 import type { ReadContext } from './context.js';
-import { hashOf, marked, otherOwner, type ReleaseId } from './marks.js';
-import { CRD, defines, findingOn, type Placed, place } from './placement.js';
-import { findObsolete } from './prune.js';
+import type { Sighting } from './live.js';
+import { hashFor, marked, otherOwner, type ReleaseId } from './marks.js';
+import { isNamespace, strayed, withMaker } from './namespaces.js';
+import { findingOn, type Placed, place, settled, versionsOf } from './placement.js';
+import { excuser } from './prerequisites.js';
+import { findObsolete, leftBehind } from './prune.js';
 import { findAutoscaled, replicasOf, withReplicas } from './replicas.js';
+
+// Enough to keep the connection full, without holding every object's dry run in memory at once.
+const AT_ONCE = 64;
+const NO_PERMISSION = 'no permission to ask the server';
+
+type Result = Compared & { one: Placed; live?: KubeObject; hidden: boolean };
 
 /** The release beside the cluster. */
 export type Survey = {
@@ -38,116 +48,99 @@ export async function survey(
 ): Promise<Survey> {
   const [cluster, release, past] = await Promise.all([context.cluster(), releaseOf(context), context.past()]);
   const { placed, findings } = await place(manifests, cluster, release.namespace, context);
-  findings.push(...strayed(placed, context));
   const unbuilt = images.filter(({ digest }) => !digest).map(referenceOf);
   const objects = placed.map(({ object }) => object);
+  const recorded = new Map(past.record.inventory.map((item) => [keyOf(item), item]));
+  const left = leftBehind(past.record.inventory, objects);
 
-  const asked = deniedOf(cluster, accessToDeploy(placed), context);
-  const reading = (await context.live()).find(
-    placed.filter(({ served }) => served).map(({ object }) => refOf(object)),
-    context,
-  );
-  const [denied, live, isAutoscaled, deletions] = await Promise.all([
-    asked,
-    reading.catch(async (error: unknown) => {
-      const lacking = await asked;
-      throw lacking.some(({ verb }) => verb === 'get')
-        ? new ShipError(accessFailure(lacking, cluster.identity.context))
-        : error;
-    }),
-    findAutoscaled(objects, cluster, context),
-    findObsolete(past.record.inventory, objects, release, context),
+  const obsolete = findObsolete(left, release, context);
+  const pruned = obsolete.then(({ deletions }) => deletions);
+  const [denied, seen, isAutoscaled, { unreadable }, deletions] = await Promise.all([
+    accessToDelete(left, cluster, context).then((more) =>
+      deniedOf(cluster, [...accessToDeploy(placed), ...more], context),
+    ),
+    lookAt(placed, context),
+    findAutoscaled(objects, pruned, cluster, context),
+    obsolete,
+    pruned,
   ]);
   const deniedKeys = new Set(denied.map(accessKey));
   const isDenied = (access: Access) => deniedKeys.has(accessKey(access));
-  const ran = new Map(past.record.inventory.map((item) => [keyOf(item), item.ran]));
 
-  const results = await Promise.all(
-    placed.map(async (one) => {
-      const autoscaled = isAutoscaled(one.object) ? { replicas: replicasOf(one.object) } : undefined;
-      const wanted = marked(autoscaled ? withReplicas(one.object, undefined) : one.object, release);
-      const isFreshHome =
-        past.madeNamespace && typeOf(wanted) === 'Namespace' && wanted.metadata.name === release.namespace;
-      const found = isFreshHome ? undefined : live.get(keyOf(wanted));
-      const hasRun = !found && ran.get(keyOf(wanted)) === hashOf(wanted);
-      const mayTry = !(found ? ['patch'] : ['create', 'patch']).some((verb) => isDenied(accessTo(one, verb)));
-      const unchecked = !one.served
-        ? 'its CRD comes in this release'
-        : mayTry
-          ? undefined
-          : 'no permission to ask the server';
-      const compared: Compared = hasRun
-        ? {}
-        : await compare({ wanted, live: found, autoscaled, unchecked, unbuilt }, cluster, context);
-      return { one, wanted, found, ...compared };
-    }),
-  );
+  const results = await pLimit(AT_ONCE).map(placed, async (one): Promise<Result> => {
+    const { object } = one;
+    const sighting = seen.get(keyOf(object));
+    const isFreshHome = past.madeNamespace && isNamespace(object) && object.metadata.name === release.namespace;
+    const live = isFreshHome || sighting === 'unreadable' ? undefined : sighting;
+    const known = recorded.get(keyOf(object));
+    const hidden = sighting === 'unreadable';
+    if (known && !live && (hidden || (isJob(object) && known.ran === hashFor(object.spec)))) return { one, hidden };
+
+    const autoscaled = isAutoscaled(object, live) ? { replicas: replicasOf(object) } : undefined;
+    const wanted = withMaker(marked(autoscaled ? withReplicas(object, undefined) : object, release), live, release);
+    const mayTry = !hidden && !(live ? ['patch'] : ['create', 'patch']).some((verb) => isDenied(accessTo(one, verb)));
+    const unchecked = one.awaits ? 'its CRD comes in this release' : mayTry ? undefined : NO_PERMISSION;
+    return {
+      one,
+      live,
+      hidden,
+      ...(await compare({ wanted, live, autoscaled, unchecked, unbuilt }, cluster, context)),
+    };
+  });
 
   const changes = results.flatMap(({ change }) => change ?? []);
-  for (const { one, wanted, found, change, refusal } of results) {
-    const owner = found && !context.options.adopt && otherOwner(found, wanted, release);
-    if (owner)
-      findings.push(
-        findingOn(
-          one,
-          'ownership',
-          `belongs to ${owner}`,
-          'Leave it out of this release, or take it over with --adopt.',
-        ),
-      );
-    if (!change || !refusal) continue;
-    change.unchecked = excuse(refusal, wanted, changes);
-    if (!change.unchecked)
-      findings.push({
-        ...findingOn(one, 'admission', refusal.message, refusal.failure.remedy),
-        reason: refusal.failure.reason,
-      });
-  }
-
+  const excuse = excuser(changes, release.namespace);
+  for (const { one, change, refusal } of results) if (change && refusal) change.unchecked = excuse(refusal, one.object);
   const lacking = [
-    ...results.flatMap(({ one, change }) => (change ? verbsFor(change).map((verb) => accessTo(one, verb)) : [])),
+    ...results.flatMap(({ one, change, hidden }) =>
+      (hidden ? ['get', 'patch'] : []).concat(change ? verbsFor(change) : []).map((verb) => accessTo(one, verb)),
+    ),
+    ...(await accessToDelete([...deletions, ...unreadable], cluster, context)),
     ...accessToFollow(objects.map(refOf)),
   ].filter(isDenied);
+  const uncompared = [...results.flatMap(({ one, hidden }) => (hidden ? one.object : [])), ...unreadable].map(nameOf);
+  if (uncompared.length > 0) context.warn(`not compared, for lack of permission to read: ${someOf(uncompared)}`);
+
   return {
     changes: [...changes, ...deletions],
-    findings,
-    standing: results.flatMap(({ found, change }) => (found && !change ? [subjectOf(found, false)] : [])),
+    findings: [
+      ...findings,
+      ...strayed(placed, context),
+      ...results.flatMap((result) => findingsOf(result, release, context.options.adopt)),
+    ],
+    standing: results.flatMap(({ one, live, change }) => (live && !change ? refOf(one.object) : [])),
     inventory: [
-      ...results.map(({ wanted }) => ({ ...refOf(wanted), ...(isJob(wanted) && { ran: hashOf(wanted) }) })),
+      ...objects.map((object) => ({ ...refOf(object), ...(isJob(object) && { ran: hashFor(object.spec) }) })),
       ...past.record.inventory.filter(({ step }) => step),
     ],
     refusal: lacking.length > 0 ? accessFailure(lacking, cluster.identity.context) : undefined,
   };
 }
 
-/** A dry run stores nothing, so the server refuses what rests on another object of the same release. */
-function excuse(
-  { status, message, failure }: ApiError,
-  object: KubeObject,
-  changes: readonly Change[],
-): string | undefined {
-  if (failure.reason === 'NamespaceMissing') return 'its namespace does not exist yet';
-  if (changes.some((change) => typeOf(change) === CRD && change.object && defines(change.object, object)))
-    return 'its CRD changes in this release';
-  // Admission gives no code for this: the missing object is named only in the message.
-  const missing = (status === 403 || status === 404) && /"([^"]+)" not found|with name (\S+) was found/.exec(message);
-  const awaited =
-    missing && changes.find(({ action, name }) => action === 'create' && name === (missing[1] ?? missing[2]));
-  return awaited ? `it needs ${awaited.name}, which comes in this release` : undefined;
+/** Where a CRD only gains a version, its objects may exist already, and are read in one that is served. */
+async function lookAt(placed: readonly Placed[], context: ReadContext): Promise<Map<string, Sighting>> {
+  const live = await context.live();
+  const served = placed.flatMap(({ object, awaits }) => (awaits ? [] : refOf(object)));
+  const seen = await live.look(served, context);
+  const earlier = placed.flatMap(({ object, awaits }) => {
+    const definition = awaits && seen.get(keyOf(settled(awaits, undefined)));
+    const [apiVersion] = typeof definition === 'object' ? versionsOf(definition) : [];
+    return apiVersion ? { ...refOf(object), apiVersion } : [];
+  });
+  for (const [key, sighting] of await live.look(earlier, context)) seen.set(key, sighting);
+  return seen;
 }
 
-// Whoever asks for the namespace "test" must not reach production because the manifests say so.
-function strayed(placed: readonly Placed[], { project, options }: ReadContext): Finding[] {
-  const { namespace } = project.environment;
-  const namespaced = placed.filter(({ resource }) => resource.namespaced);
-  const [first] = namespaced;
-  if (!namespace || !first || namespaced.some(({ object }) => object.metadata.namespace === namespace)) return [];
-  const message = `goes to the namespace ${first.object.metadata.namespace}; nothing of this release goes to ${namespace}`;
-  const finding = findingOn(
-    first,
-    'namespace',
-    message,
-    'Remove the namespace from the manifests, or name the same one for the release.',
-  );
-  return [{ ...finding, severity: options.namespace ? 'error' : 'warning' }];
+function findingsOf({ one, live, change, refusal }: Result, release: ReleaseId, adopt: boolean): Finding[] {
+  const owner = live && !adopt && otherOwner(live, one.object, release);
+  if (owner) {
+    const remedy = 'Leave it out of this release, or take it over with --adopt.';
+    return [findingOn(one, 'ownership', `belongs to ${owner}`, remedy)];
+  }
+  if (live?.metadata.deletionTimestamp && !isJob(live)) {
+    const waits = live.metadata.finalizers?.length ? `, and waits for ${someOf(live.metadata.finalizers)}` : '';
+    return [findingOn(one, 'terminating', `is being deleted${waits}`, 'Run again once it is gone.')];
+  }
+  if (!refusal || change?.unchecked) return [];
+  return [{ ...findingOn(one, 'admission', refusal.message, refusal.failure.remedy), reason: refusal.failure.reason }];
 }

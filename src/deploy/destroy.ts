@@ -1,0 +1,150 @@
+import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import type { Project } from '../config/project.js';
+import { deliveryOf } from '../delivery/choose.js';
+import { ShipError, UsageError } from '../failure/error.js';
+import { pause } from '../net/retry.js';
+import { type KubeObject, nameOf, type ObjectRef, refOf } from '../objects/object.js';
+import type { Voice } from '../pipeline/task.js';
+import type { Context } from '../release/context.js';
+import type { Custody } from '../release/custody.js';
+import { leaseOf } from '../release/lock.js';
+import { wasMadeBy } from '../release/namespaces.js';
+import { discardParcels, storedParts } from '../release/parcels.js';
+import { inPhases } from '../release/phases.js';
+import { deleteObjects } from '../release/prune.js';
+import { parcelsOf, recordOf } from '../release/record.js';
+import { type Left, namespaceRef, planTeardown, type Teardown } from '../release/teardown.js';
+import { formatDuration, someOf } from '../text/quantities.js';
+import { Clients, type Setting } from './clients.js';
+
+const POLL_MS = 250;
+
+export type Destroyed = {
+  outcome: 'destroyed' | 'planned' | 'unchanged';
+  /** As `context staging, namespace billing`. */
+  where: string;
+  deleted: ObjectRef[];
+  left: Left[];
+};
+
+export async function checkDestroyable({ environment }: Project): Promise<void> {
+  if ((await deliveryOf(environment)).direct) return;
+  throw new UsageError({
+    reason: 'NotDestroyable',
+    message: `with "delivery: ${environment.delivery}", ship applies nothing to ${environment.name}, so it removes nothing`,
+    remedy: 'Remove the manifests from Git, or delete the application in whatever deploys them.',
+  });
+}
+
+/** Removes what the release applied, then its record, then its lock, so that a run that is killed can be repeated. */
+export async function destroy(setting: Omit<Setting, 'steps' | 'warn'>, dryRun: boolean, voice: Voice) {
+  const clients = new Clients({ ...setting, steps: [], warn: voice.warn });
+  try {
+    return await destroyWith(clients, dryRun, voice);
+  } finally {
+    await clients.custody?.lock.free();
+    clients.close();
+  }
+}
+
+async function destroyWith(clients: Clients, dryRun: boolean, voice: Voice): Promise<Destroyed> {
+  const reading = clients.read(voice);
+  const [cluster, release] = await Promise.all([reading.cluster(), clients.release()]);
+  const { deadlineMs } = reading.project.environment;
+  const where = `context ${cluster.identity.context}, namespace ${release.namespace}`;
+  const [record, lease, home] = await Promise.all([
+    cluster.get(recordOf(release), voice),
+    cluster.get(leaseOf(release), voice),
+    cluster.get(namespaceRef(release.namespace), voice).catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+    }),
+  ]);
+  const ownHome = home && wasMadeBy(home, release) ? home : undefined;
+  // Taking the lock would make the namespace.
+  if (!record && !lease && !ownHome) return { outcome: 'unchanged', where, deleted: [], left: [] };
+  if (ownHome?.metadata.deletionTimestamp) {
+    if (!dryRun) await untilGone(cluster, [ownHome], Date.now(), deadlineMs, voice);
+    return { outcome: dryRun ? 'planned' : 'destroyed', where, deleted: [refOf(ownHome)], left: [] };
+  }
+
+  const custody = dryRun ? undefined : await clients.takeCustody(voice);
+  const teardown = await planTeardown(release, reading);
+  const { objects, namespaces, left, refusal } = teardown;
+  const deleted = [...inPhases(objects).reverse().flat(), ...namespaces].map(refOf);
+  if (!custody) {
+    if (refusal) voice.warn(`destroying would be refused: ${refusal.message}`);
+    return { outcome: 'planned', where, deleted, left };
+  }
+  if (refusal) throw new ShipError(refusal);
+  await remove(teardown, custody, clients.write(voice));
+  return { outcome: record || deleted.length > 0 ? 'destroyed' : 'unchanged', where, deleted, left };
+}
+
+async function remove({ objects, namespaces }: Teardown, custody: Custody, context: Context): Promise<void> {
+  const { cluster, release, record } = custody;
+  const { delivery, deadlineMs } = context.project.environment;
+  const start = Date.now();
+  const removeAll = async (some: KubeObject[], awaited: KubeObject[]) => {
+    if (some.length > 0) context.progress(`deleting ${someOf(some.map(nameOf))}`);
+    await deleteObjects(cluster, some, context);
+    await untilGone(cluster, awaited, start, deadlineMs, context);
+  };
+  // Should this run be cut off and a deploy follow, the Jobs must run again.
+  if (record.inventory.some(({ ran }) => ran))
+    await custody.writeInventory(record.inventory.map(({ ran: _ran, ...item }) => item));
+
+  if (delivery === 'helm') await uninstall(context);
+  for (const phase of inPhases(objects).reverse()) {
+    // What has a finalizer goes first: the operator that lifts it may be in the same phase.
+    const held = phase.filter(({ metadata }) => metadata.finalizers?.length);
+    await removeAll(held, held);
+    await removeAll(
+      phase.filter(({ metadata }) => !metadata.finalizers?.length),
+      [],
+    );
+  }
+
+  // The release's own namespace takes the record and the lock with it, so it is asked for last.
+  const home = namespaces.filter(({ metadata }) => metadata.name === release.namespace);
+  await removeAll(
+    namespaces.filter((namespace) => !home.includes(namespace)),
+    home.length > 0 ? [] : namespaces,
+  );
+  if (home.length > 0) return removeAll(home, namespaces);
+  await cluster.delete(recordOf(release), context);
+  const parts = await storedParts(cluster, release).catch((error: unknown) =>
+    hasStatus(error, 403) ? parcelsOf(record.history).flat() : Promise.reject(error),
+  );
+  await discardParcels(cluster, release, parts);
+  await cluster.delete(leaseOf(release), context);
+}
+
+async function uninstall(_context: Context): Promise<void> {
+  throw new UsageError({ reason: 'Unsupported', message: 'this version cannot destroy a Helm release' });
+}
+
+async function untilGone(
+  cluster: ClusterReader,
+  objects: KubeObject[],
+  start: number,
+  deadlineMs: number,
+  voice: Voice,
+) {
+  for (let rest = objects; rest.length > 0; ) {
+    const found = await Promise.all(rest.map((object) => cluster.get(refOf(object), voice)));
+    rest = found.flatMap((live, index) => (live && live.metadata.uid === rest[index]?.metadata.uid ? live : []));
+    const [first] = rest;
+    if (!first) return;
+    if (Date.now() - start > deadlineMs) {
+      const { finalizers = [] } = first.metadata;
+      throw new ShipError({
+        reason: 'DeadlineExceeded',
+        object: nameOf(first),
+        message: `is still being deleted after ${formatDuration(deadlineMs)}${finalizers.length > 0 ? `, and waits for ${someOf(finalizers)}` : ''}`,
+        remedy: 'Find in its status and finalizers what holds it, then run ship destroy again.',
+      });
+    }
+    voice.progress(`waiting for ${someOf(rest.map(nameOf))} to go`);
+    await pause(POLL_MS, voice.signal);
+  }
+}

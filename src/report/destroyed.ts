@@ -1,0 +1,53 @@
+import { nameOf, type ObjectRef } from '../objects/object.js';
+import type { StepReport } from '../pipeline/events.js';
+import type { Left } from '../release/teardown.js';
+import { count } from '../text/quantities.js';
+import type { Colors } from './colors.js';
+import { indent, safe } from './safe-text.js';
+
+type Destroyed = {
+  outcome: 'destroyed' | 'planned' | 'unchanged';
+  environment: string;
+  /** The release's name. */
+  name: string;
+  where: string;
+  deleted: ObjectRef[];
+  left: Left[];
+};
+
+/** The document of `--output json`, with the fields of a deploy's and `left`. */
+export function destroyedDocument(result: Destroyed, step: StepReport, warnings: string[]) {
+  const { outcome, environment, deleted, left } = result;
+  return {
+    ...{ outcome, environment, images: [], steps: [step], urls: [], findings: [], warnings },
+    changes: deleted.map(({ kind, namespace, name }) => ({ action: 'delete', kind, namespace, name })),
+    left: left.map(({ kind, namespace, name, reason }) => ({ kind, namespace, name, reason })),
+  };
+}
+
+function headline({ outcome, environment, name, where, deleted }: Destroyed): string {
+  const [what, objects] = [`${name} in ${environment} (${where})`, count(deleted.length, 'object')];
+  if (outcome === 'unchanged') return `Nothing to destroy: there is no ${what}.`;
+  if (outcome === 'planned') return `Would destroy ${what}: ${objects}, its history and its lock. Nothing was written.`;
+  return `Destroyed ${what}: ${objects}, its history and its lock.`;
+}
+
+function sections({ outcome, deleted, left }: Destroyed): [string, string][] {
+  const planned = outcome === 'planned';
+  const all: [string, string[]][] = [
+    [planned ? 'Would delete' : 'Deleted', deleted.map(nameOf)],
+    [planned ? 'Would leave' : 'Left', left.map((item) => `${nameOf(item)}: ${item.reason}`)],
+  ];
+  return all.filter(([, lines]) => lines.length > 0).map(([title, lines]) => [title, safe(lines.join('\n'))]);
+}
+
+export function destroyedText(result: Destroyed, colors: Colors): string {
+  const blocks = sections(result).map(([title, body]) => `${colors.bold(title)}\n${indent(body)}`);
+  return `${[...blocks, colors.green(colors.bold(safe(headline(result))))].join('\n\n')}\n`;
+}
+
+/** Names stand in indented code, where they can neither format nor mention anyone. */
+export function destroyedMarkdown(result: Destroyed): string {
+  const blocks = sections(result).map(([title, body]) => `**${title}**\n\n${indent(body, '    ')}`);
+  return `${[indent(safe(headline(result)), '    '), ...blocks].join('\n\n')}\n`;
+}
