@@ -41,3 +41,8 @@ function holds(wanted: unknown, live: unknown, owned: FieldSet | undefined): boo
   }
   return wanted === live || (parseQuantity(wanted) ?? Number.NaN) === parseQuantity(live);
 }
+
+/** Whether `live` has every value of `wanted`, whatever defaults it has besides. */
+export function isWithin(wanted: unknown, live: unknown): boolean {
+  return holds(wanted, live, {});
+}

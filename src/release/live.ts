@@ -15,9 +15,10 @@ const NO_RECORDS = 'type!=helm.sh/release.v1,type!=ship/record';
 export type Sighting = KubeObject | 'unreadable' | undefined;
 type Sightings = Map<string, Sighting>;
 
-/** The cluster as it was before this run changed it. Each object is read once, and only those asked for are kept. */
+/** The cluster as it was before this run changed it. Each object is read once, and of other people's only those asked for are kept. */
 export class LiveObjects {
   readonly #reads = new Map<string, Promise<Sightings>>();
+  readonly #own = new Map<string, Promise<Sightings | undefined>>();
 
   constructor(
     private readonly cluster: ClusterReader,
@@ -33,7 +34,7 @@ export class LiveObjects {
   /** What there is to see of each of `refs`, by `keyOf`. */
   async look(refs: readonly ObjectRef[], call: Call): Promise<Sightings> {
     const unread = new Map(refs.filter((ref) => !this.#reads.has(keyOf(ref))).map((ref) => [keyOf(ref), ref]));
-    const groups = groupBy(unread.values(), ({ apiVersion, kind, namespace }) => `${apiVersion}/${kind}/${namespace}`);
+    const groups = groupBy(unread.values(), placeOf);
     for (const group of groups.values()) {
       const read = this.#read(group, call);
       for (const ref of group) this.#reads.set(keyOf(ref), read);
@@ -49,34 +50,57 @@ export class LiveObjects {
   }
 
   async #read(group: ObjectRef[], call: Call): Promise<Sightings> {
-    const seen: Sightings = new Map();
     const [first] = group;
-    if (!first || !(await this.cluster.resource(first, call))) return seen;
-    const missing = new Map(group.map((ref) => [keyOf(ref), ref]));
-    const see = (key: string, sighting: Sighting) => {
-      if (missing.delete(key)) seen.set(key, typeof sighting === 'object' ? slimmed(sighting) : sighting);
-      return undefined;
+    if (!first || !(await this.cluster.resource(first, call))) return new Map();
+    const get = async (ref: ObjectRef) => {
+      const found = await this.cluster.get(ref, call).catch(unreadableIf403);
+      return [keyOf(ref), typeof found === 'object' ? slimmed(found) : found] as const;
     };
-    const get = (ref: ObjectRef) => this.cluster.get(ref, call).catch(unreadableIf403);
+    const getEach = async (refs: ObjectRef[]) => new Map(await Promise.all(refs.map(get)));
+    const among = async (refs: ObjectRef[], labelSelector?: string) => {
+      // A cluster's CRDs can run to tens of megabytes.
+      if (refs.length <= FEW || typeOf(first) === CRD) return getEach(refs);
+      const wanted = new Set(refs.map(keyOf));
+      return (await this.#list(first, labelSelector, (key) => wanted.has(key), call)) ?? getEach(refs);
+    };
+    if (isShared(first)) return among(group);
 
-    const { apiVersion, kind, namespace } = first;
-    const fieldSelector = isSecret(first) ? NO_RECORDS : undefined;
-    const selectors = isShared(first) ? [undefined] : ['=', '!='].map((is) => RELEASE_LABEL + is + this.release);
-    // A cluster's CRDs can run to tens of megabytes.
-    for (const labelSelector of typeOf(first) === CRD ? [] : selectors) {
-      if (missing.size <= FEW) break;
-      const query = { apiVersion, kind, namespace, labelSelector, fieldSelector };
-      const keep = (object: KubeObject) => see(keyOf(object), object);
-      if ((await this.cluster.list(query, { signal: call.signal, keep }).catch(unreadableIf403)) === 'unreadable') {
-        if ((await get(first)) === 'unreadable') for (const key of missing.keys()) see(key, 'unreadable');
-        break;
-      }
-      if (labelSelector === selectors.at(-1)) return seen;
+    const place = placeOf(first);
+    if (group.length > FEW && !this.#own.has(place))
+      this.#own.set(
+        place,
+        this.#list(first, `${RELEASE_LABEL}=${this.release}`, () => true, call),
+      );
+    if (!this.#own.has(place)) return getEach(group);
+    const own = await this.#own.get(place);
+    if (!own) {
+      // Whoever may neither list the kind nor get one of it is spared a refusal for each of the rest.
+      const [, sighting] = await get(first);
+      return sighting === 'unreadable' ? new Map(group.map((ref) => [keyOf(ref), sighting])) : getEach(group);
     }
-    await Promise.all([...missing].map(async ([key, ref]) => see(key, await get(ref))));
-    return seen;
+    const missing = group.filter((ref) => !own.has(keyOf(ref)));
+    return missing.length === 0
+      ? own
+      : new Map([...own, ...(await among(missing, `${RELEASE_LABEL}!=${this.release}`))]);
+  }
+
+  /** Undefined where the kind may not be listed. */
+  async #list(like: ObjectRef, labelSelector: string | undefined, wants: (key: string) => boolean, { signal }: Call) {
+    const { apiVersion, kind, namespace } = like;
+    const query = {
+      apiVersion,
+      kind,
+      namespace,
+      labelSelector,
+      fieldSelector: isSecret(like) ? NO_RECORDS : undefined,
+    };
+    const keep = (object: KubeObject) => (wants(keyOf(object)) ? slimmed(object) : undefined);
+    const listed = await this.cluster.list(query, { signal, keep }).catch(unreadableIf403);
+    return listed === 'unreadable' ? undefined : new Map(listed.map((object) => [keyOf(object), object]));
   }
 }
+
+const placeOf = ({ apiVersion, kind, namespace }: ObjectRef) => `${apiVersion}/${kind}/${namespace}`;
 
 function unreadableIf403(error: unknown): 'unreadable' {
   if (hasStatus(error, 403)) return 'unreadable';

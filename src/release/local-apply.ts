@@ -76,13 +76,14 @@ function mergeList(live: unknown[], wanted: unknown[], place: Place): unknown[] 
     return step ? (merge(existing.get(step), item, { fields: fields[step], key: '', parent: key }) ?? item) : item;
   });
   // The manifest's items come in its order, and the others' keep their places between them.
+  const shared = steps.flatMap((step, index) => (step && existing.has(step) ? index : []));
   const result: unknown[] = [];
-  let next = 0;
+  let [next, turn] = [0, 0];
   for (const item of live) {
     const step = stepFor(item, fields);
     const position = step ? positions.get(step) : undefined;
     if (position === undefined) result.push(item);
-    else while (next <= position) result.push(merged[next++]);
+    else if (position === shared[turn]) for (turn++; next <= position; next++) result.push(merged[next]);
   }
   return [...result, ...merged.slice(next)];
 }

@@ -1,13 +1,16 @@
 import { type Cluster, hasStatus } from '../cluster/cluster.js';
 import { failureOf, ShipError } from '../failure/error.js';
+import { concealSecret, isSecret } from '../manifests/secrets.js';
 import { type KubeObject, nameOf, type ObjectRef, refOf, typeOf } from '../objects/object.js';
 import { someOf } from '../text/quantities.js';
 import type { Change } from './change.js';
 import type { Context } from './context.js';
-import { hashOf, isNeverDeleted } from './marks.js';
+import { CRD, hashOf, isNeverDeleted } from './marks.js';
 import { sparingOthers } from './ownership.js';
 import { inPhases } from './phases.js';
+import { versionsOf } from './placement.js';
 import { freeStatefulSet } from './stateful-set.js';
+import { inheritFields, successionOf } from './succession.js';
 
 /** How to take back one write. Stored in the record. */
 export type Reversal = ObjectRef & {
@@ -18,13 +21,17 @@ export type Reversal = ObjectRef & {
 };
 
 export function reversalsOf(changes: readonly Change[]): Reversal[] {
-  return changes.flatMap(({ object, restore }) =>
-    object ? [{ ...refOf(object), hash: hashOf(object), restore }] : [],
-  );
+  return changes.flatMap(({ object, restore }) => {
+    if (!object) return [];
+    // An object that was ever applied in a version which its CRD has lost can never be applied again.
+    const gainsVersion = typeOf(object) === CRD && versionsOf(object).some((one) => !versionsOf(restore).includes(one));
+    return { ...refOf(restore ?? object), hash: hashOf(object), restore: gainsVersion ? undefined : restore };
+  });
 }
 
 /** Puts back configuration, then workloads, then deletes what was new. One that fails does not stop the rest. */
 export async function reverse(reversals: readonly Reversal[], context: Context): Promise<void> {
+  for (const { restore } of reversals) if (restore && isSecret(restore)) concealSecret(restore);
   const cluster = await context.cluster();
   const left: { ref: ObjectRef; error: unknown }[] = [];
   const attempt = async (phases: Reversal[][], verb: string, undo: typeof putBack) => {
@@ -63,6 +70,7 @@ async function putBack(cluster: Cluster, { hash, restore, ...ref }: Reversal, co
     const written = hashOf(live) === hash;
     const { object, spared } = sparingOthers(restore, live);
     try {
+      if (written && successionOf(live, object, false).due) await inheritFields(cluster, object, context);
       // Not forced: a conflict means that someone wrote since the read.
       const stored = written ? await cluster.apply(object, { signal: context.signal, force: false }) : live;
       if (written && spared.length > 0)
@@ -79,6 +87,10 @@ async function remove(cluster: Cluster, { hash, ...ref }: Reversal, context: Con
   const live = (await cluster.resource(ref, context)) && (await cluster.get(ref, context));
   if (!live || hashOf(live) !== hash) return false;
   if (!isNeverDeleted(ref)) return cluster.delete(ref, { signal: context.signal, uid: live.metadata.uid });
-  context.warn(`${nameOf(ref)} is new and stays: undo never deletes this kind`);
+  const kept =
+    typeOf(ref) === CRD
+      ? 'stays: undo never deletes a CRD or one of its versions'
+      : 'is new and stays: undo never deletes this kind';
+  context.warn(`${nameOf(ref)} ${kept}`);
   return false;
 }

@@ -103,8 +103,9 @@ function companions(live: KubeObject, wanted: KubeObject, dropped: FieldSet): Fi
 export async function inheritFields(
   cluster: Cluster,
   wanted: KubeObject,
-  { autoscaled = false, ...call }: Call & { autoscaled?: boolean },
+  { autoscaled = false, signal }: Call & { autoscaled?: boolean },
 ): Promise<void> {
+  const call = { signal };
   for (let attempt = 1; ; attempt++) {
     const live = await cluster.get(refOf(wanted), call);
     if (!live) return;

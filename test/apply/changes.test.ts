@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { changesOf, configMap, deployment, job, podTemplate, release } from '../support/releases.js';
 import { createNamespace, kubectl, sandbox, withCluster } from '../support/sandbox.js';
-import { BREAKABLE, breakWith, CLAIM_MAY_WAIT, claim, kubectlWith, run, secret, service, succeed } from './in-process.js';
+import { BREAKABLE, breakWith, idleClaim, kubectlWith, run, secret, service, succeed } from './in-process.js';
 
 const idle = (name, container = {}, spec = {}) => deployment(name, container, { replicas: 0, ...spec });
 const withPod = (name, spec) => idle(name, {}, { template: podTemplate(name, {}, spec) });
@@ -148,16 +148,19 @@ withCluster('a deploy', () => {
     expect(changesOf(await succeed(shop))).toEqual(['create Job/once']);
   });
 
-  it.concurrent('prunes what it applied and no one has taken, as the dry run shows, and only after verify', async () => {
+  it.concurrent('prunes what it applied and no one has taken, as the dry run shows, and only after verify', async ({
+    onTestFinished,
+  }) => {
+    const claim = await idleClaim(onTestFinished);
     const kept = {
       ...configMap('kept'),
       metadata: { name: 'kept', annotations: { 'helm.sh/resource-policy': 'keep' } },
     };
     const stays = configMap('stays');
-    const shop = await release(
-      [stays, service('old'), configMap('taken'), configMap('remade'), kept, claim],
-      { ...BREAKABLE, health: [CLAIM_MAY_WAIT] },
-    );
+    const shop = await release([stays, service('old'), configMap('taken'), configMap('remade'), kept, claim], {
+      ...BREAKABLE,
+      health: [CLAIM_MAY_WAIT],
+    });
     await succeed(shop);
     const { uid } = (await shop.get('configmap/stays')).metadata;
     const value = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'stays', uid, controller: true }];

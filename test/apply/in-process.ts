@@ -7,9 +7,14 @@ import { loadSteps } from '../../src/deploy/steps.js';
 import { yamlOf } from '../support/releases.js';
 import { kubectl, kubectlApply, kubectlGet, scratch, uniqueName } from '../support/sandbox.js';
 
+// The flag --kubeconfig would also change this process's environment.
+export async function settingOf({ dir }, { kubeconfig = undefined, ...flags }) {
+  return { ...(await loadSetting(undefined, { config: join(dir, 'ship.yaml'), undo: true, ...flags })), kubeconfig };
+}
+
 /** A deploy without the cost of a process. `diff` is what a dry run shows for `apply`. */
-export async function run({ dir }, { dryRun = false, ...flags } = {}) {
-  const setting = await loadSetting(undefined, { config: join(dir, 'ship.yaml'), undo: true, ...flags });
+export async function run(place, { dryRun = false, ...flags } = {}) {
+  const setting = await settingOf(place, flags);
   const pipeline = await loadSteps(setting.project);
   const warnings: string[] = [];
   const { result } = await deploy({
@@ -45,14 +50,15 @@ export const service = (name, port = 80) => ({
 
 export const secret = (name, stringData) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
 
-export const claim = {
-  apiVersion: 'v1',
-  kind: 'PersistentVolumeClaim',
-  metadata: { name: 'data' },
-  spec: { storageClassName: '', accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '123Ti' } } },
-};
-/** A health rule: nothing provides volumes here. */
-export const CLAIM_MAY_WAIT = { kind: claim.kind, ready: { path: 'status.phase', equals: 'Pending' } };
+/** A claim that needs no volume until a pod uses it. */
+export async function idleClaim(onTestFinished) {
+  const name = uniqueName('late');
+  const storage = { provisioner: 'kubernetes.io/no-provisioner', volumeBindingMode: 'WaitForFirstConsumer' };
+  await kubectlApply([{ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name }, ...storage }]);
+  onTestFinished(async () => void (await kubectl('delete', 'storageclass', name)));
+  const spec = { storageClassName: name, accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Mi' } } };
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data' }, spec };
+}
 
 export function crd(kind, group, properties?, versions = ['v1']) {
   const plural = `${kind.toLowerCase()}s`;
