@@ -1,5 +1,84 @@
-import { UsageError } from '../failure/error.js';
+import type { ImageConfig } from '../config/project.js';
+import { Clients } from '../deploy/clients.js';
+import { failureOf, UsageError } from '../failure/error.js';
+import { type Image, referenceOf } from '../image/image.js';
+import { inputsOf } from '../image/inputs.js';
+import { parseReference } from '../image/registry/address.js';
+import { tagOf } from '../image/tag.js';
+import { bump } from '../manifests/bump.js';
+import { bumpInput } from '../manifests/input.js';
+import { toJson, toYaml, withoutSecrets } from '../manifests/print.js';
+import { canonicalJson } from '../objects/canonical.js';
+import { nameOf } from '../objects/object.js';
+import type { ReadContext } from '../release/context.js';
+import { someOf } from '../text/quantities.js';
+import { printWarnings } from './document.js';
+import type { Flags } from './flags.js';
+import { loadSetting } from './setting.js';
 
-export async function renderCommand(..._args: unknown[]): Promise<number> {
-  throw new UsageError({ reason: 'Unsupported', message: 'this version has no "ship render"' });
+const REGISTRY_PATIENCE_MS = 5000;
+
+export async function renderCommand(
+  environment: string | undefined,
+  flags: Flags & { showSecrets?: boolean },
+): Promise<number> {
+  const setting = await loadSetting(environment, flags);
+  const { project } = setting;
+  const warn = (text: string) => printWarnings([text]);
+  const clients = new Clients({ ...setting, steps: [], warn });
+  const context = clients.read({ signal: new AbortController().signal, warn, progress() {}, log() {} });
+  try {
+    const [images, checkout, namespace] = await Promise.all([
+      Promise.all(project.images.map((config) => imageOf(config, context))),
+      project.environment.git?.repository ? context.branch().then((branch) => branch?.checkout(context)) : undefined,
+      context.namespace().catch((error: unknown) => (error instanceof UsageError ? 'default' : Promise.reject(error))),
+    ]);
+    const { manifests } = await bump({
+      ...bumpInput(project, images, context),
+      ...{ dir: checkout?.dir ?? project.dir, namespace },
+      toGit: false,
+      firstChecksum: async () => true,
+    });
+    const exact = manifests.map(({ object }) => object);
+    const objects = flags.showSecrets ? exact : exact.map(withoutSecrets);
+    const masked = objects.filter((object, index) => canonicalJson(object) !== canonicalJson(exact[index]));
+    if (masked.length > 0)
+      warn(
+        `secret values are masked in ${someOf(masked.map(nameOf))}: do not apply this output, or pass --show-secrets`,
+      );
+    process.stdout.write(
+      flags.output === 'json' ? toJson({ apiVersion: 'v1', kind: 'List', items: objects }) : toYaml(objects),
+    );
+    return 0;
+  } finally {
+    clients.close();
+  }
+}
+
+/** An image that is not built, or whose registry cannot be asked, goes by its tag. */
+async function imageOf(config: ImageConfig, context: ReadContext): Promise<Image> {
+  const image = await named(config, context);
+  if (image.digest || !image.tag) return image;
+  const signal = AbortSignal.timeout(REGISTRY_PATIENCE_MS);
+  try {
+    const found = await context.registries.repository(image.repository).find(image.tag, { signal });
+    return { ...image, digest: found?.descriptor.digest };
+  } catch (error) {
+    const cause = signal.aborted ? 'its registry did not answer' : failureOf(error).message;
+    context.warn(`${referenceOf(image)} is shown without a digest: ${cause}`);
+    return image;
+  }
+}
+
+async function named(config: ImageConfig, { project, options, source: open }: ReadContext): Promise<Image> {
+  const { name, repository } = config;
+  const given = options.images[name];
+  if (given) {
+    const { version: _version, ...parts } = parseReference(given);
+    return { name, ...parts };
+  }
+  const source = await open();
+  const inputs = inputsOf(project, config, source.root);
+  const [{ sha }, dirty] = await Promise.all([source.lastChange(inputs), source.dirtyHash(inputs)]);
+  return { name, repository, tag: tagOf(config, sha, dirty) };
 }

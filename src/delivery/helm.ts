@@ -1,6 +1,81 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { UsageError } from '../failure/error.js';
+import { hookObjectsOf, readHistory, recordKind } from '../helm/history.js';
+import { operate } from '../helm/operations.js';
+import { helmVersion } from '../helm/program.js';
+import { survey } from '../helm/survey.js';
+import { oneChart } from '../helm/target.js';
+import { restoredBy, type Upgrade, undoUpgrade } from '../helm/undo.js';
+import { upgrade } from '../helm/upgrade.js';
+import { packageAt } from '../manifests/sources/find-files.js';
+import { accessFailure, deniedOf } from '../release/access.js';
+import type { Context, ReadContext } from '../release/context.js';
+import { firstChecksumRule } from '../release/first-checksum.js';
+import { releaseOf } from '../release/survey.js';
+import { follow } from '../rollout/follow.js';
 import type { Delivery } from './delivery.js';
+import { checkDirectAccess } from './direct-access.js';
+import { followOptions } from './follow-options.js';
 
-export const delivery: Delivery = (() => {
-  throw new UsageError({ reason: 'Unsupported', message: 'this version has no "delivery: helm"' });
-})();
+const LONGEST_NAME = 53;
+
+/** `helm upgrade --install`, with ship's own verdict. */
+export const delivery: Delivery = {
+  direct: true,
+  prunes: false,
+  async preflight(context) {
+    checkSetup(context);
+    const [cluster, namespace] = await Promise.all([context.cluster(), context.namespace()]);
+    const resource = `${recordKind().toLowerCase()}s`;
+    const toRecord = ['list', 'create', 'update', 'delete'].map((verb) => ({ verb, group: '', resource, namespace }));
+    const [{ where, refusal }, denied] = await Promise.all([
+      checkDirectAccess(context),
+      deniedOf(cluster, toRecord, context),
+      helmVersion(),
+    ]);
+    const lacks = denied.length > 0 && context.steps.includes('apply');
+    return { where, refusal: refusal ?? (lacks ? accessFailure(denied, cluster.identity.context) : undefined) };
+  },
+  firstChecksum: firstChecksumRule,
+  survey(bumped, context) {
+    checkSetup(context);
+    return survey(bumped, context);
+  },
+  handover: {
+    apply: upgrade,
+    follow: async (subjects, context) => follow(await context.cluster(), subjects, followOptions(context)),
+    undo: (saved, context) => undoUpgrade(saved as Upgrade, context),
+    async followUndo(saved, context) {
+      const restored = await Promise.all((saved as Upgrade[]).map((one) => restoredBy(one, context)));
+      return follow(await context.cluster(), restored.flat(), { ...followOptions(context), undoing: true });
+    },
+  },
+};
+
+/** `helm uninstall`, so that the chart's delete hooks run. Does nothing where there is no such release. */
+export async function uninstall(context: Context): Promise<void> {
+  const last = (await readHistory(await context.cluster(), await releaseOf(context), context)).at(-1);
+  if (last) await operate({ args: ['uninstall'], hooks: hookObjectsOf(last), spared: [] }, context);
+}
+
+function checkSetup({ project: { dir, environment }, steps }: ReadContext): void {
+  const [source, ...more] = environment.manifests;
+  const path = source?.source === 'path' && !environment.git?.repository && resolve(dir, source.path);
+  if (more.length > 0 || source?.source === 'command' || (path && existsSync(path) && !packageAt(path).chart))
+    throw oneChart();
+  if (environment.release.length > LONGEST_NAME)
+    throw new UsageError({
+      reason: 'InvalidConfig',
+      message: `Helm takes a release name of at most ${LONGEST_NAME} characters, and "${environment.release}" is longer`,
+      remedy: 'Set a shorter release for this environment.',
+    });
+  if (steps.includes('configure'))
+    throw new UsageError({
+      reason: 'InvalidPipeline',
+      message:
+        'With delivery: helm a job step cannot run before apply: Helm applies configuration and workloads together',
+      remedy:
+        'Put the Job in the chart, with the annotation helm.sh/hook: pre-install,pre-upgrade. Or run it after rollout.',
+    });
+}

@@ -55,11 +55,6 @@ export function sameContent(a: KubeObject | undefined, b: KubeObject | undefined
   return isDeepStrictEqual(first, second) || canonicalJson(first) === canonicalJson(second);
 }
 
-/** Documents that kubectl reads back to the same objects. Secrets are not masked. */
-export function toYaml(objects: KubeObject[]): string {
-  return objects.map((object) => writeYaml(object)).join('---\n');
-}
-
 function contentOf({ status: _, ...object }: KubeObject): KubeObject {
   const metadata = Object.entries(object.metadata).flatMap(([field, value]: [string, unknown]) => {
     if (SERVER_FIELDS.has(field)) return [];

@@ -8,28 +8,11 @@ import { render } from '../../src/manifests/render.js';
 import { podTemplateOf } from '../../src/objects/pods.js';
 import { repository } from '../support/repository.js';
 import { corpus, withCorpus } from '../support/sandbox.js';
-import { object, printing, release, write } from './release.js';
-
-const digest = `sha256:${'a'.repeat(64)}`;
-const image = (more = {}) => ({
-  name: 'api',
-  repository: 'localhost:5000/shop/api',
-  tag: '12e4567',
-  digest,
-  match: [],
-  bump: { digest: true },
-  ...more,
-});
-const NEW = `localhost:5000/shop/api:12e4567@${digest}`;
-const OLD = 'localhost:5000/shop/api:old';
+import { checksums, digest, image, imagesOf, NEW, OLD, object, printing, release, write } from './release.js';
 
 const workload = (pod, kind = 'Deployment', apiVersion = 'apps/v1') =>
   object(kind, 'api', `spec:\n  template:\n    spec:\n      ${pod}\n`, apiVersion);
 const running = (...images) => workload(`containers:\n${images.map((each) => `      - image: ${each}`).join('\n')}`);
-const imagesOf = ({ manifests }) =>
-  manifests.flatMap((each) => findImages(each.object).map(({ reference }) => reference));
-const checksums = ({ manifests }) =>
-  manifests.flatMap((each) => podTemplateOf(each.object)?.metadata?.annotations?.['checksum/config'] ?? []);
 
 describe('images', () => {
   test.each([
@@ -99,7 +82,7 @@ describe('images', () => {
   });
 
   test('an edit goes to the file behind a link', async () => {
-    const input = release({ 'real.txt': running(OLD) }, { images: [image()] });
+    const input = release({ 'real.txt': running(OLD) }, { images: [image()], toGit: true });
     symlinkSync('real.txt', join(input.dir, 'link.yaml'));
     expect((await bump(input)).edits[0].path).toBe('real.txt');
   });

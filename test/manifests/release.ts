@@ -1,5 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { findImages } from '../../src/manifests/images.js';
+import { podTemplateOf } from '../../src/objects/pods.js';
 import { scratch } from '../support/sandbox.js';
 
 export function write(dir, files) {
@@ -31,3 +33,22 @@ export const printing = (text) => ({
   source: 'command',
   command: [process.execPath, '-e', `process.stdout.write(${JSON.stringify(text)})`],
 });
+
+export const digest = `sha256:${'a'.repeat(64)}`;
+export const image = (more = {}) => ({
+  name: 'api',
+  repository: 'localhost:5000/shop/api',
+  tag: '12e4567',
+  digest,
+  match: [],
+  bump: { digest: true },
+  ...more,
+});
+export const NEW = `localhost:5000/shop/api:12e4567@${digest}`;
+export const OLD = 'localhost:5000/shop/api:old';
+
+export const imagesOf = ({ manifests }) =>
+  manifests.flatMap((each) => findImages(each.object).map(({ reference }) => reference));
+export const checksums = ({ manifests }) =>
+  manifests.flatMap((each) => podTemplateOf(each.object)?.metadata?.annotations?.['checksum/config'] ?? []);
+export const filesOf = ({ edits }) => Object.fromEntries(edits.map(({ path, after }) => [path, after]));

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { UsageError } from '../../src/failure/error.js';
-import { toYaml } from '../../src/manifests/diff.js';
+import { toYaml } from '../../src/manifests/print.js';
 import { render } from '../../src/manifests/render.js';
 import { redact } from '../../src/text/secrets.js';
 import { corpus, withCorpus, withProgram } from '../support/sandbox.js';

@@ -1,8 +1,14 @@
 import { define } from './define.js';
 
-export const render = define('render', ['ship render staging'], (command, finish) =>
-  command
-    .description('print the objects that would be applied, as YAML')
-    .argument('[env]', 'may be left out where there is only one')
-    .action(async (env) => finish(await (await import('../render.js')).renderCommand(env, command.optsWithGlobals()))),
+export const render = define(
+  'render',
+  ['ship render staging', 'ship render staging --show-secrets | kubectl diff --server-side -n billing -f -'],
+  (command, finish) =>
+    command
+      .description('print the objects that would be applied, as YAML')
+      .argument('[env]', 'may be left out where there is only one')
+      .option('--show-secrets', 'print the values of Secrets, which are otherwise masked')
+      .action(async (env) =>
+        finish(await (await import('../render.js')).renderCommand(env, command.optsWithGlobals())),
+      ),
 );

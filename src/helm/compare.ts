@@ -1,0 +1,83 @@
+import { ApiError, type ClusterReader } from '../cluster/cluster.js';
+import { sameContent } from '../manifests/diff.js';
+import { groupOf, type KubeObject, refOf, typeOf, valueAt } from '../objects/object.js';
+import type { Call } from '../process/call.js';
+import type { Change } from '../release/change.js';
+import { isWithin } from '../release/drift.js';
+import type { ReleaseId } from '../release/marks.js';
+import { replicasOf, withReplicas } from '../release/replicas.js';
+import { withLiveImages } from '../release/stand-ins.js';
+
+export type Comparing = {
+  wanted: KubeObject;
+  /** As Helm's current revision has it. */
+  stored?: KubeObject;
+  live?: KubeObject;
+  autoscaled: boolean;
+  /** Helm applies this release on the server's side. */
+  serverSide: boolean;
+  /** Why the server cannot be asked. */
+  unchecked?: string;
+  /** References of images that are not built yet. */
+  unbuilt: readonly string[];
+};
+
+/** The annotations by which Helm knows its own. */
+export const helmMarks = ({ name, namespace }: ReleaseId) => ({
+  'meta.helm.sh/release-name': name,
+  'meta.helm.sh/release-namespace': namespace,
+});
+
+export function isOf(live: KubeObject, release: ReleaseId): boolean {
+  return Object.entries(helmMarks(release)).every(([key, value]) => live.metadata.annotations?.[key] === value);
+}
+
+/** What an upgrade would do to one object. No `change` where it is as Helm stored it, and has not drifted. */
+export async function compare(
+  comparing: Comparing,
+  cluster: ClusterReader,
+  call: Call,
+): Promise<{ change?: Change; refusal?: ApiError }> {
+  const { wanted, stored, live, autoscaled, serverSide, unbuilt } = comparing;
+  const asStored = sameContent(stored, wanted);
+  if (!live && asStored && typeOf(wanted) === 'Job.batch') return {};
+  const scaled =
+    autoscaled && live && replicasOf(wanted) !== undefined ? withReplicas(wanted, replicasOf(live)) : wanted;
+  // On the client's side Helm does not look at a live custom resource, so it could not mend one.
+  const mends = serverSide || !/\./.test(groupOf(wanted)) || groupOf(wanted).endsWith('.k8s.io');
+  if (live && asStored && (!mends || isWithin(scaled, live))) return {};
+
+  const standIn = live && withLiveImages(scaled, live, unbuilt);
+  const answer = comparing.unchecked
+    ? undefined
+    : await cluster.tryApply(standIn?.object ?? wanted, call).catch((error: unknown) => {
+        if (error instanceof ApiError && ![401, 429].includes(error.status)) return error;
+        throw error;
+      });
+  const [tried, refused] = answer instanceof ApiError ? [undefined, answer] : [answer, undefined];
+  const excuse = refused && excuseFor(refused, comparing);
+  const result = (action: 'create' | 'update', before: KubeObject | undefined, after: KubeObject) => ({
+    change: { ...refOf(wanted), action, object: wanted, before, after, unchecked: comparing.unchecked ?? excuse },
+    refusal: excuse ? undefined : refused,
+  });
+  if (!live) return result('create', undefined, wanted);
+  if (stored && !asStored) return result('update', stored, wanted);
+  if (asStored && tried && sameContent(live, tried)) return {};
+  return result('update', live, tried && standIn ? standIn.undo(tried) : wanted);
+}
+
+/** The dry run stores nothing of the release, and unlike Helm it keeps the fields that have left the chart. */
+function excuseFor({ status, message, failure }: ApiError, { stored, wanted }: Comparing): string | undefined {
+  if (failure.reason === 'NamespaceMissing') return 'its namespace does not exist yet';
+  if ((status === 403 || status === 404) && /not found|was found/.test(message))
+    return 'it needs an object that is not there yet';
+  const isForGood = /immutable|Forbidden: updates/.test(message);
+  return status === 422 && !isForGood && losesField(stored, wanted) ? 'only Helm can remove its old fields' : undefined;
+}
+
+function losesField(stored: unknown, wanted: unknown): boolean {
+  if (typeof stored !== 'object' || stored === null) return false;
+  return Object.entries(stored).some(
+    ([key, value]) => valueAt(wanted, [key]) === undefined || losesField(value, valueAt(wanted, [key])),
+  );
+}

@@ -1,0 +1,156 @@
+import type { Access, ClusterReader } from '../cluster/cluster.js';
+import { ShipError } from '../failure/error.js';
+import { type Image, referenceOf } from '../image/image.js';
+import { sameContent } from '../manifests/diff.js';
+import type { Edits } from '../manifests/edits.js';
+import type { Manifest } from '../manifests/manifest.js';
+import { contentHash } from '../objects/canonical.js';
+import { type KubeObject, keyOf, refOf } from '../objects/object.js';
+import { accessFailure, accessKey, accessTo, accessToDeploy, deniedOf, verbsFor } from '../release/access.js';
+import type { Change } from '../release/change.js';
+import type { ReadContext } from '../release/context.js';
+import { isNeverDeleted, isShared, otherOwner, type ReleaseId } from '../release/marks.js';
+import { findingOn, place } from '../release/placement.js';
+import { findAutoscaled } from '../release/replicas.js';
+import { releaseOf, type Survey } from '../release/survey.js';
+import { accessToFollow } from '../rollout/describe.js';
+import { subjectOf } from '../rollout/subject.js';
+import { compare, isOf } from './compare.js';
+import { currentOf, hookObjectsOf, isServerSide, objectsOf, type Revision, readHistory } from './history.js';
+import { type Target, targetOf, versionOf } from './target.js';
+
+export const KEEP = 'helm.sh/resource-policy';
+
+export const isRecall = ({ steps }: ReadContext) => steps.includes('recall');
+
+/** Each object with the namespace that its kind calls for. One whose kind is not served is left out. */
+export async function placed(objects: KubeObject[], context: ReadContext): Promise<KubeObject[]> {
+  const manifests = objects.map((object) => ({ object }));
+  const result = await place(manifests, await context.cluster(), await context.namespace(), context);
+  return result.placed.map(({ object }) => object);
+}
+
+/** Finds what Helm would change, and what the cluster has against that. Writes nothing. */
+export async function survey(
+  bumped: { manifests: Manifest[]; images: Image[]; edits: Edits },
+  context: ReadContext,
+): Promise<Survey> {
+  const [cluster, release, past] = await Promise.all([context.cluster(), releaseOf(context), context.past()]);
+  const history = await readHistory(cluster, release, context);
+  const target = targetOf(bumped, history, isRecall(context));
+  const current = currentOf(history);
+  const [{ placed: all, findings }, before] = await Promise.all([
+    place([...target.definitions, ...target.manifests], cluster, release.namespace, context),
+    placed(objectsOf(current), context),
+  ]);
+  const objects = all.map(({ object }) => object);
+  const stored = new Map(before.map((object) => [keyOf(object), object]));
+  const served = await servedOf([...objects, ...before], cluster, context);
+
+  const asked = deniedOf(cluster, accessToDeploy(all), context);
+  const [denied, live, isAutoscaled] = await Promise.all([
+    asked,
+    (await context.live()).find([...served].map(refOf), context).catch(async (error: unknown) => {
+      const lacking = await asked;
+      throw lacking.some(({ verb }) => verb === 'get')
+        ? new ShipError(accessFailure(lacking, cluster.identity.context))
+        : error;
+    }),
+    findAutoscaled(objects, cluster, context),
+  ]);
+  const deniedKeys = new Set(denied.map(accessKey));
+  const isDenied = (access: Access) => deniedKeys.has(accessKey(access));
+  const unbuilt = bumped.images.filter(({ digest }) => !digest).map(referenceOf);
+  const definitions = new Set(target.definitions.map(({ object }) => keyOf(object)));
+
+  const managed = all.filter(({ object }) => !definitions.has(keyOf(object)) || !(current || live.has(keyOf(object))));
+  const results = await Promise.all(
+    managed.map(async (one) => {
+      const { object: wanted } = one;
+      const found = live.get(keyOf(wanted));
+      const mayTry = !['create', 'patch'].some((verb) => isDenied(accessTo(one, verb)));
+      const unchecked = !served.has(wanted)
+        ? 'its CRD comes in this release'
+        : mayTry
+          ? undefined
+          : 'no permission to ask the server';
+      const comparing = {
+        ...{ wanted, unchecked, unbuilt },
+        stored: stored.get(keyOf(wanted)),
+        live: found,
+        autoscaled: isAutoscaled(wanted),
+        serverSide: current !== undefined && isServerSide(current),
+      };
+      return { one, found, ...(await compare(comparing, cluster, context)) };
+    }),
+  );
+  for (const { one, found, refusal } of results) {
+    const owner = found && !context.options.adopt && ownerOf(found, one.object, release);
+    if (owner)
+      findings.push(
+        findingOn(
+          one,
+          'ownership',
+          `belongs to ${owner}`,
+          'Leave it out of this release, or take it over with --adopt.',
+        ),
+      );
+    if (refusal)
+      findings.push({
+        ...findingOn(one, 'admission', refusal.message, refusal.failure.remedy),
+        reason: refusal.failure.reason,
+      });
+  }
+
+  const kept = new Set(objects.map(keyOf));
+  const changes = [
+    ...results.flatMap(({ change }) => change ?? []),
+    ...before
+      .flatMap((object) => (kept.has(keyOf(object)) ? [] : (live.get(keyOf(object)) ?? [])))
+      .filter((object) => !isNeverDeleted(object) && object.metadata.annotations?.[KEEP] !== 'keep')
+      .map((object): Change => ({ ...refOf(object), action: 'delete', before: object })),
+  ];
+  const lacking = [
+    ...results.flatMap(({ one, change }) => (change ? verbsFor(change).map((verb) => accessTo(one, verb)) : [])),
+    ...accessToFollow(objects.map(refOf)),
+  ].filter(isDenied);
+  return {
+    changes: changes.length > 0 ? changes : revisionChange(target, history.at(-1), release),
+    findings,
+    standing: results.flatMap(({ found, change }) => (found && !change ? [subjectOf(found, false)] : [])),
+    inventory: [...managed.map(({ object }) => refOf(object)), ...past.record.inventory.filter(({ step }) => step)],
+    refusal: lacking.length > 0 ? accessFailure(lacking, cluster.identity.context) : undefined,
+  };
+}
+
+async function servedOf(objects: KubeObject[], cluster: ClusterReader, context: ReadContext): Promise<Set<KubeObject>> {
+  const resources = await Promise.all(objects.map((object) => cluster.resource(object, context)));
+  return new Set(objects.filter((_object, index) => resources[index]));
+}
+
+function ownerOf(live: KubeObject, wanted: KubeObject, release: ReleaseId): string | undefined {
+  const {
+    'meta.helm.sh/release-name': name,
+    'meta.helm.sh/release-namespace': home,
+    ...annotations
+  } = live.metadata.annotations ?? {};
+  if (name && !isOf(live, release)) return `the Helm release "${name}" of the namespace ${home}`;
+  return isShared(live)
+    ? undefined
+    : otherOwner({ ...live, metadata: { ...live.metadata, annotations } }, wanted, release);
+}
+
+/** Where no object changes, Helm's own account of the release may still be out of date. */
+function revisionChange(target: Target, last: Revision | undefined, { namespace, name }: ReleaseId): Change[] {
+  const described = (status: string, chartVersion: string, hooks: KubeObject[]): KubeObject => ({
+    ...{ apiVersion: 'helm.sh/v3', kind: 'Release', metadata: { namespace, name } },
+    spec: {
+      status,
+      chartVersion,
+      hooks: hooks.map((hook) => `${hook.kind}/${hook.metadata.name} ${contentHash(hook).slice(0, 8)}`).sort(),
+    },
+  });
+  const before = last && described(last.status, versionOf(last), hookObjectsOf(last));
+  const after = described('deployed', target.version, target.hooks);
+  return sameContent(before, after) ? [] : [{ ...refOf(after), action: before ? 'update' : 'create', before, after }];
+}

@@ -1,0 +1,86 @@
+import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf, typeOf } from '../objects/object.js';
+import type { Context } from '../release/context.js';
+import { isNeverDeleted } from '../release/marks.js';
+import { deleteObjects } from '../release/prune.js';
+import { freeStatefulSet } from '../release/stateful-set.js';
+import { releaseOf } from '../release/survey.js';
+import { someOf } from '../text/quantities.js';
+import { isOf } from './compare.js';
+import { isDeployed, objectsOf, type Revision, readHistory } from './history.js';
+import { readNow, rollBack } from './operations.js';
+import { settledHistory } from './pending.js';
+import { placed } from './survey.js';
+
+/** What an undo needs to know. Stored in the record. */
+export type Upgrade = {
+  /** The Helm revision that it makes. */
+  version: number;
+  /** The revision that was deployed. Absent at a first install. */
+  back?: number;
+  /** Objects that were there before the release had them, as they were. */
+  adopted: KubeObject[];
+};
+
+/** Rolls back, or takes a first install away. What the release adopted is put back rather than deleted. */
+export async function undoUpgrade({ version, back, adopted }: Upgrade, context: Context): Promise<void> {
+  const [cluster, release] = await Promise.all([context.cluster(), releaseOf(context)]);
+  const history = await settledHistory(context, version);
+  const [made, to, last] = [
+    ...[version, back].map((number) => history.find((one) => one.version === number)),
+    history.at(-1),
+  ];
+  if (!made || !last) return;
+  const isUndo = (revision: Revision) => revision.stored().info.description === `Rollback to ${back}`;
+  if (last !== made && isDeployed(last) && !isUndo(last)) {
+    context.warn(`Helm revision ${last.version} was deployed by someone else meanwhile, and is left so`);
+    return;
+  }
+
+  const earlier = new Set([...(await placed(objectsOf(to), context)), ...adopted].map(keyOf));
+  const fresh = (await placed(objectsOf(made), context)).filter((object) => !earlier.has(keyOf(object))).map(refOf);
+  const created = [...(await readNow(fresh, context)).values()].filter((live) => isOf(live, release));
+  const staying = created.filter(isNeverDeleted);
+  for (const object of staying) context.warn(`${nameOf(object)} is new and stays: undo never deletes this kind`);
+
+  if (!to) {
+    // `helm uninstall` would delete volumes too, and what was adopted.
+    const removed = created.filter((object) => !staying.includes(object));
+    await deleteObjects(cluster, removed, context);
+    if (removed.length > 0) context.undid(`removed ${someOf(removed.map(nameOf), 8)}`);
+  } else if (!(last !== made && isDeployed(last))) {
+    await rollBack(to, last, [...staying, ...adopted].map(refOf), context);
+    context.undid(`rolled the Helm release ${release.name} back to revision ${back}`);
+  }
+  await restore(adopted, context);
+  if (!to) await cluster.delete(refOf(made.record), context);
+
+  const sets = (await restoredBy({ version, back, adopted }, context)).filter(
+    (ref) => typeOf(ref) === 'StatefulSet.apps',
+  );
+  for (const set of (await readNow(sets, context)).values()) await freeStatefulSet(cluster, set, context);
+}
+
+/** The objects that an undo has put back. */
+export async function restoredBy({ back, adopted }: Upgrade, context: Context): Promise<ObjectRef[]> {
+  const history = back ? await readHistory(await context.cluster(), await releaseOf(context), context) : [];
+  return [...(await placed(objectsOf(history.findLast(isDeployed)), context)), ...adopted].map(refOf);
+}
+
+async function restore(adopted: KubeObject[], context: Context): Promise<void> {
+  const cluster = await context.cluster();
+  const restored = await Promise.all(
+    adopted.map(async ({ status: _status, ...before }) => {
+      const live = await cluster.get(refOf(before), context);
+      if (!live || live.metadata.uid !== before.metadata.uid) return [];
+      const { resourceVersion, generation } = live.metadata;
+      // Its controller writes the status meanwhile, and most kinds take an update without a version.
+      const checked = live.apiVersion.includes('.') ? resourceVersion : undefined;
+      await cluster.replace(
+        { ...before, metadata: { ...before.metadata, generation, resourceVersion: checked } },
+        context,
+      );
+      return [nameOf(before)];
+    }),
+  );
+  if (restored.flat().length > 0) context.undid(`restored ${someOf(restored.flat(), 8)}`);
+}

@@ -1,0 +1,64 @@
+import { sandbox } from '../support/sandbox.js';
+
+export const chartYaml = (name, more = '') => `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n${more}`;
+
+/** A Deployment's template. `container` and `pod` are lines of their maps. */
+export const workload = (
+  name,
+  {
+    image = '{{ .Values.image.repository }}:{{ .Values.image.tag }}',
+    container = [],
+    labels = '',
+    annotations = '.Values.podAnnotations',
+  } = {},
+) => `apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ${name}
+spec:
+  selector:
+    matchLabels: {app: ${name}}
+  template:
+    metadata:
+      labels:
+        app: ${name}
+        ${labels}
+      ${annotations ? `annotations: {{ toJson ${annotations} }}` : ''}
+    spec:
+      terminationGracePeriodSeconds: 1
+      containers:
+        - name: main
+          image: "${image}"
+${container.map((line) => `          ${line}\n`).join('')}`;
+
+export const settings = (data = '{{ toJson .Values.settings }}', name = 'settings') =>
+  `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata: ${data}\n`;
+
+export const reading = (name = 'settings') => `envFrom: [{configMapRef: {name: ${name}}}]`;
+
+export const hook = (events, script, more = '') => `apiVersion: batch/v1
+kind: Job
+metadata:
+  name: migrate
+  annotations: {helm.sh/hook: "${events}"${more}}
+spec:
+  backoffLimit: 0
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+        - {name: main, image: "${sandbox.base}", command: [sh, -c, ${script}]}
+`;
+
+/** The files of a chart in `folder`, with `templates` by name. */
+export function chart(templates, values = '', { folder = 'chart', name = 'shop', more = '' } = {}) {
+  return {
+    [`${folder}/Chart.yaml`]: chartYaml(name, more),
+    [`${folder}/values.yaml`]: values,
+    ...Object.fromEntries(Object.entries(templates).map(([file, text]) => [`${folder}/templates/${file}.yaml`, text])),
+  };
+}
+
+export const chartSource = (more = {}) => ({
+  sources: [{ source: 'chart', chart: 'chart', values: [], set: {}, ...more }],
+});

@@ -1,0 +1,171 @@
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { changesOf, configMap, release, shipJson } from '../support/releases.js';
+import { createNamespace, kubectl, kubectlApply, sandbox, withCluster, withProgram } from '../support/sandbox.js';
+import { ship, startShip } from '../support/ship.js';
+import { chart, hook, reading, settings, workload } from './chart.js';
+
+const api = workload('api', {
+  image: sandbox.base,
+  container: ['command: [sh, -c, {{ toJson .Values.script }}]', reading()],
+});
+const DEFAULTS = 'script: sleep 3600\nmigrate: "true"\nsettings: {level: one}\npodAnnotations: {}\n';
+const CRASH = 'script: echo out of cheese; exit 1\n';
+const claim =
+  'apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\nspec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}\n';
+const when = (value, text) => `{{ if ${value} }}\n${text}{{ end }}\n`;
+
+async function app(templates = {}, { values = '', ...environment } = {}) {
+  const namespace = await createNamespace('helm');
+  const files = { ...chart({ api, settings: settings(), ...templates }, DEFAULTS), 'test.yaml': values };
+  const git = await release([], {
+    namespace,
+    files,
+    delivery: 'helm',
+    restarts: 1,
+    manifests: { chart: 'chart', values: ['test.yaml'] },
+    ...environment,
+  });
+  const helm = async (...args) => (await execa('helm', [...args, '--namespace', namespace], { cwd: git.dir })).stdout;
+  return Object.assign(git, {
+    helm,
+    set: (text) => git.publish('Change the values', { 'test.yaml': text }),
+    revisions: async () =>
+      (await git.get('secrets', '--selector=owner=helm')).items.map(({ metadata }) => metadata.labels.status),
+    level: async () => (await git.get('configmap/settings')).data.level,
+    names: async (kinds) => (await git.get(kinds)).items.map(({ metadata }) => metadata.name),
+  });
+}
+
+withCluster('delivery: helm', () =>
+  withProgram('helm')('with Helm', () => {
+    test('a release made by helm install is taken over, updated, broken, undone and rolled back', async () => {
+      const shop = await app({
+        old: when('not .Values.newer', settings('{}', 'old')),
+        claim: when('.Values.newer', claim),
+      });
+      await shop.helm('install', 'shop', 'chart');
+      expect(await shipJson(shop)).toMatchObject({ outcome: 'unchanged', release: 1 });
+
+      await shop.set('settings: {level: two}\n');
+      const planned = await ship(shop, ['--dry-run']);
+      expect(planned.stdout).toMatch(/-\s+level: one\n\s*\+\s+level: two/);
+      expect(await shop.revisions()).toEqual(['deployed']);
+      expect(changesOf(await shipJson(shop))).toEqual(['update ConfigMap/settings', 'update Deployment/api']);
+
+      await shop.set(`${CRASH}settings: {level: three}\nnewer: true\n`);
+      const broken = await shipJson(shop);
+      expect(broken).toMatchObject({ exitCode: 3, failure: { step: 'rollout', logs: ['out of cheese'] } });
+      expect(await shop.level()).toBe('two');
+      expect(await shop.names('pvc')).toEqual(['data']);
+      expect(await shop.names('configmaps')).toContain('old');
+      expect(JSON.parse(await shop.helm('list', '--output=json'))).toMatchObject([
+        { revision: '4', status: 'deployed' },
+      ]);
+
+      expect(await shipJson(shop, 'undo', '--to', '1')).toMatchObject({ outcome: 'deployed' });
+      expect(await shop.level()).toBe('one');
+    });
+
+    test('a second run makes no revision, though the chart is random, and drift makes one', async () => {
+      const secret =
+        'apiVersion: v1\nkind: Secret\nmetadata: {name: key}\nstringData: {key: {{ randAlphaNum 20 }}, new: "{{ .Release.IsInstall }}"}\n';
+      const shop = await app({
+        secret,
+        migrate: hook('pre-install,pre-upgrade', '"true"', ', helm.sh/hook-delete-policy: hook-succeeded'),
+      });
+      expect(await shipJson(shop)).toMatchObject({ outcome: 'deployed' });
+      expect(await shipJson(shop)).toMatchObject({ outcome: 'unchanged' });
+      expect(await shop.revisions()).toEqual(['deployed']);
+
+      await kubectl(
+        'patch',
+        'configmap/settings',
+        '--namespace',
+        shop.namespace,
+        '--patch={"data":{"level":"edited"}}',
+      );
+      expect(changesOf(await shipJson(shop))).toContain('update ConfigMap/settings');
+      expect(await shop.level()).toBe('one');
+    });
+
+    test('a failing hook is named with its log, and the release stays as it was', async () => {
+      const migrate = hook('pre-upgrade', '{{ toJson .Values.migrate }}');
+      const shop = await app({ migrate, old: when('not .Values.newer', settings('{}', 'old')) });
+      await shop.helm('install', 'shop', 'chart');
+      await shop.set('migrate: echo no such column; exit 1\nsettings: {level: two}\nnewer: true\n');
+      const { exitCode, failure } = await shipJson(shop);
+      expect(failure).toMatchObject({
+        step: 'apply',
+        message: expect.stringContaining('hook Job/migrate'),
+        logs: ['no such column'],
+      });
+      expect([exitCode, await shop.level(), (await shop.revisions()).at(-1)]).toEqual([3, 'one', 'deployed']);
+    });
+
+    test('a broken first install leaves no release, and gives back what it adopted', async () => {
+      const shop = await app({}, { values: CRASH });
+      await kubectlApply([configMap('settings', { level: 'by hand' })], '--namespace', shop.namespace);
+      expect(await shipJson(shop)).toMatchObject({ exitCode: 3 });
+      expect([await shop.revisions(), await shop.names('deployments'), await shop.level()]).toEqual([
+        [],
+        [],
+        'by hand',
+      ]);
+    });
+
+    test('a release that a killed Helm left pending is deployed', async () => {
+      const shop = await app();
+      const killed = execa(
+        'helm',
+        ['install', 'shop', 'chart', '--wait', '--set=script=exit 1', '--namespace', shop.namespace],
+        { cwd: shop.dir, reject: false },
+      );
+      await expect.poll(() => shop.names('deployments'), { timeout: 60_000 }).toEqual(['api']);
+      killed.kill('SIGKILL');
+      await killed;
+      expect(await shop.revisions()).toEqual(['pending-install']);
+      const result = await shipJson(shop);
+      expect(result).toMatchObject({
+        outcome: 'deployed',
+        warnings: [expect.stringContaining('was left pending-install')],
+      });
+      expect((await shop.revisions()).at(-1)).toBe('deployed');
+    });
+
+    test('a signal during a hook ends Helm and rolls back', async () => {
+      const shop = await app({ migrate: hook('pre-upgrade', 'sleep 600') }, { values: 'settings: {level: two}\n' });
+      await shop.helm('install', 'shop', 'chart');
+      const run = await startShip(shop, ['--verbose']);
+      await run.printed(/running the hook/);
+      run.child.kill('SIGTERM');
+      expect(await run.result).toMatchObject({ exitCode: 3 });
+      expect([await shop.level(), await shop.revisions()]).toEqual(['one', ['superseded', 'failed', 'deployed']]);
+    });
+
+    test('a job step before apply is refused, and a hook is suggested', async () => {
+      const shop = await app({}, { pipeline: 'migrate.yaml' });
+      await shop.publish('Migrate', {
+        'migrate.yaml': 'extends: default\nsteps: [{name: migrate, before: apply, job: job.yaml}]',
+        'job.yaml': hook('', '"true"'),
+      });
+      expect(await shipJson(shop)).toMatchObject({
+        exitCode: 2,
+        failure: { remedy: expect.stringContaining('pre-upgrade') },
+      });
+    });
+
+    test('with delivery: apply, random values stay until the inputs change, and the chart sees the cluster', async () => {
+      const facts = settings(
+        '{level: "{{ .Values.settings.level }} {{ randAlphaNum 20 }}", old: "{{ .Capabilities.APIVersions.Has "policy/v1beta1" }}", home: "{{ (lookup "v1" "Namespace" "" .Release.Namespace).kind }}"}',
+      );
+      const shop = await app({ settings: facts }, { delivery: 'apply' });
+      expect(await shipJson(shop)).toMatchObject({ outcome: 'deployed' });
+      expect((await shop.get('configmap/settings')).data).toMatchObject({ old: 'false', home: 'Namespace' });
+      expect(await shipJson(shop)).toMatchObject({ outcome: 'unchanged' });
+      await shop.set('settings: {level: two}\n');
+      expect(await shipJson(shop)).toMatchObject({ outcome: 'deployed' });
+      expect(await shop.level()).toMatch(/^two /);
+    });
+  }),
+);
