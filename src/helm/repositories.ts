@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { allowsPlainHttp } from '../image/registry/address.js';
 import { isRecord, valueAt } from '../objects/object.js';
 import type { Call } from '../process/call.js';
 import { scratchFolder } from '../process/scratch.js';
@@ -39,8 +40,7 @@ export async function repositoryList(addresses: string[], { signal }: Call) {
 /** Helm has one switch for all registries of a command. */
 export function plainHttp(addresses: string[], { insecureRegistries = [] }: Fetching): string[] {
   const hosts = addresses.flatMap((address) => /^oci:\/\/([^/]+)/.exec(address)?.[1] ?? []);
-  const isPlain = (host: string) => /^(localhost|127\.0\.0\.1)(:\d+)?$/.test(host) || insecureRegistries.includes(host);
-  return hosts.length > 0 && hosts.every(isPlain) ? ['--plain-http'] : [];
+  return hosts.length > 0 && hosts.every((host) => allowsPlainHttp(host, insecureRegistries)) ? ['--plain-http'] : [];
 }
 
 function withLogin(address: string) {

@@ -36,7 +36,13 @@ export const settings = (data = '{{ toJson .Values.settings }}', name = 'setting
 
 export const reading = (name = 'settings') => `envFrom: [{configMapRef: {name: ${name}}}]`;
 
-export const hook = (events, script, more = '') => `apiVersion: batch/v1
+/** A container's lines by which a real node does what the simulated one makes of `FAULT`. */
+export const acting = (fault, otherwise) => [
+  `env: [{name: FAULT, value: "${fault}"}]`,
+  `command: [sh, -c, 'case $FAULT in crash) echo "fatal: cannot open the database"; exit 1;; never-ready) sleep 600;; esac; ${otherwise}']`,
+];
+
+export const hook = (events, fault, more = '') => `apiVersion: batch/v1
 kind: Job
 metadata:
   name: migrate
@@ -47,7 +53,7 @@ spec:
     spec:
       restartPolicy: Never
       containers:
-        - {name: main, image: "${sandbox.base}", command: [sh, -c, ${script}]}
+        - {name: main, image: "${sandbox.base}", ${acting(fault, 'true').join(', ')}}
 `;
 
 /** The files of a chart in `folder`, with `templates` by name. */

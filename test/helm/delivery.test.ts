@@ -3,14 +3,15 @@ import { expect, test } from 'vitest';
 import { changesOf, configMap, release, shipJson } from '../support/releases.js';
 import { createNamespace, kubectl, kubectlApply, sandbox, withCluster, withProgram } from '../support/sandbox.js';
 import { ship, startShip } from '../support/ship.js';
-import { chart, hook, reading, settings, workload } from './chart.js';
+import { acting, chart, hook, reading, settings, workload } from './chart.js';
 
 const api = workload('api', {
   image: sandbox.base,
-  container: ['command: [sh, -c, {{ toJson .Values.script }}]', reading()],
+  container: [...acting('{{ .Values.fault }}', 'sleep 3600'), 'readinessProbe: {exec: {command: ["true"]}}', reading()],
 });
-const DEFAULTS = 'script: sleep 3600\nmigrate: "true"\nsettings: {level: one}\npodAnnotations: {}\n';
-const CRASH = 'script: echo out of cheese; exit 1\n';
+const DEFAULTS = 'fault: none\nsettings: {level: one}\npodAnnotations: {}\n';
+const LOG = expect.arrayContaining(['fatal: cannot open the database']);
+const CRASH = 'fault: crash\n';
 const claim =
   'apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\nspec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}\n';
 const when = (value, text) => `{{ if ${value} }}\n${text}{{ end }}\n`;
@@ -55,7 +56,7 @@ withCluster('delivery: helm', () =>
 
       await shop.set(`${CRASH}settings: {level: three}\nnewer: true\n`);
       const broken = await shipJson(shop);
-      expect(broken).toMatchObject({ exitCode: 3, failure: { step: 'rollout', logs: ['out of cheese'] } });
+      expect(broken).toMatchObject({ exitCode: 3, failure: { step: 'rollout', logs: LOG } });
       expect(await shop.level()).toBe('two');
       expect(await shop.names('pvc')).toEqual(['data']);
       expect(await shop.names('configmaps')).toContain('old');
@@ -72,7 +73,7 @@ withCluster('delivery: helm', () =>
         'apiVersion: v1\nkind: Secret\nmetadata: {name: key}\nstringData: {key: {{ randAlphaNum 20 }}, new: "{{ .Release.IsInstall }}"}\n';
       const shop = await app({
         secret,
-        migrate: hook('pre-install,pre-upgrade', '"true"', ', helm.sh/hook-delete-policy: hook-succeeded'),
+        migrate: hook('pre-install,pre-upgrade', 'none', ', helm.sh/hook-delete-policy: hook-succeeded'),
       });
       expect(await shipJson(shop)).toMatchObject({ outcome: 'deployed' });
       expect(await shipJson(shop)).toMatchObject({ outcome: 'unchanged' });
@@ -90,15 +91,15 @@ withCluster('delivery: helm', () =>
     });
 
     test('a failing hook is named with its log, and the release stays as it was', async () => {
-      const migrate = hook('pre-upgrade', '{{ toJson .Values.migrate }}');
+      const migrate = hook('pre-upgrade', 'crash');
       const shop = await app({ migrate, old: when('not .Values.newer', settings('{}', 'old')) });
       await shop.helm('install', 'shop', 'chart');
-      await shop.set('migrate: echo no such column; exit 1\nsettings: {level: two}\nnewer: true\n');
+      await shop.set('settings: {level: two}\nnewer: true\n');
       const { exitCode, failure } = await shipJson(shop);
       expect(failure).toMatchObject({
         step: 'apply',
         message: expect.stringContaining('hook Job/migrate'),
-        logs: ['no such column'],
+        logs: LOG,
       });
       expect([exitCode, await shop.level(), (await shop.revisions()).at(-1)]).toEqual([3, 'one', 'deployed']);
     });
@@ -118,7 +119,7 @@ withCluster('delivery: helm', () =>
       const shop = await app();
       const killed = execa(
         'helm',
-        ['install', 'shop', 'chart', '--wait', '--set=script=exit 1', '--namespace', shop.namespace],
+        ['install', 'shop', 'chart', '--wait', '--set=fault=never-ready', '--namespace', shop.namespace],
         { cwd: shop.dir, reject: false },
       );
       await expect.poll(() => shop.names('deployments'), { timeout: 60_000 }).toEqual(['api']);
@@ -134,7 +135,7 @@ withCluster('delivery: helm', () =>
     });
 
     test('a signal during a hook ends Helm and rolls back', async () => {
-      const shop = await app({ migrate: hook('pre-upgrade', 'sleep 600') }, { values: 'settings: {level: two}\n' });
+      const shop = await app({ migrate: hook('pre-upgrade', 'never-ready') }, { values: 'settings: {level: two}\n' });
       await shop.helm('install', 'shop', 'chart');
       const run = await startShip(shop, ['--verbose']);
       await run.printed(/running the hook/);
@@ -147,7 +148,7 @@ withCluster('delivery: helm', () =>
       const shop = await app({}, { pipeline: 'migrate.yaml' });
       await shop.publish('Migrate', {
         'migrate.yaml': 'extends: default\nsteps: [{name: migrate, before: apply, job: job.yaml}]',
-        'job.yaml': hook('', '"true"'),
+        'job.yaml': hook('', 'none'),
       });
       expect(await shipJson(shop)).toMatchObject({
         exitCode: 2,

@@ -8,7 +8,7 @@ import { render } from '../../src/manifests/render.js';
 import { podTemplateOf } from '../../src/objects/pods.js';
 import { repository } from '../support/repository.js';
 import { corpus, withCorpus } from '../support/sandbox.js';
-import { checksums, digest, image, imagesOf, NEW, OLD, object, printing, release, write } from './release.js';
+import { checksums, image, imagesOf, NEW, OLD, object, printing, release, write } from './release.js';
 
 const workload = (pod, kind = 'Deployment', apiVersion = 'apps/v1') =>
   object(kind, 'api', `spec:\n  template:\n    spec:\n      ${pod}\n`, apiVersion);
