@@ -11,9 +11,9 @@ const WORDS =
 const SECRET_NAME = new RegExp(`(?:${WORDS})$`, 'i');
 // These hold the name of a Kubernetes Secret.
 const NAMES_A_SECRET = /(tls|certs?|pull|existing|k8s|kubernetes)[-_.]?secret$/i;
-// In a file or a connection string. Every repetition is bounded, so that the search stays linear.
+// In a file or a connection string. A repetition that can fail is bounded, so that the search stays linear.
 const ASSIGNMENT = new RegExp(
-  String.raw`(?:${WORDS})["']?[ \t]{0,40}[:=][ \t]{0,40}(?:"([^"\n]{1,4096})"|'([^'\n]{1,4096})'|([^\s"';&,]{1,4096})(?=[ \t]{0,40}(?:[;&,#\r\n]|$)))`,
+  String.raw`(?:${WORDS})["']?[ \t]{0,40}[:=][ \t]{0,40}(?:"([^"\n]{1,4096})"|'([^'\n]{1,4096})'|([^\s"';&,]+))`,
   'gi',
 );
 const LOGIN = /:\/\/[^\s/@:]{0,256}:([^\s/@]{1,256})@/g;
@@ -55,8 +55,10 @@ function secretsIn(name: string, text: string): string[] {
   const assigned = [...text.matchAll(ASSIGNMENT)].flatMap(({ 0: match, 1: double, 2: single, 3: bare, index }) => {
     const value = double ?? single ?? bare ?? '';
     const label = text.slice(Math.max(0, index - 12), index) + match.replace(/["']?[ \t]*[:=].*/s, '');
-    // In a script, an unquoted call or a member is code.
-    return isPlausible(label, value) && !(bare && /^[a-z_.]+[([]|^`/i.test(bare)) ? value : [];
+    const after = text.slice(index + match.length, index + match.length + 40);
+    // Unquoted, a call or an index is code, and a word before others is prose.
+    const isValue = !bare || (!/^[a-z_.]+[([]|^`/i.test(bare) && /^[ \t]*([;&,#"'\r\n]|\w+=|--|$)/.test(after));
+    return isValue && isPlausible(label, value) ? value : [];
   });
   return [
     ...assigned,
