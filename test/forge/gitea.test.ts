@@ -4,9 +4,12 @@ import { ForgeDenied } from '../../src/forge/refusals.js';
 import { commentLimit, upsertComment } from '../../src/forge/upsert.js';
 import { bumpAndCommit, manifestOf, shipYaml } from '../git/projects.js';
 import { APP, commit, folder, git, inputs, open, push, repository } from '../git/repositories.js';
+import { app } from '../support/app.js';
 import { useGitea } from '../support/gitea.js';
-import { exhaustive, withProgram } from '../support/sandbox.js';
+import { shipJson } from '../support/releases.js';
+import { exhaustive, withCluster, withProgram } from '../support/sandbox.js';
 
+const STYLES = ['merge', 'squash', 'rebase'];
 const SHOP = { release: 'shop', environment: 'staging' };
 
 withProgram('gitea')('a real Gitea', () => {
@@ -17,10 +20,9 @@ withProgram('gitea')('a real Gitea', () => {
     ci.token = await gitea.token(ci, ['write:repository', 'write:issue', 'read:user']);
   });
 
-  async function hosted(files) {
+  async function hosted(files, { dir, first } = repository(files)) {
     const { path, remote, url } = await gitea.repository(gitea.admin, [ci]);
-    const { dir, first } = repository(files);
-    git(dir, 'remote', 'add', 'origin', remote);
+    git(dir, 'config', 'remote.origin.url', remote);
     git(dir, 'push', 'origin', 'main');
     vi.stubEnv('GITEA_HOST', gitea.url);
     vi.stubEnv('GITEA_TOKEN', ci.token);
@@ -38,7 +40,7 @@ withProgram('gitea')('a real Gitea', () => {
     return { dir, first, path, login, api, merge, job };
   }
 
-  test.each(exhaustive ? ['merge', 'squash', 'rebase'] : ['merge', 'squash'])(
+  test.each(exhaustive ? STYLES : ['squash'])(
     'after a %s the tag stays, the release is known, and its revert is a pull request',
     async (style) => {
       const files = { [APP]: manifestOf('shop'), 'ship.yaml': shipYaml('shop', { pullRequest: true }) };
@@ -121,5 +123,35 @@ withProgram('gitea')('a real Gitea', () => {
     ]);
     const reader = await job(await gitea.token(ci, ['read:repository', 'read:issue', 'read:user']));
     await expect(upsertComment(reader, 'm', 'other')).rejects.toBeInstanceOf(ForgeDenied);
+  });
+
+  withCluster('with a cluster', () => {
+    test.each(exhaustive ? STYLES : ['merge'])(
+      'the program opens a pull request, follows its %s, and exits 4 with a revert when that fails',
+      { timeout: 600_000 },
+      async (style) => {
+        const verify = [{ run: ['node', '-e', 'process.exit(Number(process.env.VERDICT ?? 0))'] }];
+        const greeter = await app({ environment: { git: { pullRequest: true }, soak: 0, verify } });
+        const { api, merge, job } = await hosted({}, { dir: greeter.dir, first: '' });
+        const opened = await shipJson(job('--depth=1'), 'deploy');
+        expect(opened).toMatchObject({ exitCode: 0, outcome: 'committed', pullRequest: expect.stringMatching(/\/1$/) });
+        expect((await api('GET', '/pulls/1')).body).toContain('create Deployment/greeter');
+        await merge(1, style);
+
+        const after = job('--depth=1');
+        const [{ tag, digest }] = opened.images;
+        const applied = await shipJson(after, 'run', 'apply');
+        expect(applied).toMatchObject({ exitCode: 0, images: [{ tag, digest }] });
+        expect(await shipJson(after, 'run', 'rollout', 'verify')).toMatchObject({ exitCode: 0, images: [{ tag }] });
+        vi.stubEnv('VERDICT', '1');
+        const failed = await shipJson(after, 'run', 'rollout', 'verify');
+        const [revert] = await api('GET', '/pulls?state=open');
+        expect(failed).toMatchObject({
+          ...{ exitCode: 4, outcome: 'stuck' },
+          undo: { left: [{ reason: 'RevertProposed', message: expect.stringContaining(revert.html_url) }] },
+        });
+        expect(JSON.stringify([opened, failed])).not.toContain(ci.token);
+      },
+    );
   });
 });
