@@ -38,7 +38,8 @@ export function setDriftApart(changes: readonly Change[], renderings: Renderings
     const key = keyIn(renderings.namespace, change);
     const [base, head] = [renderings.base.get(key), renderings.head.get(key)];
     const { before, after } = change;
-    if (sameContent(base, head)) drift.push(change);
+    // What a controller renames or adds is in neither rendering.
+    if ((head || change.action === 'delete') && sameContent(base, head)) drift.push(change);
     else if (!before || !after || !base) own.push(change);
     else {
       const between = withDriftUndone({ before, after, base, head }) as KubeObject;

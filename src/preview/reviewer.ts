@@ -1,5 +1,6 @@
 import { type Capacity, capacityOf } from '../capacity/capacity.js';
 import type { Selection } from '../config/load.js';
+import { deliveryOf } from '../delivery/choose.js';
 import type { KubeObject } from '../objects/object.js';
 import type { ReadContext } from '../release/context.js';
 import { bump } from '../tasks/bump.js';
@@ -33,14 +34,15 @@ export class Reviewer {
     const guesses = [context.project.environment.git?.branch ?? [], 'main', 'master'].flat();
     const isBlind = this.sight.noCluster !== undefined || this.sight.hidden.size > 0;
     const base = !ref && isBlind ? await this.#base(guesses, context) : given;
+    const namespace = await this.#namespace(context);
     const objects = manifests.map(({ object }) => object);
     this.evidence = {
       manifests,
-      namespace: await context.namespace(),
+      namespace,
       named: this.#named,
       surveyed: { changes, isNew: standing.length === 0 && changes.every(({ action }) => action === 'create') },
       base,
-      capacity: await this.#capacity(objects, base?.objects, context),
+      capacity: await this.#capacity(objects, base?.objects, namespace, context),
     };
   }
 
@@ -49,14 +51,24 @@ export class Reviewer {
     return this.evidence && review({ ...this.evidence, sight: this.sight });
   }
 
-  async #capacity(objects: KubeObject[], base: KubeObject[] | undefined, context: ReadContext): Promise<Capacity> {
+  /** A controller's application may name its own. */
+  async #namespace(context: ReadContext): Promise<string> {
+    const delivery = await deliveryOf(context.project.environment);
+    const placed = this.sight.noCluster === undefined ? await delivery.renderedAs?.(context) : undefined;
+    return placed?.namespace ?? context.namespace();
+  }
+
+  async #capacity(
+    objects: KubeObject[],
+    base: KubeObject[] | undefined,
+    namespace: string,
+    context: ReadContext,
+  ): Promise<Capacity> {
     const before = this.sight.noCluster === undefined ? { cluster: await context.cluster() } : { before: base };
-    return capacityOf(objects, { ...before, namespace: await context.namespace(), signal: context.signal }).catch(
-      (error: unknown) => {
-        this.sight.miss('Capacity', error, context);
-        return { workloads: [] };
-      },
-    );
+    return capacityOf(objects, { ...before, namespace, signal: context.signal }).catch((error: unknown) => {
+      this.sight.miss('Capacity', error, context);
+      return { workloads: [] };
+    });
   }
 
   async #base(refs: string[], context: ReadContext): Promise<Evidence['base']> {
@@ -78,9 +90,11 @@ export class Reviewer {
       context.source().then((source) => source.state()),
     ]);
     const branch = project.environment.git?.repository ? context.branch : async () => undefined;
+    // As for the branch itself, a chart may ask the cluster where there is one.
+    const steps = (await this.sight.hasCluster(context)) ? ['bump', 'validate'] : ['bump'];
     const { predicted } = await bump.plan(
       { source: { ...state, dirty: false }, images },
-      { ...context, project, branch, steps: ['bump'], warn: () => {} },
+      { ...context, project, branch, steps, warn: () => {} },
     );
     return predicted.manifests.map(({ object }) => object);
   }

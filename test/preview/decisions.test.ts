@@ -31,6 +31,7 @@ describe('drift', () => {
   it.each([
     ['create', [], ['a'], 'own'],
     ['create', ['a'], ['a'], 'drift'],
+    ['update', [], [], 'own'],
     ['delete', ['a'], [], 'own'],
     ['delete', [], [], 'drift'],
   ] as const)('%s, where the base has %j and the branch %j, is %s', (action, base, head, side) => {
