@@ -3,6 +3,7 @@ import { isRecord, type KubeObject, keyOf, type ObjectRef, refOf, valueAt } from
 import { podTemplatePath } from '../objects/pods.js';
 import type { Change } from '../release/change.js';
 import { isNeverDeleted } from '../release/marks.js';
+import { whyKept } from '../release/prune.js';
 import { withValue } from '../yaml/with-value.js';
 import { withDriftUndone } from './drift.js';
 import type { ObjectDiff } from './preview.js';
@@ -26,7 +27,7 @@ export function changesFromBase({ base, head }: Renderings): Change[] {
     const before = base.get(key);
     return sameContent(before, after) ? [] : [{ ...refOf(after), action: before ? 'update' : 'create', before, after }];
   });
-  const gone = [...base].filter(([key, object]) => !head.has(key) && !isNeverDeleted(object));
+  const gone = [...base].filter(([key, object]) => !head.has(key) && !isNeverDeleted(object) && !whyKept(object));
   return [...written, ...gone.map(([, before]): Change => ({ ...refOf(before), action: 'delete', before }))];
 }
 

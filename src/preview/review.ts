@@ -30,14 +30,15 @@ export function review({ namespace, manifests, named, capacity, surveyed, base, 
   const head = manifests.map(({ object }) => object);
   const renderings = base && renderingsOf(base.objects, head, namespace);
   const hidden = new Set([...sight.hidden.values()].map((ref) => keyIn(namespace, ref)));
-  const isSeen = (change: Change) => !noCluster && !hidden.has(keyIn(namespace, change));
+  const isBlind = noCluster !== undefined || head.every((object) => hidden.has(keyIn(namespace, object)));
+  // On a first deploy even what cannot be read is new.
+  const isSeen = (change: Change) => !isBlind && (surveyed.isNew || !hidden.has(keyIn(namespace, change)));
   const seen = surveyed.changes.filter(isSeen);
   const inferred = renderings ? changesFromBase(renderings).filter((change) => !isSeen(change)) : [];
   const changes = [...seen, ...inferred];
   // A first deploy, as to a pull request's own environment, has nothing to drift from.
   const { own, drift } = renderings && !surveyed.isNew ? setDriftApart(seen, renderings) : { own: seen, drift: [] };
 
-  const isBlind = noCluster !== undefined || head.every((object) => hidden.has(keyIn(namespace, object)));
   const instead = base ? `compared with ${base.ref}` : 'compared with nothing';
   const unread = someOf([...sight.hidden.values()].map(nameOf));
   const unchecked = [

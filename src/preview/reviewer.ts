@@ -3,6 +3,7 @@ import type { Selection } from '../config/load.js';
 import { deliveryOf } from '../delivery/choose.js';
 import type { KubeObject } from '../objects/object.js';
 import type { ReadContext } from '../release/context.js';
+import { concealCredentials } from '../rules/credentials.js';
 import { bump } from '../tasks/bump.js';
 import type { Values } from '../tasks/values.js';
 import { type Base, openBase, sharedImages } from './base.js';
@@ -96,6 +97,8 @@ export class Reviewer {
       { source: { ...state, dirty: false }, images },
       { ...context, project, branch, steps, warn: () => {} },
     );
-    return predicted.manifests.map(({ object }) => object);
+    const objects = predicted.manifests.map(({ object }) => object);
+    concealCredentials(objects);
+    return objects;
   }
 }

@@ -1,7 +1,8 @@
-import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import type { ClusterReader } from '../cluster/cluster.js';
 import { ShipError } from '../failure/error.js';
 import type { ManifestBranchReader } from '../git/repositories.js';
 import { keyOf, type ObjectRef } from '../objects/object.js';
+import type { Call } from '../process/call.js';
 import { once } from '../process/once.js';
 import type { ReadContext } from '../release/context.js';
 import { LiveObjects } from '../release/live.js';
@@ -45,19 +46,10 @@ export class Sight {
       branch: once(() => context.branch().then((branch) => branch && this.#branch(branch, context))),
       live: () => {
         const { release } = context.project.environment;
-        this.#live ??= context.cluster().then((cluster) => new LiveObjects(this.#cluster(cluster), release));
+        this.#live ??= context.cluster().then((cluster) => new Noting(cluster, release, this.hidden));
         return this.#live;
       },
     };
-  }
-
-  #cluster(cluster: ClusterReader): ClusterReader {
-    const hide = (ref: ObjectRef) => (error: unknown) => {
-      if (!hasStatus(error, 403)) throw error;
-      this.hidden.set(keyOf(ref), ref);
-      return undefined;
-    };
-    return { ...cluster, get: (ref, call) => cluster.get(ref, call).catch(hide(ref)) };
   }
 
   #branch(branch: ManifestBranchReader, context: ReadContext): ManifestBranchReader {
@@ -75,6 +67,22 @@ export class Sight {
       // The files under review, even where the branch has moved on.
       checkout: async () => ({ dir, tip: (await (await context.source()).state()).head }),
     };
+  }
+}
+
+class Noting extends LiveObjects {
+  constructor(
+    cluster: ClusterReader,
+    release: string,
+    private readonly hidden: Sight['hidden'],
+  ) {
+    super(cluster, release);
+  }
+
+  override async look(refs: readonly ObjectRef[], call: Call) {
+    const seen = await super.look(refs, call);
+    for (const ref of refs) if (seen.get(keyOf(ref)) === 'unreadable') this.hidden.set(keyOf(ref), ref);
+    return seen;
   }
 }
 
