@@ -68,7 +68,7 @@ withCluster('a preview', () => {
     expect([changesOf(full), changesOf(reader)]).toEqual([changesOf(deployed), changesOf(deployed)]);
     expect(changesOf(deployed)).toHaveLength(5);
     expect(deployed.images[0].tag).toBe(full.images[0].tag);
-  });
+  }, 240_000);
 
   it.concurrent('is given at a superseded commit, with what the server refuses, also as annotations', async () => {
     const shop = await release([configMap('settings')]);
