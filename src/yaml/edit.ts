@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { ShipError, UsageError } from '../failure/error.js';
 import { type Path, valueAt } from '../objects/object.js';
 import { type Document, readDocuments, readValue } from './read.js';
-import { blockLines, type Splice, spliceFor, spliceForItem } from './splice.js';
+import { blockLines, flowEntries, type Splice, spliceFor, spliceForItem } from './splice.js';
 import { Tree } from './tree.js';
 import { withValue } from './with-value.js';
 
@@ -43,7 +43,10 @@ export function editValues(text: string, values: Omit<Edit, 'document'>[], file:
   if (!last) {
     const eol = LINE_END.exec(text)?.[0] ?? '\n';
     const fresh = values.reduce((root, { path, value }) => withValue(root, path, value), {});
-    return text + (/(^\uFEFF?|[\r\n])$/.test(text) ? '' : eol) + blockLines(fresh, 0, 2).join(eol) + eol;
+    const empty = /(?<=^\uFEFF?)(null|~)(?=\s|$)/m;
+    if (empty.test(text)) return text.replace(empty, () => `{${flowEntries(fresh)}}`);
+    const lines = [...(/^\.\.\./m.test(text) ? ['---'] : []), ...blockLines(fresh, 0, 2)];
+    return text + (/(^\uFEFF?|[\r\n])$/.test(text) ? '' : eol) + lines.join(eol) + eol;
   }
   const holder = (path: Path) => documents.findLast(({ value }) => valueAt(value, path) !== undefined) ?? last;
   return editText(

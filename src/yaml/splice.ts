@@ -170,7 +170,7 @@ export function blockLines(entries: object, column: number, step: number): strin
 }
 
 // Written as JSON, which suits both a JSON file and YAML's flow style.
-function flowEntries(entries: object): string {
+export function flowEntries(entries: object): string {
   return Object.entries(entries)
     .map(
       ([key, value]: [string, unknown]) =>

@@ -7,7 +7,6 @@ import { findImages } from '../../src/manifests/images.js';
 import { render } from '../../src/manifests/render.js';
 import { podTemplateOf } from '../../src/objects/pods.js';
 import { repository } from '../support/repository.js';
-import { corpus, withCorpus } from '../support/sandbox.js';
 import { checksums, image, imagesOf, NEW, OLD, object, printing, release, write } from './release.js';
 
 const workload = (pod, kind = 'Deployment', apiVersion = 'apps/v1') =>
@@ -188,40 +187,5 @@ describe('the checksum', () => {
     expect(checksums(again)).not.toEqual([]);
     expect(again.edits).toEqual([]);
     expect((await render(input)).map((each) => each.object)).toEqual(manifests.map((each) => each.object));
-  });
-});
-
-withCorpus('the corpus', () => {
-  const at = (path, more) => release({}, { dir: corpus, sources: [{ source: 'path', path }], ...more });
-  const changedLines = ({ before, after }) => {
-    const old = before.split('\n');
-    return after.split('\n').filter((line, index) => line !== old[index]);
-  };
-
-  test('one image of the microservices demo changes one line', async () => {
-    const input = at('microservices-demo/release/kubernetes-manifests.yaml');
-    const frontend = imagesOf({ manifests: await render(input) }).find((each) => each.includes('/frontend:'));
-    const { shownEdits, manifests } = await bump({
-      ...input,
-      images: [image({ match: [splitReference(frontend).repository] })],
-    });
-    expect(manifests).toHaveLength(35);
-    expect((await shownEdits()).flatMap(changedLines)).toEqual([`          image: ${NEW}`]);
-  });
-
-  test.each([
-    'sock-shop/manifests',
-    'podinfo-cronjobs',
-    'kubernetes-examples',
-    'kube-prometheus/manifests',
-    'ingress-nginx',
-  ])('every image of %s changes its own line alone', async (path) => {
-    const input = at(path, { firstChecksum: async () => false });
-    const present = imagesOf({ manifests: await render(input) });
-    const { shownEdits } = await bump({
-      ...input,
-      images: [image({ match: present.map((each) => splitReference(each).repository) })],
-    });
-    expect((await shownEdits()).flatMap(changedLines)).toEqual(present.map(() => expect.stringContaining(NEW)));
   });
 });

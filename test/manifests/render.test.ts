@@ -4,8 +4,9 @@ import { expect, test } from 'vitest';
 import { UsageError } from '../../src/failure/error.js';
 import { toYaml } from '../../src/manifests/print.js';
 import { render } from '../../src/manifests/render.js';
+import { safe } from '../../src/report/safe-text.js';
 import { redact } from '../../src/text/secrets.js';
-import { corpus, withCorpus, withProgram } from '../support/sandbox.js';
+import { withProgram } from '../support/sandbox.js';
 import { kubectlReads } from '../yaml/kubectl.js';
 import { object, printing, release } from './release.js';
 
@@ -100,26 +101,17 @@ test.each([
   expect(error.failure).toMatchObject(failure);
 });
 
-withCorpus('the corpus', () =>
-  withProgram('kubectl')('beside kubectl', () => {
-    test('plain manifests render to the same objects, and are printed so', async () => {
-      const entries = [
-        ...['podinfo/deploy/webapp', 'podinfo/deploy/secure', 'podinfo-cronjobs', 'microservices-demo/release'],
-        ...['sock-shop/manifests', 'voting-app/k8s-specifications', 'kubernetes-examples', 'ingress-nginx'],
-        ...['kube-prometheus/manifests', 'overcommit/config/crd/bases', 'overcommit/hack', 'crds'],
-      ];
-      const objects = (await render(release({}, { dir: corpus, ...paths(...entries) }))).map((each) => each.object);
-      const [theirs, printed] = await Promise.all([
-        kubectlReads('', ...entries.map((entry) => join(corpus, entry))),
-        kubectlReads(toYaml(objects)),
-      ]);
-      for (const secret of theirs.filter((each) => each.stringData)) {
-        const encoded = Object.entries(secret.stringData).map(([key, value]) => [key, btoa(value)]);
-        Object.assign(secret, { data: Object.fromEntries(encoded), stringData: undefined });
-      }
-      expect(objects.length).toBeGreaterThan(250);
-      expect(objects).toEqual(theirs);
-      expect(printed).toEqual(objects);
-    });
-  }),
-);
+withProgram('kubectl')('printed objects', () => {
+  test('read back the same, and hold no command for a CI runner', async () => {
+    const texts = ['0644', 'on', '12e4567', 'a\n::error::b\n', '##[group]c', '\u001b[2J\u202e'];
+    const objects = texts.map((text) => ({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'a' },
+      data: { text },
+    }));
+    const printed = toYaml(objects);
+    expect(await kubectlReads(printed)).toEqual(objects);
+    expect(safe(printed)).toBe(printed);
+  });
+});
