@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import type { RemoteChart } from '../config/project.js';
 import { ShipError, UsageError } from '../failure/error.js';
 import { missing, shownFrom } from '../manifests/sources/find-files.js';
-import { refusalOf } from '../manifests/sources/rendering.js';
+import { complaintOf } from '../manifests/sources/rendering.js';
 import { Replica } from '../manifests/sources/replica.js';
 import { isRecord, valueAt } from '../objects/object.js';
 import { scratchFolder } from '../process/scratch.js';
@@ -17,13 +17,10 @@ export type Chart = { path: string; shown: string; home?: string };
 
 type Dependency = { name: string; repository: string; version: string };
 
-// One run renders and installs the same download, whatever is published meanwhile.
-const fetched = new Map<string, Promise<string>>();
-
 export async function openChart(chart: string | RemoteChart, input: Fetching & { dir: string }): Promise<Chart> {
   const remote = typeof chart === 'string' ? ociChart(chart) : chart;
   if (remote) {
-    const path = await fetchOnce(JSON.stringify(remote), remote.name, () => pull(remote, input));
+    const path = await pull(remote, input).catch(unavailable(remote.name));
     return { path, shown: remote.name };
   }
   const home = resolve(input.dir, String(chart));
@@ -38,7 +35,7 @@ export async function openChart(chart: string | RemoteChart, input: Fetching & {
       file: shown,
     });
   if (isComplete(home, input.dir)) return { path: home, shown, home };
-  return { path: await fetchOnce(home, shown, () => withDependencies(home, new Replica(), input)), shown, home };
+  return { path: await withDependencies(home, new Replica(), input).catch(unavailable(shown)), shown, home };
 }
 
 function ociChart(address: string): RemoteChart | undefined {
@@ -46,19 +43,11 @@ function ociChart(address: string): RemoteChart | undefined {
   return repository && name ? { repository, name, version } : undefined;
 }
 
-function fetchOnce(key: string, shown: string, fetch: () => Promise<string>): Promise<string> {
-  const path =
-    fetched.get(key) ??
-    fetch().catch((error: unknown) => {
-      fetched.delete(key);
-      const remedy = 'Check its repository, name and version. Log in with "helm repo add" or "helm registry login".';
-      const refusal = refusalOf(error, shown, remedy);
-      if (refusal === error || !(refusal instanceof ShipError)) throw error;
-      throw new ShipError({ ...refusal.failure, reason: 'ChartUnavailable' });
-    });
-  fetched.set(key, path);
-  return path;
-}
+const unavailable = (file: string) => (error: unknown) => {
+  const said = complaintOf(error);
+  const remedy = 'Check its repository, name and version. Log in with "helm repo add" or "helm registry login".';
+  throw said ? new ShipError({ reason: 'ChartUnavailable', ...said, remedy, file }) : error;
+};
 
 async function pull({ repository, name, version }: RemoteChart, fetching: Fetching): Promise<string> {
   const { names, env } = await repositoryList([repository], fetching);

@@ -1,5 +1,5 @@
 import { ShipError } from '../failure/error.js';
-import { refusalOf } from '../manifests/sources/rendering.js';
+import { complaintOf } from '../manifests/sources/rendering.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../objects/object.js';
 import type { Context } from '../release/context.js';
 import { LiveObjects } from '../release/live.js';
@@ -27,9 +27,9 @@ export async function operate(
   const run = (signal: AbortSignal) =>
     helm([verb, name, ...rest, `--namespace=${namespace}`, timeout, ...clusterFlags(cluster)], { input, signal }).catch(
       (error: unknown) => {
-        const refusal = refusalOf(error, '', `See "helm history ${name} --namespace ${namespace}".`);
-        if (refusal === error || !(refusal instanceof ShipError)) throw error;
-        throw new ShipError({ ...refusal.failure, reason: 'HelmFailed', file: undefined });
+        const said = complaintOf(error);
+        const remedy = `See "helm history ${name} --namespace ${namespace}".`;
+        throw said ? new ShipError({ reason: 'HelmFailed', ...said, remedy }) : error;
       },
     );
   const options = { deadlineMs, restarts, health, progress, warn, signal: context.signal };

@@ -56,7 +56,7 @@ export async function survey(
         ? new ShipError(accessFailure(lacking, cluster.identity.context))
         : error;
     }),
-    findAutoscaled(objects, cluster, context),
+    findAutoscaled(objects, Promise.resolve([]), cluster, context),
   ]);
   const deniedKeys = new Set(denied.map(accessKey));
   const isDenied = (access: Access) => deniedKeys.has(accessKey(access));
@@ -78,7 +78,7 @@ export async function survey(
         ...{ wanted, unchecked, unbuilt },
         stored: stored.get(keyOf(wanted)),
         live: found,
-        autoscaled: isAutoscaled(wanted),
+        autoscaled: isAutoscaled(wanted, found),
         serverSide: current !== undefined && isServerSide(current),
       };
       return { one, found, ...(await compare(comparing, cluster, context)) };

@@ -1,3 +1,4 @@
+import { ShipError } from '../failure/error.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf, typeOf } from '../objects/object.js';
 import type { Context } from '../release/context.js';
 import { isNeverDeleted } from '../release/marks.js';
@@ -15,7 +16,7 @@ import { placed } from './survey.js';
 export type Upgrade = {
   /** The Helm revision that it makes. */
   version: number;
-  /** The revision that was deployed. Absent at a first install. */
+  /** The revision that it upgrades. One that Helm calls failed may well be serving. Absent at a first install. */
   back?: number;
   /** Objects that were there before the release had them, as they were. */
   adopted: KubeObject[];
@@ -35,6 +36,13 @@ export async function undoUpgrade({ version, back, adopted }: Upgrade, context: 
     context.warn(`Helm revision ${last.version} was deployed by someone else meanwhile, and is left so`);
     return;
   }
+
+  if (back && !to)
+    throw new ShipError({
+      reason: 'RevisionGone',
+      message: `Helm no longer has revision ${back} to roll back to`,
+      remedy: 'Deploy a fix, and let HELM_MAX_HISTORY be at least 2.',
+    });
 
   const earlier = new Set([...(await placed(objectsOf(to), context)), ...adopted].map(keyOf));
   const fresh = (await placed(objectsOf(made), context)).filter((object) => !earlier.has(keyOf(object))).map(refOf);

@@ -10,7 +10,7 @@ import type { Subject } from '../rollout/verdict.js';
 import { someOf } from '../text/quantities.js';
 import { writeYaml } from '../yaml/write.js';
 import { isOf } from './compare.js';
-import { currentOf, isDeployed, isServerSide, objectsOf } from './history.js';
+import { currentOf, isServerSide, objectsOf } from './history.js';
 import { operate, rollBack, subjectsNow } from './operations.js';
 import { settledHistory } from './pending.js';
 import { helmVersion } from './program.js';
@@ -37,9 +37,11 @@ export async function upgrade(release: Release, context: Context): Promise<Subje
       context,
     ),
   ]);
-  const [had, has] = [before, after].map((objects) => new Set(objects.map(keyOf)));
-  const incoming = release.changes.filter((change) => change.object && !had?.has(keyOf(change)));
-  const adopted = incoming.flatMap(({ before: live }) => live ?? []);
+  const [had, has] = [new Set(before.map(keyOf)), new Set(after.map(keyOf))];
+  const incoming = release.changes.filter((change) => change.object && !had.has(keyOf(change)));
+  const adopted = incoming.flatMap(({ before: live }) =>
+    live && !(isNeverDeleted(live) && isOf(live, id)) ? [live] : [],
+  );
   const foreign = adopted.filter((live) => !isOf(live, id));
   if (foreign.length > 0 && major === 3 && minor < 17)
     throw new ShipError({
@@ -47,13 +49,13 @@ export async function upgrade(release: Release, context: Context): Promise<Subje
       message: `Helm 3.${minor} cannot take over ${someOf(foreign.map(nameOf))}`,
       remedy: 'Install Helm 3.17 or later.',
     });
-  const spared = before.filter((object) => isNeverDeleted(object) && !has?.has(keyOf(object))).map(refOf);
+  const spared = before.filter((object) => isNeverDeleted(object) && !has.has(keyOf(object))).map(refOf);
   if (spared.length > 0)
     context.warn(`${someOf(spared.map(nameOf))} left the chart, and stays: ship never deletes this kind`);
 
   const saved: Upgrade = {
     version: (last?.version ?? 0) + 1,
-    back: current && isDeployed(current) ? current.version : undefined,
+    back: current?.version,
     adopted,
   };
   await context.save(saved);

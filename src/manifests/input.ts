@@ -13,8 +13,9 @@ export function bumpInput(
     ...{ sources, release, delivery, signal, warn },
     dir: project.dir,
     insecureRegistries: project.insecureRegistries,
-    images: project.images.flatMap(({ name, match, bump }) =>
-      images.filter((image) => image.name === name).map((image) => ({ ...image, match, bump })),
+    // With --image, an image may come from another repository than the one that the manifests name.
+    images: project.images.flatMap(({ name, repository, match, bump }) =>
+      images.filter((image) => image.name === name).map((image) => ({ ...image, match: [...match, repository], bump })),
     ),
   };
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { bump } from '../../src/manifests/bump.js';
 import { render } from '../../src/manifests/render.js';
+import { chart, settings } from '../helm/chart.js';
 import { withProgram } from '../support/sandbox.js';
 import { checksums, digest, filesOf, image, imagesOf, NEW, OLD, object, release, write } from './release.js';
 
@@ -35,7 +36,7 @@ async function bumped(input) {
   return result;
 }
 
-withProgram('kubectl')('a kustomization', () => {
+withProgram('kubectl', 'helm')('a kustomization', () => {
   test('gives each object its file and line, and no trace of asking', async () => {
     const manifests = await render(
       overlay([object('Service', 'web'), object('Service', 'api')], `${BASE}namePrefix: test-`),
@@ -50,6 +51,20 @@ withProgram('kubectl')('a kustomization', () => {
     await expect(render(overlay([], 'resources: [gone.yaml]'))).rejects.toMatchObject({
       failure: { reason: 'RenderFailed', file: OVERLAY, message: expect.stringContaining('gone.yaml') },
     });
+  });
+
+  test('is refused before kustomize sees it, where aliases would explode', async () => {
+    const levels = Array.from({ length: 12 }, (_, at) => `a${at + 1}: &a${at + 1} [${Array(9).fill(`*a${at}`)}]\n`);
+    await expect(render(overlay([object('ConfigMap', 'a', `a0: &a0 x\n${levels.join('')}`)]))).rejects.toMatchObject({
+      failure: { reason: 'TooLarge', file: 'base/all.yaml' },
+    });
+  });
+
+  test('inflates its Helm charts', async () => {
+    const files = chart({ settings: settings() }, 'settings: {a: b}', { folder: 'test/charts/shop' });
+    expect(await render(overlay([], 'helmCharts: [{name: shop}]', files))).toMatchObject([
+      { object: { data: { a: 'b' } } },
+    ]);
   });
 
   test.each([

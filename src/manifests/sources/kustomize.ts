@@ -1,7 +1,10 @@
 import { readFileSync, statSync } from 'node:fs';
+import { failureOf } from '../../failure/error.js';
 import { keyOf } from '../../objects/object.js';
+import { checkSize, readDocuments } from '../../yaml/read.js';
+import { hasAnchors } from '../../yaml/split.js';
 import { decrypt, isEncrypted } from '../sops.js';
-import { shownFrom } from './find-files.js';
+import { reading, shownFrom } from './find-files.js';
 import { layersOf } from './kustomization.js';
 import { build } from './kustomize-build.js';
 import { isChange, onlyCommits, type Rendered, type Surroundings } from './source.js';
@@ -13,10 +16,11 @@ export async function renderKustomization(top: string, surroundings: Surrounding
   const keepEncrypted = onlyCommits(surroundings);
   const kustomization = { top, dir, layers, signal, keepEncrypted };
   const decrypted = new Map<string, string>();
-  for (const absolute of keepEncrypted ? [] : layers.files) {
-    const text = statSync(absolute).isFile() ? readFileSync(absolute, 'utf8') : '';
-    if (isEncrypted(text))
-      decrypted.set(absolute, await decrypt({ file: shownFrom(dir, absolute), absolute, text }, { signal }));
+  for (const absolute of layers.files) {
+    const file = shownFrom(dir, absolute);
+    const text = withinLimits(absolute, file);
+    if (!keepEncrypted && isEncrypted(text))
+      decrypted.set(absolute, await decrypt({ file, absolute, text }, { signal }));
   }
   const manifests = await build(kustomization, decrypted);
 
@@ -44,4 +48,18 @@ export async function renderKustomization(top: string, surroundings: Surrounding
       );
     },
   };
+}
+
+/** The file's text, unless kustomize would choke on it. What else is wrong with it is for kustomize to say. */
+function withinLimits(absolute: string, file: string): string {
+  const stats = statSync(absolute);
+  if (!stats.isFile()) return '';
+  checkSize(stats.size, file);
+  const text = reading(file, () => readFileSync(absolute, 'utf8'));
+  try {
+    if (/\.ya?ml$/i.test(file) && hasAnchors(text)) readDocuments(text, file);
+  } catch (error) {
+    if (failureOf(error).reason !== 'InvalidYaml') throw error;
+  }
+  return text;
 }

@@ -4,19 +4,19 @@ import type { KubeObject } from '../../objects/object.js';
 import { ProgramError } from '../../process/run.js';
 import { countBreaks, splitDocuments } from '../../yaml/split.js';
 
-/** A renderer that ran and refused its input, as an error about `file`. */
-export function refusalOf(error: unknown, file: string, remedy: string): unknown {
-  if (!(error instanceof ProgramError) || error.failure.reason !== 'CommandFailed') return error;
+/** What Helm or kustomize said, where it ran and failed. */
+export function complaintOf(error: unknown): { message: string; logs: string[] } | undefined {
+  if (!(error instanceof ProgramError) || error.failure.reason !== 'CommandFailed') return undefined;
   const logs = error.failure.logs ?? [];
   const start = logs.findIndex((line) => /^error:/i.test(line));
   const [first = error.message, ...rest] = logs.slice(Math.max(start, 0)).filter((line) => /\S/.test(line));
-  return new UsageError({
-    reason: 'RenderFailed',
-    message: first.replace(/^error: /i, ''),
-    logs: rest.filter((line) => !line.startsWith('Use --debug')),
-    remedy,
-    file,
-  });
+  return { message: first.replace(/^error: /i, ''), logs: rest.filter((line) => !line.startsWith('Use --debug')) };
+}
+
+/** A renderer's complaint, as an error about `file`. */
+export function refusalOf(error: unknown, file: string, remedy: string): unknown {
+  const said = complaintOf(error);
+  return said ? new UsageError({ reason: 'RenderFailed', ...said, remedy, file }) : error;
 }
 
 type Start = { kind?: string; name: string; line: number };
