@@ -77,6 +77,7 @@ const check = map({
   );
 
 export const environmentSchema = map({
+  default: flag.optional(),
   release: dnsName.optional(),
   context: word.optional(),
   namespace: dnsName.optional(),
@@ -93,7 +94,7 @@ export const environmentSchema = map({
   requireSignature: word.optional(),
   health: z.array(map({ kind: word, ready: healthTest, failed: healthTest.optional() })).default([]),
   verify: z.array(check).default([]),
-}).transform(({ deadline, soak, git, ...rest }) => ({
+}).transform(({ default: _default, deadline, soak, git, ...rest }) => ({
   ...rest,
   deadlineMs: deadline,
   soakMs: soak,

@@ -4,7 +4,7 @@ import { isKeyService } from './image-config.js';
 import type { ImageConfig, SbomSettings, SignConfig } from './project.js';
 import { command, exactlyOneOf, flag, map, oneOf, oneOrMore, text, word } from './shapes.js';
 
-const REPOSITORY = /^([\w.-]+(:\d+)?\/|\[[\da-f:]+\](:\d+)?\/)?[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;
+export const REPOSITORY = /^([\w.-]+(:\d+)?\/|\[[\da-f:]+\](:\d+)?\/)?[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;
 const TAG = /^\w[\w.-]{0,127}$/;
 const TAG_REMEDY = 'Use letters, digits, dots, hyphens and underscores.';
 const texts = z.record(z.string(), text);

@@ -10,7 +10,7 @@ import { type ConfigDocument, readConfigDocument } from './document.js';
 import { environmentSchema } from './environment-schema.js';
 import { imageSchema, sbomSchema, signSchema } from './image-schema.js';
 import type { Environment, ImageConfig, Project } from './project.js';
-import { dnsName, map, oneOf, oneOrMore, word } from './shapes.js';
+import { dnsName, flag, map, oneOf, oneOrMore, word } from './shapes.js';
 import { hasVariable } from './variables.js';
 
 const FILE_NAMES = ['ship.yaml', 'ship.yml'];
@@ -41,7 +41,7 @@ export type Settings = Omit<Project, 'environment' | 'manifestPaths'>;
 
 export async function loadProject({ config, environment: wanted, overrides = {} }: Selection): Promise<Project> {
   const { settings, environments, document } = await read(config ?? findConfig() ?? noConfig());
-  const name = chooseEnvironment(wanted, Object.keys(environments), document);
+  const name = chooseEnvironment(wanted ?? defaultOf(environments, document), Object.keys(environments), document);
   const chosen = interpret(environmentSchema, document, { value: environments[name], at: ['environments', name] });
   const given = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
   return {
@@ -58,8 +58,8 @@ export async function loadSettings(config = findConfig()): Promise<Settings | un
   return config ? (await read(config)).settings : undefined;
 }
 
-export async function environmentNames(): Promise<string[]> {
-  const { value } = await readConfigDocument(findConfig() ?? noConfig(), INIT);
+export async function environmentNames(config = findConfig() ?? noConfig()): Promise<string[]> {
+  const { value } = await readConfigDocument(config, INIT);
   return Object.keys(valueAt(value, ['environments']) ?? {});
 }
 
@@ -100,6 +100,19 @@ function findConfig(): string | undefined {
 
 function noConfig(): never {
   throw new UsageError({ reason: 'NoConfig', message: `there is no ship.yaml in ${process.cwd()}`, remedy: INIT });
+}
+
+function defaultOf(environments: Record<string, unknown>, document: ConfigDocument): string | undefined {
+  const [name, second] = Object.keys(environments).filter(
+    (one) => flag.safeParse(valueAt(environments, [one, 'default'])).data,
+  );
+  if (second)
+    throw document.error(
+      ['environments', second, 'default'],
+      `both ${name} and ${second} are the default`,
+      'Keep one.',
+    );
+  return name;
 }
 
 function chooseEnvironment(wanted: string | undefined, names: string[], document: ConfigDocument): string {

@@ -148,7 +148,7 @@ class Run {
   async #finish(voice: Voice): Promise<void> {
     const { values, steps } = this.request;
     const { custody } = this.#clients;
-    if (custody) await recordSuccess(custody, this.#journal, values);
+    if (custody) await recordSuccess(custody, this.#journal, values, this.delivery.prunes);
     this.#final = true;
     if (!values.verdicts) return;
     if (custody && this.delivery.prunes) await prune(custody, values, voice);

@@ -9,8 +9,16 @@ import type { Journal } from './journal.js';
 
 export const hasChanged = ({ commit, changes = [] }: Partial<Values>) => Boolean(commit) || changes.length > 0;
 
+const obsoleteIn = (changes: Values['changes']) =>
+  changes.flatMap(({ action, before }) => (action === 'delete' && before ? [before] : []));
+
 /** Writes the release into the history as final. A run that changed nothing writes nothing. */
-export async function recordSuccess(custody: Custody, journal: Journal, values: Partial<Values>): Promise<void> {
+export async function recordSuccess(
+  custody: Custody,
+  journal: Journal,
+  values: Partial<Values>,
+  prunes: boolean,
+): Promise<void> {
   const { record } = custody;
   const { inventory = record.inventory, changes = [], verdicts } = values;
   const last = record.history.findLast(({ status }) => status !== 'undone' && status !== 'pending');
@@ -18,7 +26,7 @@ export async function recordSuccess(custody: Custody, journal: Journal, values: 
   const isNews =
     hasChanged(values) || !currentRevision(record) || (last?.status !== 'deployed' && last?.status !== status);
   if (isNews) {
-    const obsolete = changes.flatMap(({ action, before }) => (action === 'delete' && before ? [refOf(before)] : []));
+    const obsolete = prunes ? obsoleteIn(changes).map(refOf) : [];
     return journal.succeed(status, [...inventory, ...obsolete]);
   }
   const ran = (items: typeof inventory) =>
@@ -36,7 +44,7 @@ export async function prune(
   { changes = [], inventory = [] }: Partial<Values>,
   voice: Voice,
 ): Promise<void> {
-  const obsolete = changes.flatMap(({ action, before }) => (action === 'delete' && before ? [before] : []));
+  const obsolete = obsoleteIn(changes);
   if (obsolete.length === 0) return;
   voice.progress(`pruning ${someOf(obsolete.map(nameOf))}`);
   await deleteObjects(custody.cluster, obsolete, voice);

@@ -1,0 +1,42 @@
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+
+const DEEPEST = 6;
+const MOST_FILES = 50_000;
+const LARGEST_BYTES = 4 * 1024 * 1024;
+const PASSED_OVER = /^(\..*|node_modules|vendor|dist|target|tests?|testdata|examples?|docs)$/;
+
+/** A project's own files, shallowest first, as paths with forward slashes. */
+export class Tree {
+  readonly files: string[] = [];
+
+  constructor(readonly dir: string) {
+    const folders = [{ prefix: '', depth: 0 }];
+    for (const { prefix, depth } of folders) {
+      if (this.files.length > MOST_FILES) break;
+      for (const entry of this.#entries(prefix)) {
+        if (entry.isFile()) this.files.push(prefix + entry.name);
+        else if (entry.isDirectory() && depth < DEEPEST && !PASSED_OVER.test(entry.name))
+          folders.push({ prefix: `${prefix}${entry.name}/`, depth: depth + 1 });
+      }
+    }
+  }
+
+  /** Empty for a file that is missing, or too large to be what is looked for. */
+  read(file: string): string {
+    try {
+      const path = join(this.dir, file);
+      return statSync(path).size > LARGEST_BYTES ? '' : readFileSync(path, 'utf8').replace(/^\ufeff/, '');
+    } catch {
+      return '';
+    }
+  }
+
+  #entries(prefix: string) {
+    try {
+      return readdirSync(join(this.dir, prefix), { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+    } catch {
+      return [];
+    }
+  }
+}
