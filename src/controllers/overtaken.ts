@@ -1,5 +1,5 @@
 import type { ReadContext } from '../release/context.js';
-import { Superseded } from '../release/order.js';
+import { checkOrder, Superseded } from '../release/order.js';
 import { branchOf, releasesOf, short } from './renders.js';
 
 /**
@@ -16,4 +16,10 @@ export async function stepAsideIfOvertaken(
   throw new Superseded(
     `the release of ${short(newest.source)} has overtaken that of ${short(source)}, and its own run follows it`,
   );
+}
+
+/** Keeps `source` from replacing a newer release that Git holds, even one that the checkout already has. */
+export async function checkOrderInGit(source: string, context: ReadContext): Promise<void> {
+  const last = (await context.branch()) && (await releasesOf(context)).find(({ reverted }) => !reverted);
+  if (last) await checkOrder(source, [last.source], context);
 }

@@ -1,7 +1,6 @@
 import type { ManifestSource } from '../config/project.js';
 import { type Failure, failureOf, ShipError } from '../failure/error.js';
 import type { CommitSummary, PastCommit } from '../git/repositories.js';
-import { splitReference } from '../image/image.js';
 import type { Manifest } from '../manifests/manifest.js';
 import { keyOf, nameOf } from '../objects/object.js';
 import type { Context, ReadContext } from '../release/context.js';
@@ -11,7 +10,7 @@ import { someOf } from '../text/quantities.js';
 import type { Application } from './application.js';
 import { awaitArrival } from './arrival.js';
 import { expectedOf } from './placed.js';
-import { branchOf, changesBetween, releasesOf, renderAt, renderPast, short } from './renders.js';
+import { branchOf, changesBetween, imagesOf, releasesOf, renderAt, renderPast, short } from './renders.js';
 
 /** `sha` is the commit that was waited for. `isOwn`: this run made it, and so reverts it. */
 export type Handed = { sha: string; isOwn: boolean };
@@ -32,10 +31,7 @@ export async function followRevert(handed: Handed | undefined, app: Application,
 
   const [good] = standing;
   const manifests = await renderAt(tip, context, app.release);
-  const images = Object.entries(good?.images ?? {}).map(([name, reference]) => ({
-    name,
-    ...splitReference(reference),
-  }));
+  const images = good ? imagesOf(good) : [];
   const awaited = {
     app,
     goal: { sha: tip, reverted: own.sha },

@@ -49,6 +49,8 @@ export interface Handover {
 
 export interface Controller {
   name: string;
+  /** Whether the release goes to another cluster than the one that ship asks. */
+  isElsewhere(context: Asking): Promise<boolean>;
   /** Stands in for `apply` where another job committed: saves what `followUndo` needs. */
   takeUp(release: Committed, context: Context): Promise<void>;
   /** Stands in for `follow`: waits for the controller and the workloads, which only then are known. */

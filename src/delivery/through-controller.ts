@@ -74,6 +74,7 @@ export function throughController(name: string, find: Find): Delivery {
 
       controller: {
         name,
+        isElsewhere: async (context) => (await applicationOf(context)).elsewhere !== undefined,
         takeUp: (release, context) => context.save(handedOf(release)),
         deliver: (release, context) =>
           unlessOvertaken(release, context, async () => awaitArrival(await awaitedOf(release, context), context)),

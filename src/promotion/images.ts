@@ -7,16 +7,16 @@ export function promotedImages(verified: Image[], from: string, context: ReadCon
   const refuse = (message: string) =>
     new ShipError({ reason: 'NotPromotable', message, remedy: `Run ship deploy ${from} first.` });
   return Promise.all(
-    context.project.images.map(async ({ name, bump }) => {
+    context.project.images.map(async ({ name }) => {
       const image = verified.find((one) => one.name === name);
       if (!image?.digest) throw refuse(`the release in ${from} names no digest for the image "${name}"`);
-      // Where the manifests get only the tag, it must still stand for the digest.
-      const version = (bump && !bump.digest && image.tag) || image.digest;
-      const found = await context.registries.repository(image.repository).find(version, context);
-      if (found?.descriptor.digest === image.digest) return image;
-      throw refuse(
-        `${referenceOf(image)} ${found ? 'has lost its tag to another image' : 'is no longer in the registry'}`,
-      );
+      const { repository, tag, digest } = image;
+      const find = (version: string) => context.registries.repository(repository).find(version, context);
+      if (tag && (await find(tag))?.descriptor.digest === digest) return image;
+      if (!(await find(digest))) throw refuse(`${referenceOf(image)} is no longer in the registry`);
+      // Some charts have a place only for the tag, and would run whatever that stands for now.
+      if (tag) context.warn(`${repository}:${tag} no longer stands for ${digest}, so the digest is promoted alone`);
+      return { name, repository, digest };
     }),
   );
 }

@@ -1,8 +1,10 @@
 import { hasStatus } from '../cluster/cluster.js';
-import { branchOf, releasesOf, renderAt, short } from '../controllers/renders.js';
+import type { ImageConfig } from '../config/project.js';
+import { branchOf, imagesOf, releasesOf, renderAt, short } from '../controllers/renders.js';
 import { deliveryOf } from '../delivery/choose.js';
 import { ShipError } from '../failure/error.js';
 import { type Image, referenceOf, splitReference } from '../image/image.js';
+import { findImages } from '../manifests/images.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { ReadContext } from '../release/context.js';
 import { type ReleaseRecord, readRecord } from '../release/record.js';
@@ -44,8 +46,6 @@ async function fromGit(context: ReadContext): Promise<Verified> {
   ]);
   const last = releases.find(({ reverted }) => !reverted);
   if (!last || !tip) throw notPromotable(`Git holds no release of ${name}`, `Run ship deploy ${name} first.`);
-  const images = Object.entries(last.images).map(([name, reference]) => ({ name, ...splitReference(reference) }));
-  const found = { commit: last.source, images };
 
   const delivery = await deliveryOf(environment);
   const controller = delivery.handover?.controller;
@@ -58,6 +58,10 @@ async function fromGit(context: ReadContext): Promise<Verified> {
   const namespace = async () => asked?.namespace ?? environment.namespace ?? 'default';
   const placed = { ...context, namespace };
   const manifests = await renderAt(tip, placed, asked?.release);
+  const named = imagesOf(last);
+  // A squash merge may have kept the commit's title alone.
+  const images = named.length > 0 ? named : pinnedIn(await renderAt(last.sha, placed, asked?.release), configured);
+  const found = { commit: last.source, images };
   const edited = images.find(
     (image) => configured.some((one) => one.name === image.name && one.bump) && !isIn(manifests, image),
   );
@@ -85,4 +89,13 @@ async function fromGit(context: ReadContext): Promise<Verified> {
 function isIn(manifests: Manifest[], { tag, digest }: Image): boolean {
   const text = JSON.stringify(manifests.map(({ object }) => object));
   return [digest, tag].some((version) => version && text.includes(version));
+}
+
+/** Those of `configured` of which the manifests name exactly one version. */
+function pinnedIn(manifests: Manifest[], configured: ImageConfig[]): Image[] {
+  const references = new Set(manifests.flatMap(({ object }) => findImages(object).map(({ reference }) => reference)));
+  return configured.flatMap(({ name, repository }) => {
+    const own = [...references].map(splitReference).filter((image) => image.repository === repository);
+    return own.length === 1 ? own.map((image) => ({ name, ...image })) : [];
+  });
 }

@@ -1,6 +1,6 @@
+import { checkOrderInGit } from '../controllers/overtaken.js';
 import type { Committed } from '../delivery/delivery.js';
 import { nameOf } from '../objects/object.js';
-import { checkOrder } from '../release/order.js';
 import { count, someOf } from '../text/quantities.js';
 import { handoverOf } from './apply.js';
 import type { ReadContext, Task } from './context.js';
@@ -48,9 +48,7 @@ export const findApplied: Task<Inputs, Outputs & { release: Committed }, Outputs
 
 async function uncommitted({ source, edits: { files } }: Committed, context: ReadContext) {
   if (files.length === 0 || context.steps.includes('commit')) return undefined;
-  const { release, name: environment } = context.project.environment;
-  const [last] = (await (await context.branch())?.history({ release, environment }, 1, context)) ?? [];
-  if (source && last && !last.reverted) await checkOrder(source.commit, [last.source], context);
+  if (source) await checkOrderInGit(source.commit, context);
   return {
     reason: 'NotCommitted',
     message: `the branch does not hold this release's ${someOf(files.map(({ path }) => path))}`,

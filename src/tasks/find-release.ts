@@ -1,3 +1,4 @@
+import { checkOrderInGit } from '../controllers/overtaken.js';
 import { referenceOf } from '../image/image.js';
 import type { Voice } from '../pipeline/task.js';
 import { promotedImages } from '../promotion/images.js';
@@ -20,6 +21,7 @@ export function findRelease(from: (voice: Voice) => ReadContext): Task<Record<ne
       const there = from(context);
       const { name } = there.project.environment;
       const { commit, images, proof } = await findVerified(there);
+      await checkOrderInGit(commit, context);
       const outputs = { images: await promotedImages(images, name, context), promoted: { commit } };
       return {
         plan: outputs,

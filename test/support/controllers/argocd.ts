@@ -55,7 +55,9 @@ export async function startArgo({ name, namespace, spec, hooked = false }) {
       const valueFiles = source.helm?.valueFiles?.map((file) => join(dir, file));
       return build(dir, { release: source.helm?.releaseName ?? name, namespace, valueFiles });
     });
-    return (await Promise.all(objects)).flat().map((one) => withMetadata(one, { namespace: one.metadata.namespace ?? namespace }));
+    return (await Promise.all(objects))
+      .flat()
+      .map((one) => withMetadata(one, { namespace: one.metadata.namespace ?? namespace }));
   }
   const desired = (app, revisions) =>
     built.get(`${revisions}`) ?? built.set(`${revisions}`, generate(app, revisions)).get(`${revisions}`);
@@ -130,7 +132,12 @@ export async function startArgo({ name, namespace, spec, hooked = false }) {
     };
     if (!state) {
       applied = undefined;
-      return progress({ phase: 'Running', operation, startedAt: timestamp(), syncResult: { revision: '', ...revised } });
+      return progress({
+        phase: 'Running',
+        operation,
+        startedAt: timestamp(),
+        syncResult: { revision: '', ...revised },
+      });
     }
     if (state.phase === 'Terminating') return end({ phase: 'Failed', message: 'Operation terminated' });
 

@@ -33,7 +33,11 @@ function statusWriter(object) {
       if (!condition) conditions.delete(type);
       else conditions.set(type, { type, status, reason, message, observedGeneration, lastTransitionTime: timestamp() });
     }
-    return strictPatch(refOf(object) as never, { status: { conditions: [...conditions.values()], ...fields } }, '/status');
+    return strictPatch(
+      refOf(object) as never,
+      { status: { conditions: [...conditions.values()], ...fields } },
+      '/status',
+    );
   };
 }
 
@@ -88,13 +92,18 @@ export async function startFlux({ name, namespace, url, spec, helmRelease }: Ret
     const write = statusWriter(object);
     const fail = (reason, message, more = {}) => write({ Ready: ['False', reason, message], ...more }, handled(object));
     await write(
-      { Ready: ['Unknown', 'Progressing', 'in progress'], Reconciling: ['True', 'Progressing', `building ${revision}`] },
+      {
+        Ready: ['Unknown', 'Progressing', 'in progress'],
+        Reconciling: ['True', 'Progressing', `building ${revision}`],
+      },
       { lastAttemptedRevision: revision },
     );
     const built = await build(join(await repository.checkout(sha), path)).catch((error) => error);
     if (built instanceof Error) return fail('BuildFailed', built.message);
     const labels = ownerLabels('kustomize', object);
-    const objects = built.map((one) => withMetadata(one, { labels, namespace: targetNamespace ?? one.metadata.namespace }));
+    const objects = built.map((one) =>
+      withMetadata(one, { labels, namespace: targetNamespace ?? one.metadata.namespace }),
+    );
     const refusal = await applyAll(objects, 'kustomize-controller');
     if (refusal) return fail('ReconciliationFailed', refusal.message);
     for (const old of prune ? inventory : [])
@@ -105,7 +114,8 @@ export async function startFlux({ name, namespace, url, spec, helmRelease }: Ret
       const checking = ['Progressing', `Running health checks for revision ${revision} with a timeout of ${timeout}`];
       await write({ Reconciling: ['True', ...checking], Healthy: ['Unknown', ...checking] });
       const late = ['HealthCheckFailed', `health check failed after ${timeout}`];
-      if (!(await waitForHealth(objects, timeout, state))) return fail(late[0], late[1], { Healthy: ['False', ...late] });
+      if (!(await waitForHealth(objects, timeout, () => fetched !== sha, state)))
+        return fail(late[0], late[1], { Healthy: ['False', ...late] });
     }
     await write(
       {
@@ -118,7 +128,10 @@ export async function startFlux({ name, namespace, url, spec, helmRelease }: Ret
   }
 
   async function release(state) {
-    const [sha, object] = [fetched, (helmRelease || inventory.some(({ kind }) => kind === 'HelmRelease')) && (await read(helmRef))];
+    const [sha, object] = [
+      fetched,
+      (helmRelease || inventory.some(({ kind }) => kind === 'HelmRelease')) && (await read(helmRef)),
+    ];
     if (!sha || !object || object.spec.suspend) return;
     const { chart, values, targetNamespace, releaseName, timeout } = object.spec;
     const version = chart.spec.reconcileStrategy === 'Revision' ? `1.0.0+${sha.slice(0, 12)}` : '1.0.0';
@@ -141,7 +154,9 @@ export async function startFlux({ name, namespace, url, spec, helmRelease }: Ret
     const labels = ownerLabels('helm', object);
     const objects = built.map((one) => withMetadata(one, { labels, namespace: targetNamespace ?? namespace }));
     const refusal = await applyAll(objects, 'helm-controller');
-    const isUp = !refusal && (await waitForHealth(objects, timeout, state));
+    const isQueued = async () =>
+      version === '1.0.0' ? (await read(helmRef)).metadata.generation > object.metadata.generation : fetched !== sha;
+    const isUp = !refusal && (await waitForHealth(objects, timeout, isQueued, state));
     if (isUp) return end('True', 'UpgradeSucceeded', 'upgraded');
     return end('False', 'UpgradeFailed', refusal?.message ?? 'context deadline exceeded');
   }

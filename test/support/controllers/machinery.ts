@@ -55,14 +55,18 @@ function looseDefinition(kind, group, name, plural) {
 }
 
 /** A merge patch that the server refuses if the schema lacks one of its fields. */
-export function strictPatch({ apiVersion, kind, namespace, name }, body, subresource = ''): Promise<ReturnType<typeof JSON.parse>> {
+export function strictPatch(
+  { apiVersion, kind, namespace, name },
+  body,
+  subresource = '',
+): Promise<ReturnType<typeof JSON.parse>> {
   return requests().json({
     method: 'PATCH',
     path: `/apis/${apiVersion}/namespaces/${namespace}/${KINDS[kind][2]}/${name}${subresource}`,
     query: { fieldValidation: 'Strict' },
     contentType: 'application/merge-patch+json',
     body,
-    action: `patch ${kind}`,
+    subject: { action: `patch ${kind}` },
   });
 }
 
@@ -160,13 +164,19 @@ export function healthOf(live) {
 }
 
 export async function areHealthy(objects) {
-  return (await Promise.all(objects.map((object) => read(refOf(object))))).every((live) => healthOf(live) === 'Healthy');
+  return (await Promise.all(objects.map((object) => read(refOf(object))))).every(
+    (live) => healthOf(live) === 'Healthy',
+  );
 }
 
-/** Resolves to false where the objects are not healthy in time. */
-export async function waitForHealth(objects, timeout, state) {
-  const end = Date.now() + Number.parseFloat(timeout) * 1000;
+/**
+ * Resolves to false where the wait times out. So that a slow machine changes nothing, the clock starts only once
+ * something newer is queued behind it.
+ */
+export async function waitForHealth(objects, timeout, isQueued, state) {
+  let end = Infinity;
   while (!(await areHealthy(objects))) {
+    if (await isQueued()) end = Math.min(end, Date.now() + Number.parseFloat(timeout) * 1000);
     if (state.stopped || Date.now() > end) return false;
     await sleep(TICK_MS);
   }

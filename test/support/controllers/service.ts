@@ -24,7 +24,12 @@ export const argoSpec = ({ url, namespace }, more = {}) => ({
 export async function gitOpsService(
   delivery,
   { onTestFinished },
-  { controller: options = () => ({}), files = () => ({}), environment = {}, project = {} }: ReturnType<typeof JSON.parse> = {},
+  {
+    controller: options = () => ({}),
+    files = () => ({}),
+    environment = {},
+    project = {},
+  }: ReturnType<typeof JSON.parse> = {},
 ) {
   const namespace = uniqueName(delivery);
   const repository = `${sandbox.registry}/${uniqueName('greeter')}`;
@@ -35,11 +40,17 @@ export async function gitOpsService(
   const service = await app({
     ...{ namespace, repository },
     // It runs the base image until the first release.
-    project: { sbom: false, images: [{ name: 'greeter', repository, match: [sandbox.base], inputs: ['service'], build }], ...project },
+    project: {
+      sbom: false,
+      images: [{ name: 'greeter', repository, match: [sandbox.base], inputs: ['service'], build }],
+      ...project,
+    },
     environment: { delivery, application: `${namespace}/greeter`, namespace: undefined, soak: 0, ...environment },
     files: {
       [CONFIG_MAP]: appFile(CONFIG_MAP).replace('  FAULT: none\n', ''),
-      [DEPLOYMENT]: appFile(DEPLOYMENT).replace('REPOSITORY:unbuilt', sandbox.base).replace('replicas: 3', 'replicas: 1'),
+      [DEPLOYMENT]: appFile(DEPLOYMENT)
+        .replace('REPOSITORY:unbuilt', sandbox.base)
+        .replace('replicas: 3', 'replicas: 1'),
       ...files({ namespace, repository }),
     },
   });
@@ -47,13 +58,22 @@ export async function gitOpsService(
   const controller =
     delivery === 'argocd'
       ? await startArgo({ ...named, spec: argoSpec(service), ...options(service) })
-      : await startFlux({ ...named, url: service.url, spec: { path: 'deploy', targetNamespace: namespace }, ...options(service) });
+      : await startFlux({
+          ...named,
+          url: service.url,
+          spec: { path: 'deploy', targetNamespace: namespace },
+          ...options(service),
+        });
   onTestFinished(controller.stop);
 
   return Object.assign(service, {
     controller: controller as ReturnType<typeof JSON.parse>,
     tip: () => service.remoteGit('rev-parse', 'main'),
     deployment: (name = 'greeter') => read({ apiVersion: 'apps/v1', kind: 'Deployment', namespace, name }),
+    setByHand: (value) =>
+      cluster.patch({ apiVersion: 'apps/v1', kind: 'Deployment', namespace, name: 'greeter' }, [
+        { op: 'replace', path: '/spec/template/spec/containers/0/image', value },
+      ]),
     /** The images of the pods that are ready, and not stopping. */
     async serving() {
       const pods: ReturnType<typeof JSON.parse>[] = await cluster.list({ apiVersion: 'v1', kind: 'Pod', namespace });
