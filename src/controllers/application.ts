@@ -47,6 +47,8 @@ export type Progress = {
   stage: 'behind' | 'applying' | 'done';
   summary: string;
   failure?: Failure;
+  /** The failure may be left over from the release before, so it counts only if it lasts. */
+  doubtful?: boolean;
   request?: Request;
   /** It is waiting out the health of an earlier revision, which nothing can cut short. */
   queued?: boolean;

@@ -122,7 +122,8 @@ function healthOf(app: ArgoApplication, { blind }: Question): Progress {
   const ill = resources.filter(({ health }) => health?.status === status && status !== 'Healthy');
   const why = someOf(ill.map((one) => said(named(one), one.health?.message))) || message;
   const summary = said(`it is ${status}`, why);
-  if (blind && status === 'Degraded') return failed(app, status, summary, 'ready');
+  // A Deployment keeps an earlier ProgressDeadlineExceeded until it next makes progress.
+  if (blind && status === 'Degraded') return { ...failed(app, status, summary, 'ready'), doubtful: true };
   if (blind && status !== 'Healthy') return { stage: 'applying', summary };
   const left = resources.filter(({ requiresPruning }) => requiresPruning).map(named);
   const warning = left.length > 0 ? `it has not pruned ${someOf(left)}` : undefined;

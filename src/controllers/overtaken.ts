@@ -2,6 +2,13 @@ import type { ReadContext } from '../release/context.js';
 import { checkOrder, Superseded } from '../release/order.js';
 import { branchOf, releasesOf, short } from './renders.js';
 
+/** The service's newest release, where that was committed after `sha`. */
+export async function laterRelease(sha: string, context: ReadContext, evenReverted = false) {
+  const newest = (await releasesOf(context)).find(({ reverted }) => evenReverted || !reverted);
+  if (!newest || newest.sha === sha) return undefined;
+  return (await (await branchOf(context)).contains(sha, newest.sha, context)) ? undefined : newest;
+}
+
 /**
  * Throws `Superseded` where a later release of the same service was committed after `sha`. A failure may be that
  * one's doing even if it has been reverted since, so then `evenReverted` is set.
@@ -11,8 +18,8 @@ export async function stepAsideIfOvertaken(
   context: ReadContext,
   evenReverted = false,
 ): Promise<void> {
-  const newest = (await releasesOf(context)).find(({ reverted }) => evenReverted || !reverted);
-  if (!newest || newest.sha === sha || (await (await branchOf(context)).contains(sha, newest.sha, context))) return;
+  const newest = await laterRelease(sha, context, evenReverted);
+  if (!newest) return;
   throw new Superseded(
     `the release of ${short(newest.source)} has overtaken that of ${short(source)}, and its own run follows it`,
   );

@@ -9,6 +9,7 @@ import type { Verdict } from '../rollout/verdict.js';
 import { someOf } from '../text/quantities.js';
 import type { Application } from './application.js';
 import { awaitArrival } from './arrival.js';
+import { laterRelease } from './overtaken.js';
 import { expectedOf } from './placed.js';
 import { branchOf, changesBetween, imagesOf, releasesOf, renderAt, renderPast, short } from './renders.js';
 
@@ -26,10 +27,11 @@ export async function followRevert(handed: Handed | undefined, app: Application,
   // Without `handed`, the run failed between its commit and the handover.
   const own = handed ? releases.find(({ sha }) => sha === handed.sha) : releases[0];
   const tip = await (await branchOf(context)).tip(context);
+  const [good] = standing;
+  if (own && good && releases.indexOf(good) < releases.indexOf(own)) return leftTo(good, context);
   // The commit's own undo reports why there is no revert.
   if (!own?.reverted || !tip) return [];
 
-  const [good] = standing;
   const manifests = await renderAt(tip, context, app.release);
   const images = good ? imagesOf(good) : [];
   const awaited = {
@@ -43,8 +45,10 @@ export async function followRevert(handed: Handed | undefined, app: Application,
     good && departureOf(good, { sha: tip, manifests }, app, context),
   ]);
   if (!departure) {
-    if ('error' in arrival) throw arrival.error;
-    return arrival.verdicts;
+    if (!('error' in arrival)) return arrival.verdicts;
+    const newer = await laterRelease(tip, context);
+    if (newer) return leftTo(newer, context);
+    throw arrival.error;
   }
   const state =
     'error' in arrival
@@ -55,10 +59,15 @@ export async function followRevert(handed: Handed | undefined, app: Application,
   );
 }
 
+function leftTo({ source }: PastCommit, context: Context): Verdict[] {
+  context.undid(`the release of ${short(source)} has taken this one's place, and its own run follows it`);
+  return [];
+}
+
 /** The release was in Git before this run: by the user's own commits, by a merged pull request, or by an earlier run. */
 async function nothingToRevert(sha: string, standing: PastCommit[], app: Application, context: ReadContext) {
   const [last, earlier] = standing;
-  const opening = 'this run made no commit, so it has none to revert';
+  const opening = 'the release was in Git before this run, and still is';
   const now = { sha, manifests: await renderAt(sha, context, app.release) };
   const since = last && (await departureOf(last, now, app, context));
   if (since) return stillInGit(`${opening}. Since the last release, ${told(since)}`, since);
@@ -67,8 +76,8 @@ async function nothingToRevert(sha: string, standing: PastCommit[], app: Applica
 
   const others = earlier ? await usersCommits(earlier.sha, sha, now.manifests, context) : [];
   const commits = [{ sha: last.sha, subject: `ship's release of ${short(last.source)}` }, ...others];
-  const remedy = `If that release is the cause, revert it and push: git revert ${shas(commits)}`;
-  return { reason: 'StillInGit', message: `${opening}. The release came with:\n${listed(commits)}`, remedy };
+  const remedy = `If that release is the cause, revert it: git revert ${shas(commits)}`;
+  return { reason: 'StillInGit', message: `${opening}. It came with:\n${listed(commits)}`, remedy };
 }
 
 async function departureOf(
@@ -105,7 +114,8 @@ function pathsOf(source: ManifestSource): string[] {
 }
 
 function stillInGit(message: string, { commits }: Departure): Failure {
-  const remedy = commits.length > 0 ? `Revert and push, or commit a fix: git revert ${shas(commits)}` : 'Commit a fix.';
+  const remedy =
+    commits.length > 0 ? `Commit a fix, or take those changes back: git revert ${shas(commits)}` : 'Commit a fix.';
   return { reason: 'StillInGit', message, remedy };
 }
 

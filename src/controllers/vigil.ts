@@ -11,6 +11,7 @@ import { branchOf, short } from './renders.js';
 
 const PAUSE_MS = { first: 100, longest: 1000 };
 const REPEAT_MS = { first: 1000, longest: 30_000 };
+const DOUBT_MS = 15_000;
 const LONGEST_QUEUE_MS = 15 * 60_000;
 
 /** The commit to wait for, and in an undo, the one that it takes back. */
@@ -56,10 +57,13 @@ export class Vigil {
   async until(enough: (progress: Progress) => boolean | Promise<boolean>, cluster: Cluster): Promise<Progress> {
     const { app, goal, context } = this;
     let shown = '';
+    let soundAt = performance.now();
     for (let pauseMs = PAUSE_MS.first; ; pauseMs = Math.min(pauseMs * 1.2, PAUSE_MS.longest)) {
       const began = performance.now();
       const progress = await this.look();
-      if (progress.failure) throw new ShipError(progress.failure);
+      if (!progress.failure) soundAt = began;
+      else if (!progress.doubtful || began - soundAt > DOUBT_MS || this.remainingMs <= 0)
+        throw new ShipError(progress.failure);
       if (await enough(progress)) return progress;
       if (this.remainingMs <= 0) throw this.#overdue(progress);
       if (progress.request) await this.#send(progress.request, cluster);

@@ -57,6 +57,6 @@ export interface Controller {
   deliver(release: Committed, context: Context): Promise<{ subjects: Subject[]; verdicts: Verdict[] }>;
   /** Runs the soak and the checks, unless a newer release has taken this one's place by their end. */
   verify<Value>(release: Committed, checks: () => Promise<Value>, context: Context): Promise<Value>;
-  /** Rejects unless the release is up now. Waits for nothing, and asks the controller for nothing. */
+  /** Rejects unless the release is up now, and passes its HTTP checks. Asks the controller for nothing. */
   prove(release: Committed, context: ReadContext): Promise<void>;
 }

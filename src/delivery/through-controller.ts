@@ -2,23 +2,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterReader } from '../cluster/cluster.js';
 import type { Environment, Project } from '../config/project.js';
 import type { Application } from '../controllers/application.js';
-import { type Awaited, awaitArrival, judge } from '../controllers/arrival.js';
+import { type Awaited, awaitArrival } from '../controllers/arrival.js';
 import { firstChecksumInGit } from '../controllers/first-checksum.js';
 import { checkApplication } from '../controllers/obstacles.js';
 import { stepAsideIfOvertaken } from '../controllers/overtaken.js';
 import { expectedOf } from '../controllers/placed.js';
-import { short } from '../controllers/renders.js';
+import { prove } from '../controllers/proof.js';
 import { appliedCommit, surveyInGit } from '../controllers/survey.js';
 import { followRevert, type Handed } from '../controllers/undo.js';
 import { Vigil } from '../controllers/vigil.js';
 import { ShipError } from '../failure/error.js';
-import { nameOf } from '../objects/object.js';
 import type { ReadContext } from '../release/context.js';
 import { follow } from '../rollout/follow.js';
 import type { Asking, Committed, Delivery } from './delivery.js';
 import { followOptions } from './follow-options.js';
-
-const PROOF_MS = 5000;
 
 type Find = (environment: Environment, cluster: ClusterReader) => Promise<Application>;
 
@@ -94,19 +91,7 @@ export function throughController(name: string, find: Find): Delivery {
           return result;
         },
 
-        async prove(release, context) {
-          const awaited = await awaitedOf(release, context);
-          const { app, goal, expected } = awaited;
-          const progress = await new Vigil(app, goal, expected, context).look();
-          if (progress.failure) throw new ShipError(progress.failure);
-          if (progress.stage !== 'done' || (expected.blind && progress.unchecked))
-            throw new ShipError({
-              reason: 'NotSynced',
-              object: nameOf(app.ref),
-              message: `${name} has not shown ${short(goal.sha)} to be up: ${progress.summary}`,
-            });
-          await judge(awaited, progress, { deadlineMs: PROOF_MS }, context);
-        },
+        prove: async (release, context) => prove(await awaitedOf(release, context), context),
       },
     },
   };

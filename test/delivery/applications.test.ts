@@ -96,7 +96,7 @@ withSimulatedNode('an application of a stand-in controller', () => {
       controller: argo(({ namespace }) => ({ destination: { name: 'edge', namespace } })),
       environment: { verify: [], soak: '1s' },
     });
-    await service.replace(DEPLOYMENT, 'replicas: 1', 'replicas: 1\n  progressDeadlineSeconds: 15');
+    await service.replace(DEPLOYMENT, 'replicas: 1', 'replicas: 1\n  progressDeadlineSeconds: 10');
     await service.publish('Give up sooner');
     const user = await asUser(service, [applications('get', 'patch')]);
     const result = await ends(test, DEPLOYED, service, ...user);

@@ -22,9 +22,9 @@ const BLIND = { blind: true };
 const metadata = { name: 'shop', namespace: 'cd', generation: 2, resourceVersion: '7' };
 
 /** As "behind, refresh", or "fails: SyncFailed". */
-const gist = ({ stage, failure, request, queued, warning, unchecked }: ReturnType<typeof JSON.parse>) =>
+const gist = ({ stage, failure, doubtful, request, queued, warning, unchecked }: ReturnType<typeof JSON.parse>) =>
   failure
-    ? `fails: ${failure.reason}`
+    ? `${doubtful ? 'may fail' : 'fails'}: ${failure.reason}`
     : [stage, request?.name, queued && 'queued', warning && 'warns', unchecked && 'unchecked']
         .filter(Boolean)
         .join(', ');
@@ -105,7 +105,7 @@ describe('an Argo CD Application', () => {
     ],
     ['Progressing', { health: { status: 'Progressing' } }, {}, 'done'],
     ['Progressing, unseen', { health: { status: 'Progressing' } }, BLIND, 'applying'],
-    ['Degraded, unseen', { health: { status: 'Degraded' } }, BLIND, 'fails: Degraded'],
+    ['Degraded, unseen', { health: { status: 'Degraded' } }, BLIND, 'may fail: Degraded'],
     ['Degraded before the commit, unseen', { ...before, health: { status: 'Degraded' } }, BLIND, 'behind, refresh'],
   ])('%s', async (_name, status, asking, expected) => {
     expect(gist(await assessArgo(app(status), question(asking)))).toBe(expected);
