@@ -2,6 +2,7 @@ import { ShipError } from '../failure/error.js';
 import type { ManifestBranchReader, PastCommit } from '../git/repositories.js';
 import { type Image, splitReference } from '../image/image.js';
 import { sameContent } from '../manifests/diff.js';
+import { bumpInput } from '../manifests/input.js';
 import type { Manifest } from '../manifests/manifest.js';
 import { render } from '../manifests/render.js';
 import { keyOf, refOf } from '../objects/object.js';
@@ -37,8 +38,9 @@ export async function renderAt(sha: string | undefined, context: ReadContext, re
     sha ? branch.checkoutAt(sha, context) : branch.checkout(context),
     context.namespace(),
   ]);
-  const { manifests: sources, release: own } = project.environment;
-  return render({ sources, dir, namespace, release: release ?? own, signal });
+  // The bump has given the warnings.
+  const input = bumpInput(project, [], { signal, warn() {} });
+  return render({ ...input, dir, namespace, release: release ?? input.release });
 }
 
 /** Undefined for a past commit that does not render: the manifests may have been elsewhere then, or broken. */

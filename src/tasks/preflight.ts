@@ -1,3 +1,4 @@
+import type { Project } from '../config/project.js';
 import { deliveryOf } from '../delivery/choose.js';
 import { type Failure, ShipError } from '../failure/error.js';
 import { checkImageAccess } from '../image/access.js';
@@ -33,6 +34,7 @@ export const preflight: Task<Partial<Promoted>, Outputs & { refusals: Failure[] 
     const deploys = has('commit', 'apply');
     if (deploys) refuse(await checkBranch(state, promoted?.commit, context));
     refuse(tree.dirty && deploys && !delivery.direct ? undeliverable(tree.refusal) : tree.refusal);
+    if (deploys && !delivery.direct) refuse(uneditable(project));
     refuse(...(tree.dirty ? [] : (obstacles ?? [])), target?.refusal);
     const source = { ...state, commit: promoted?.commit ?? state.commit, dirty: tree.dirty };
     const commit = `${source.commit.slice(0, 12)}${tree.dirty ? ' with uncommitted changes' : ''}`;
@@ -55,5 +57,15 @@ function undeliverable(refusal: Failure | undefined): Failure {
     reason: 'UncommittedChanges',
     message: refusal?.message ?? 'there are uncommitted changes',
     remedy: 'Commit and push them. This environment deploys from Git, so --allow-dirty does not apply.',
+  };
+}
+
+function uneditable({ environment, images }: Project): Failure | undefined {
+  if (environment.manifests.some(({ source }) => source !== 'command') || !images.some(({ bump }) => bump))
+    return undefined;
+  return {
+    reason: 'CannotEdit',
+    message: 'the manifests come from a command, so there is no file in which to commit the new images',
+    remedy: 'Name the files, kustomization or chart that the controller reads, or use delivery: apply.',
   };
 }

@@ -26,9 +26,10 @@ export const validate: Task<
     concealCredentials(bumped.manifests.map(({ object }) => object));
     const delivery = await deliveryOf(context.project.environment);
     const { direct, prunes, handover } = delivery;
+    const online = Boolean(handover) && !(await handover?.controller?.isElsewhere(context));
     const [{ refusal, ...survey }, linted] = await Promise.all([
       delivery.survey(bumped, context),
-      lintRelease(bumped.manifests, { dir: bumped.edits.dir, direct, prunes, online: Boolean(handover) }, context),
+      lintRelease(bumped.manifests, { dir: bumped.edits.dir, direct, prunes, online }, context),
     ]);
     // A credential that this release changes or removes is on the other side of the diff.
     concealCredentials(survey.changes.flatMap(({ before }) => before ?? []));

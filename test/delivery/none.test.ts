@@ -1,6 +1,7 @@
 import { it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { configMap, deployment, JSON_OUTPUT, release, yamlOf } from '../support/releases.js';
+import { app } from '../support/app.js';
+import { configMap, deployment, JSON_OUTPUT, release, shipJson, yamlOf } from '../support/releases.js';
 import { ship } from '../support/ship.js';
 
 const objects = (first) =>
@@ -27,4 +28,11 @@ it('commits without a cluster, and gives a first checksum only where the configu
     .map((document) => document.toJS())
     .filter(({ spec }) => spec?.template.metadata.annotations?.['checksum/config']);
   expect(marked.map(({ metadata }) => metadata.name)).toEqual(['first']);
+});
+
+it('refuses manifests that no commit could give a new image', async ({ expect }) => {
+  const service = await app({
+    environment: { delivery: 'none', manifests: { command: ['cat', 'deploy/deployment.yaml'] } },
+  });
+  expect(await shipJson(service)).toMatchObject({ exitCode: 1, failure: { step: 'preflight', reason: 'CannotEdit' } });
 });
