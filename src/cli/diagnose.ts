@@ -20,7 +20,7 @@ export async function diagnoseCommand(words: string[], flags: Flags & { all?: bo
     ? withSession(setting, (session) => diagnoseRelease(session, targets, all))
     : byKubeconfig(targets, flags));
   printWarnings(diagnosis.warnings);
-  printDocument(diagnosis, (colors) => diagnosisText(diagnosis, colors), flags);
+  printDocument(diagnosis, (colors) => diagnosisText(diagnosis, colors, process.stdout.columns), flags);
   return diagnosis.health === 'failing' ? 1 : 0;
 }
 

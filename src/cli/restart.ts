@@ -28,13 +28,15 @@ export async function restartCommand(words: string[], flags: Flags): Promise<num
   const print = (result: Restarted) => {
     // Whoever reads the job's log still learns why it failed.
     if (result.failure && flags.output === 'json') process.stderr.write(restartText(result, colorsFor(process.stderr)));
-    printDocument({ ...result, warnings }, (colors) => restartText(result, colors), flags);
+    printDocument({ ...result, warnings }, (colors) => restartText(result, colors, process.stdout.columns), flags);
   };
   const remedy = `The pods may still be being replaced: see ship status ${name}.`;
   const signal = interruption(
     (text) => progress.emit({ type: 'warning', step: '', text }),
-    ({ failure }) =>
-      print({ outcome: 'stuck', environment: name, workloads: [], steps: [], failure: { ...failure, remedy } }),
+    ({ failure }) => {
+      progress.abandon?.();
+      print({ outcome: 'stuck', environment: name, workloads: [], steps: [], failure: { ...failure, remedy } });
+    },
   );
   const run = { ...setting, targets, dryRun: flags.dryRun ?? false, undo: flags.undo, signal, emit };
   const { result, error } = await restart(run).finally(() => progress.close());

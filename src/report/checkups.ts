@@ -7,6 +7,7 @@ import type { Colors } from './colors.js';
 import { columns } from './columns.js';
 import { indent, safe, safeLog } from './safe-text.js';
 import { located } from './wording.js';
+import { wrapped } from './wrap.js';
 
 export const paragraphs = (blocks: (string | false | undefined)[]) => `${blocks.filter(Boolean).join('\n\n')}\n`;
 
@@ -30,17 +31,23 @@ export function checkupsText(checkups: Checkup[], home: string | undefined, colo
     .join('\n');
 }
 
-function failureText(title: string, failure: Failure): string {
-  const logs = (failure.logs ?? []).map((line) => `| ${safeLog(line)}`);
-  const lines = [safe(`${failure.reason}: ${located(failure)}`), ...logs, failure.remedy && safe(failure.remedy)];
-  return `${title}\n${indent(lines.filter(Boolean).join('\n'))}`;
+function failureText(title: string, failure: Failure, width?: number): string {
+  const logs = failure.logs?.length ? indent(safeLog(failure.logs.join('\n')), '  | ') : undefined;
+  const sentence = (text?: string) => text && wrapped(indent(text), width);
+  return [title, sentence(`${failure.reason}: ${located(failure)}`), logs, sentence(failure.remedy)]
+    .filter(Boolean)
+    .join('\n');
 }
 
-export function diagnosisText({ context, namespace, health, objects }: Diagnosis, colors: Colors): string {
+export function diagnosisText(
+  { context, namespace, health, objects }: Diagnosis,
+  colors: Colors,
+  width?: number,
+): string {
   const details = objects.map(({ object, health, diagnosis }) => {
     const state = health === 'healthy' ? 'is up again, after this crash' : `is not yet past "${diagnosis?.stage}"`;
     const title = `${object} ${health === 'failing' ? `fails at the stage "${diagnosis?.stage}"` : state}`;
-    return diagnosis && failureText(colors.bold(safe(title)), diagnosis);
+    return diagnosis && failureText(colors.bold(safe(title)), diagnosis, width);
   });
   return paragraphs([
     `${colors.bold(safe(`${namespace} in ${context}:`))} ${paintHealth(health, colors)}`,
@@ -49,7 +56,11 @@ export function diagnosisText({ context, namespace, health, objects }: Diagnosis
   ]);
 }
 
-export function restartText({ outcome, environment, workloads, failure, undo }: Restarted, colors: Colors): string {
+export function restartText(
+  { outcome, environment, workloads, failure, undo }: Restarted,
+  colors: Colors,
+  width?: number,
+): string {
   const what = `${someOf(workloads)} in ${environment}`;
   if (!failure) {
     const headline = outcome === 'planned' ? `Would restart ${what}. Nothing was written.` : `Restarted ${what}.`;
@@ -60,7 +71,7 @@ export function restartText({ outcome, environment, workloads, failure, undo }: 
   const list = (title: string, lines: string[] = []) =>
     lines.length > 0 && `${colors.bold(title)}\n${indent(safe(lines.join('\n')))}`;
   return paragraphs([
-    failureText(colors.red(colors.bold(`The restart failed${where}${ending}.`)), failure),
+    failureText(colors.red(colors.bold(`The restart failed${where}${ending}.`)), failure, width),
     list('Undone', undo?.done),
     list('Not undone', undo?.left.map(located)),
   ]);

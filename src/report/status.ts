@@ -37,7 +37,7 @@ export function statusText(status: Status, colors: Colors): string {
       .join('\n'),
     checkupsText(objects, namespace, colors),
     unwell && safe(`For the cause and the log: ship diagnose ${environment}`),
-    drift && driftText(drift, context !== undefined, colors),
+    drift && driftText(drift, status.delivery, colors),
     driftUnknown && safe(`Drift is unknown: ${located(driftUnknown)}`),
   ]);
 }
@@ -59,9 +59,18 @@ function noticesOf({ environment, latest, lockedBy }: Status): string[] {
   ];
 }
 
-function driftText({ source, dirty, changes, images }: Drift, compared: boolean, colors: Colors): string | undefined {
+function driftText(
+  { source, dirty, changes, images }: Drift,
+  delivery: Status['delivery'],
+  colors: Colors,
+): string | undefined {
   const git = `${short(source)}${dirty ? ' and its uncommitted changes' : ''}`;
-  if (changes.length + images.length === 0) return compared ? `No drift from ${git}.` : undefined;
+  // Under a controller, Git is compared with the commit that it applied, not with live objects.
+  const controlled = delivery === 'argocd' || delivery === 'flux';
+  if (changes.length + images.length === 0) {
+    if (delivery === 'none') return undefined;
+    return controlled ? `The controller has applied the manifests of ${git}.` : `No drift from ${git}.`;
+  }
   const states = {
     create: 'is not in the cluster',
     update: 'differs (- cluster, + Git)',

@@ -2,11 +2,12 @@ import { nameOf } from '../objects/object.js';
 import { formatDuration } from '../text/quantities.js';
 import type { Scene, Trouble } from './assessment.js';
 import { diagnosePod, lastExit } from './diagnosis/pod.js';
+import { wasStopped } from './diagnosis/probe.js';
 import { holds, type Pod, readySince, restartsOf } from './shapes.js';
 
 /** The soak of one workload's pods. */
 export class Probation {
-  private readonly pods = new Map<string, { restarts: number; endsAt: number }>();
+  private readonly pods = new Map<string, { restarts: number; endsAt: number; stopped?: boolean }>();
 
   /** `proven`: the restarts of each pod, by uid, when the rollout ended. */
   constructor(
@@ -29,9 +30,11 @@ export class Probation {
       }
       const entry = this.pods.get(uid);
       if (!entry) continue;
-      if (scene.now < entry.endsAt && (!ready || restartsOf(pod) > entry.restarts))
-        return this.lapse(pod, restartsOf(pod) > entry.restarts, scene);
-      ends.push(entry.endsAt);
+      const restarted = restartsOf(pod) > entry.restarts;
+      if ((scene.now < entry.endsAt || entry.stopped) && (!ready || restarted)) {
+        entry.stopped = !restarted && mayBeEvicted(pod);
+        if (!entry.stopped) return this.lapse(pod, restarted, scene);
+      } else ends.push(entry.endsAt);
     }
     // Pods that an autoscaler adds meanwhile must not draw the soak out for ever.
     const needed = Math.min(wanted, Object.keys(this.proven).length);
@@ -49,4 +52,9 @@ export class Probation {
     const message = `it did not stay up for the soak of ${formatDuration(this.soakMs)}: ${cause.message}`;
     return { ...cause, object: nameOf(pod), message, patience: 'none' };
   }
+}
+
+/** The news of an eviction comes by another watch. A container that was stopped for any other cause restarts in a moment. */
+function mayBeEvicted(pod: Pod): boolean {
+  return (pod.status?.containerStatuses ?? []).some(({ state }) => state?.terminated && wasStopped(state.terminated));
 }

@@ -35,12 +35,10 @@ export async function diagnoseLive(targets: Target[], place: Place): Promise<Dia
 /** The release's objects, unless `targets` or `all` ask for others in its namespace. */
 export async function diagnoseRelease(session: Session, targets: Target[], all: boolean): Promise<Diagnosis> {
   const { context, warnings } = session;
-  const { name, release, restarts, health, delivery } = context.project.environment;
+  const { name, release, restarts, health } = context.project.environment;
   const [cluster, namespace] = await Promise.all([context.cluster(), context.namespace()]);
   const place = { ...context, cluster, namespace, restarts, health, warnings };
-  // A delivery that only commits does not know what became of its objects.
-  if (all || targets.length > 0 || delivery === 'none')
-    return { ...(await diagnoseLive(targets, place)), environment: name };
+  if (all || targets.length > 0) return { ...(await diagnoseLive(targets, place)), environment: name };
   const holdings = await holdingsOf(session);
   if (holdings.subjects.length > 0) return { ...(await diagnose(holdings, place)), environment: name };
   throw new ShipError({

@@ -1,4 +1,5 @@
 import { deliveryOf } from '../delivery/choose.js';
+import type { Bumped } from '../delivery/delivery.js';
 import type { Image } from '../image/image.js';
 import { inputsOf } from '../image/inputs.js';
 import { tagOf } from '../image/tag.js';
@@ -6,7 +7,6 @@ import { sameContent } from '../manifests/diff.js';
 import type { Change } from '../release/change.js';
 import type { ReadContext } from '../release/context.js';
 import { diffOf } from '../release/describe.js';
-import type { Survey } from '../release/survey.js';
 import { checkWorkingTree } from '../release/working-tree.js';
 import { bump } from '../tasks/bump.js';
 import type { Entry } from './history.js';
@@ -17,31 +17,31 @@ export type Drift = {
   source: string;
   /** The comparison took in uncommitted changes. */
   dirty?: true;
-  /** What a deploy would do, new images aside. */
+  /** What a deploy would do, new images aside. Under a controller, what that has yet to apply. */
   changes: (Pick<Change, 'action' | 'kind' | 'namespace' | 'name'> & { diff?: string })[];
   /** The images to which that commit gives another tag than the deployed one. */
   images: { name: string; deployed?: string; tag: string }[];
 };
 
-/** The manifests in Git, with `images` in them, beside the cluster. Asks no registry, and writes nothing. */
-export async function surveyWith(images: Image[], context: ReadContext): Promise<Survey> {
+/** The manifests in Git, with `images` in them. Asks no registry, and writes nothing. */
+export async function renderWith(images: Image[], context: ReadContext): Promise<Bumped> {
   const state = await (await context.source()).state();
   const { predicted } = await bump.plan({ source: { ...state, dirty: false }, images }, context);
-  return (await deliveryOf(context.project.environment)).survey({ ...predicted, images }, context);
+  return { ...predicted, images };
 }
 
 export async function driftOf(
-  survey: Promise<Survey | undefined>,
+  rendered: Promise<Bumped>,
   current: Entry | undefined,
   context: ReadContext,
 ): Promise<Drift> {
   const [found, { commit }, { dirty }, images] = await Promise.all([
-    survey,
+    rendered.then(async (bumped) => (await deliveryOf(context.project.environment)).survey(bumped, context)),
     context.source().then((source) => source.state()),
     checkWorkingTree({ ...context, project: { ...context.project, images: [] }, warn() {} }),
     newerImages(current?.images ?? [], context),
   ]);
-  const changes = (found?.changes ?? [])
+  const changes = found.changes
     // An update that changes only ship's own marks is no difference to anyone.
     .filter(({ action, before, after, first }) => action !== 'update' || first?.length || !sameContent(before, after))
     .map((change) => {

@@ -1,15 +1,18 @@
+import type { Environment } from '../config/project.js';
 import { deliveryOf } from '../delivery/choose.js';
 import { type Failure, failureOf } from '../failure/error.js';
+import { once } from '../process/once.js';
 import { type Checkup, examine, type Health, worstOf } from '../rollout/examine.js';
-import { type Drift, driftOf, surveyWith } from './drift.js';
+import { type Drift, driftOf, renderWith } from './drift.js';
 import { type Entry, readHistory } from './history.js';
 import type { Session } from './session.js';
-import { inRecord, inSurvey } from './subjects.js';
+import { inGit, inRecord } from './subjects.js';
 
 /** The document of `ship status --output json`. */
 export type Status = {
   outcome: 'done';
   environment: string;
+  delivery: Environment['delivery'];
   /** Absent where ship only commits. */
   context?: string;
   namespace?: string;
@@ -32,12 +35,15 @@ export async function statusOf({ clients, context, warnings }: Session): Promise
   const current = entries.find((entry) => entry.current);
   const compares = Boolean(current) || !direct;
   // Where Git is the record, it already names the images.
-  const survey = compares && handover ? surveyWith(direct ? (current?.images ?? []) : [], context) : undefined;
+  const render = once(() => renderWith(direct ? (current?.images ?? []) : [], context));
 
   async function look() {
     if (!handover) return { objects: [] };
     const cluster = await context.cluster();
-    const { subjects, mayBeAbsent } = record ? inRecord(record) : inSurvey(await (survey ?? surveyWith([], context)));
+    const { subjects, mayBeAbsent, blind } = record
+      ? inRecord(record)
+      : await inGit((await render()).manifests, context);
+    if (blind) context.warn(`${blind}, so its health is unchecked`);
     const objects = await examine(cluster, subjects, { ...environment, ...context, mayBeAbsent, logs: false });
     return { objects, context: cluster.identity.context, namespace: await context.namespace() };
   }
@@ -46,7 +52,7 @@ export async function statusOf({ clients, context, warnings }: Session): Promise
     look(),
     // What runs, and how well, must still be told when the manifests cannot be read.
     compares &&
-      driftOf(Promise.resolve(survey), current, context).then(
+      driftOf(render(), current, context).then(
         (drift) => ({ drift }),
         (error: unknown) => ({ driftUnknown: failureOf(error) }),
       ),
@@ -55,6 +61,7 @@ export async function statusOf({ clients, context, warnings }: Session): Promise
   return {
     outcome: 'done',
     environment: environment.name,
+    delivery: environment.delivery,
     ...place,
     health: worstOf(objects),
     ...{ current, latest, lockedBy, objects, ...drift, warnings },

@@ -1,14 +1,25 @@
 import { deliveryOf } from '../delivery/choose.js';
-import { refOf } from '../objects/object.js';
+import { ShipError } from '../failure/error.js';
+import type { Manifest } from '../manifests/manifest.js';
+import { nameOf, refOf } from '../objects/object.js';
 import type { ReadContext } from '../release/context.js';
 import { currentRevision, type ReleaseRecord, readRecord } from '../release/record.js';
-import type { Survey } from '../release/survey.js';
 import type { Subject } from '../rollout/verdict.js';
-import { surveyWith } from './drift.js';
+import { renderWith } from './drift.js';
 import type { Session } from './session.js';
 
-/** The release's objects. `mayBeAbsent`: some may be those of a release that never went through. */
-export type Holdings = { subjects: Subject[]; mayBeAbsent: boolean };
+export type Holdings = {
+  subjects: Subject[];
+  /** Some may be those of a release that never went through. */
+  mayBeAbsent?: boolean;
+  /** Why ship cannot see the workloads. */
+  blind?: string;
+};
+
+const APPLICATIONS = {
+  argocd: async () => (await import('../controllers/argocd.js')).findArgo,
+  flux: async () => (await import('../controllers/flux.js')).findFlux,
+};
 
 export function inRecord(record: ReleaseRecord): Holdings {
   return {
@@ -19,19 +30,33 @@ export function inRecord(record: ReleaseRecord): Holdings {
   };
 }
 
-export function inSurvey({ standing, changes }: Survey): Holdings {
-  const changed = changes.flatMap(({ action, apiVersion, kind, namespace, name }) =>
-    action === 'delete' ? [] : [refOf({ apiVersion, kind, metadata: { namespace, name } })],
+/** What a controller makes of the manifests. Objects of the same names here are not those that it keeps elsewhere. */
+export async function inGit(manifests: Manifest[], context: ReadContext): Promise<Holdings> {
+  const { environment } = context.project;
+  if (environment.delivery !== 'argocd' && environment.delivery !== 'flux')
+    return { subjects: [], blind: 'ship only commits to this environment' };
+  const app = await (await APPLICATIONS[environment.delivery]())(environment, await context.cluster());
+  const { objects, charts, blind } = await (await import('../controllers/placed.js')).expectedOf(
+    manifests,
+    app,
+    context,
   );
-  return { subjects: [...standing, ...changed], mayBeAbsent: false };
+  return blind
+    ? { subjects: [], blind: `${nameOf(app.ref)}: ${blind}` }
+    : { subjects: [...objects, ...charts].map(refOf) };
 }
 
-/** From the record where there is one: that needs no Git, and is what was deployed. */
+/** The release's objects: from the record where there is one, which needs no Git and is what was deployed. */
 export async function holdingsOf({ clients, context }: Omit<Session, 'warnings'>): Promise<Holdings> {
-  if (!(await isRecorded(context))) return inSurvey(await surveyWith([], context));
-  return inRecord(
-    clients.custody?.record ?? (await readRecord(await context.cluster(), await clients.release(), context)),
-  );
+  if ((await deliveryOf(context.project.environment)).direct)
+    return inRecord(
+      clients.custody?.record ?? (await readRecord(await context.cluster(), await clients.release(), context)),
+    );
+  const holdings = await inGit((await renderWith([], context)).manifests, context);
+  if (!holdings.blind) return holdings;
+  throw new ShipError({
+    reason: 'WorkloadsUnseen',
+    message: `cannot see the release's workloads (${holdings.blind})`,
+    remedy: 'Work in their own cluster: ship diagnose --all --context NAME, or kubectl rollout restart.',
+  });
 }
-
-const isRecorded = async ({ project }: ReadContext) => (await deliveryOf(project.environment)).direct;

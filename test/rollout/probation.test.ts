@@ -45,3 +45,21 @@ test.each([
 test('restarts from before the verdict do not', () => {
   expect(review([readyAt(2, { restartCount: 7 })], { 'Pod-api-0': 7 })).toBe(13);
 });
+
+test.each([
+  ['is evicted', [GONE, readyAt(30)], SINCE + 41_000],
+  [
+    'restarts',
+    [readyAt(30, { restartCount: 1, lastState: exited(0, 4) })],
+    expect.objectContaining({ patience: 'none' }),
+  ],
+])('a container that was stopped holds the soak open until its pod %s', (_name, later, expected) => {
+  const probation = new Probation(PROVEN, 10_000);
+  const reviewAt = (seconds, pods) => {
+    const { judge } = judgeOf(deployment(pods));
+    const [entry] = judge.rule(SINCE + seconds * 1000).changed;
+    return probation.review(entry.assessment.pods, judge.sceneOf(entry, SINCE + seconds * 1000));
+  };
+  expect(reviewAt(5, [{ state: exited(0, 4) }])).toBe(Infinity);
+  expect(reviewAt(40, later)).toEqual(expected);
+});

@@ -4,6 +4,7 @@ metadata:
   name: greeter
 spec:
   replicas: 3
+  minReadySeconds: 0 # a real service wants a few
   strategy:
     rollingUpdate:
       maxSurge: 100%
