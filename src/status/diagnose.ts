@@ -36,7 +36,7 @@ export async function diagnoseLive(targets: Target[], place: Place): Promise<Dia
 export async function diagnoseRelease(session: Session, targets: Target[], all: boolean): Promise<Diagnosis> {
   const { context, warnings } = session;
   const { name, release, restarts, health } = context.project.environment;
-  const [cluster, namespace] = await Promise.all([context.cluster(), context.namespace()]);
+  const [cluster, namespace] = await Promise.all([context.cluster(), context.options.namespace ?? context.namespace()]);
   const place = { ...context, cluster, namespace, restarts, health, warnings };
   if (all || targets.length > 0) return { ...(await diagnoseLive(targets, place)), environment: name };
   const holdings = await holdingsOf(session);

@@ -15,6 +15,7 @@ import { subjectOf } from '../rollout/subject.js';
 import { someOf } from '../text/quantities.js';
 import { followRestart, restartSteps } from './restart-steps.js';
 import { type Restart, writeMark } from './restarts.js';
+import { READING_STEPS } from './session.js';
 import type { Target } from './targets.js';
 
 export type Restarting = Omit<Setting, 'steps' | 'warn'> & {
@@ -42,7 +43,11 @@ export async function restart(run: Restarting): Promise<{ result: Restarted; err
   const { project, dryRun, emit } = run;
   const { name: environment, release } = project.environment;
   const names = ['restart', 'rollout', 'verify'];
-  const clients = new Clients({ ...run, steps: names, warn: (text) => emit({ type: 'warning', step: '', text }) });
+  const clients = new Clients({
+    ...run,
+    steps: READING_STEPS,
+    warn: (text) => emit({ type: 'warning', step: '', text }),
+  });
   const steps: DeployStep[] = [...restartSteps(run.targets, clients), await builtInStep('verify')];
   const values: { workloads?: Restart[] } = {};
   const lockLost = new AbortController();

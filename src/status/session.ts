@@ -1,6 +1,9 @@
 import { Clients, type Setting } from '../deploy/clients.js';
 import type { ReadContext } from '../release/context.js';
 
+/** The steps whose view of the manifests and the namespace these commands share. */
+export const READING_STEPS = ['bump', 'validate'];
+
 /** The connections of a command that only reads. */
 export type Session = { clients: Clients; context: ReadContext; warnings: string[] };
 
@@ -15,7 +18,7 @@ export async function withSession<Value>(
 ): Promise<Value> {
   const warnings: string[] = [];
   const voice = quietVoice(warnings);
-  const clients = new Clients({ ...setting, steps: ['bump', 'validate'], warn: voice.warn });
+  const clients = new Clients({ ...setting, steps: READING_STEPS, warn: voice.warn });
   try {
     return await work({ clients, context: clients.read(voice), warnings });
   } finally {

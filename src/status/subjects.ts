@@ -57,6 +57,6 @@ export async function holdingsOf({ clients, context }: Omit<Session, 'warnings'>
   throw new ShipError({
     reason: 'WorkloadsUnseen',
     message: `cannot see the release's workloads (${holdings.blind})`,
-    remedy: 'Work in their own cluster: ship diagnose --all --context NAME, or kubectl rollout restart.',
+    remedy: 'Work in their own cluster: ship diagnose --all --context NAME -n NAMESPACE, or kubectl rollout restart.',
   });
 }

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { connect } from '../../src/cluster/connect.js';
 import { Lock } from '../../src/release/lock.js';
 import { podSpec, scripts, service } from '../sandbox/pods.js';
@@ -9,6 +9,9 @@ import { startFaultProxy } from '../support/fault-proxy.js';
 import { configMap, deployment, release, shipJson } from '../support/releases.js';
 import { createNamespace, kubectl, kubectlApply, scratch, withCluster } from '../support/sandbox.js';
 import { ship, startShip } from '../support/ship.js';
+
+// Each of these runs the program many times over.
+vi.setConfig({ testTimeout: 240_000 });
 
 const has = (text) => expect.stringContaining(text);
 const FATAL = 'fatal: cannot open the database';
