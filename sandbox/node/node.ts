@@ -37,6 +37,7 @@ function nodeObject() {
   const architecture = process.arch === 'arm64' ? 'arm64' : 'amd64';
   const labels = {
     'kubernetes.io/os': 'linux',
+    'beta.kubernetes.io/os': 'linux',
     'kubernetes.io/arch': architecture,
     'kubernetes.io/hostname': NODE.name,
   };

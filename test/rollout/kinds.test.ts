@@ -196,3 +196,11 @@ test('any field of a status may be absent', () => {
   );
   fc.assert(property, { seed: 1, numRuns: 1500 });
 });
+
+test.each([
+  [{ 'operated-by': 'main' }, 'up'],
+  [{ app: 'typo' }, 'grace'],
+])('beside a custom resource, a Service that selects %j and finds nothing is %s', (selector, outcome) => {
+  const objects = [service({ selector }), ...deployment([READY]), object('example.com/v1', 'Database', 'main')];
+  expect(rule(objects)).toMatchObject({ outcome, [outcome === 'up' ? 'warning' : 'message']: has('matches no pod') });
+});

@@ -12,7 +12,7 @@ export const service: Kind = {
   assess(object: Service, scene) {
     const trouble = mismatch(object, scene);
     // An undo puts back what was there, whatever its faults.
-    if (trouble && !scene.undoing) return troubled(trouble);
+    if (trouble && trouble.patience !== 'deadline' && !scene.undoing) return troubled(trouble);
     const unaddressed = object.spec?.type === 'LoadBalancer' && !object.status?.loadBalancer?.ingress?.length;
     const warning = trouble?.message ?? (unaddressed ? 'its load balancer has no address yet' : undefined);
     return up('stored', { reached: ['admitted'], warning });
@@ -31,13 +31,16 @@ function mismatch(object: Service, { live, release }: Scene): Trouble | undefine
       const labels = podTemplateOf(workload)?.metadata?.labels ?? {};
       return Object.keys(selector).every((key) => key in labels);
     });
+    // An operator may take minutes to make a custom resource's pods, so that is only a warning.
+    const unmatched = release.custom ? 'deadline' : 'grace';
+    const mistyped = release.custom ? 'grace' : 'none';
     const wanted = Object.entries(selector).map(([key, value]) => `${key}=${value}`);
     return {
       stage: 'serving',
       reason: 'SelectorMatchesNothing',
       message: `its selector ${wanted.join(',')} matches no pod of this release, nor any other`,
       remedy: "Make the selector agree with the labels of the workload's pod template.",
-      patience: templated && !release.custom ? 'none' : 'grace',
+      patience: templated ? mistyped : unmatched,
     };
   }
   // A webhook may add the container that has the port, so only pods can tell.
