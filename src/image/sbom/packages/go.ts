@@ -95,7 +95,7 @@ function modulesIn(text: string): Package[] {
   for (const line of text.split('\n')) {
     const [kind, path, written] = line.split('\t');
     if (!path || (kind !== 'mod' && kind !== 'dep' && kind !== '=>')) continue;
-    const version = written && written !== '(devel)' ? written : undefined;
+    const version = written && written !== '(devel)' ? written : kind === 'mod' ? pseudoVersion(text) : undefined;
     const replaced = kind === '=>' ? modules.pop() : undefined;
     // A replacement without a version is a folder, which names nothing.
     modules.push({ type: 'golang', name: replaced && !version ? replaced.name : path, version });
@@ -103,4 +103,12 @@ function modulesIn(text: string): Package[] {
   // Built outside a module, as Debian's are, a program has only its path.
   const own = /^mod\t/m.test(text) ? undefined : /^path\t(.*\..*)/m.exec(text)?.[1];
   return own ? [{ type: 'golang', name: own }, ...modules] : modules;
+}
+
+/** What Go calls an untagged commit. Only newer toolchains give it to the program's own module. */
+function pseudoVersion(text: string): string | undefined {
+  const [time, revision] = ['time', 'revision'].map(
+    (key) => new RegExp(`^build\\tvcs\\.${key}=(.+)`, 'm').exec(text)?.[1],
+  );
+  return time && revision && `v0.0.0-${time.replace(/\D/g, '')}-${revision.slice(0, 12)}`;
 }

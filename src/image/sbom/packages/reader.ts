@@ -3,7 +3,7 @@ export type Package = {
   type: 'deb' | 'apk' | 'npm' | 'pypi' | 'golang';
   namespace?: string;
   name: string;
-  /** Absent for a Go program that was built from a working tree. */
+  /** Absent for a Go program that was built outside version control. */
   version?: string;
   architecture?: string;
   /** The source package: Debian's security advisories go by it. */
