@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, readdirSync, readlinkSync, type Stats, statSync } from 'node:fs';
 import { basename, posix, resolve, sep } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { LayersBuild, Project } from '../../config/project.js';
 import { ShipError } from '../../failure/error.js';
 import { leftOutOf } from './left-out.js';
@@ -39,6 +40,8 @@ export async function layersOf(
 ): Promise<LayerFiles[]> {
   const top = resolve(project.dir, source);
   const leftOut = await leftOutOf(project, build, top);
+  // The walk holds the event loop, so requests that are ready go out first.
+  await nextTurn();
   const started = Date.now();
   const own: LayerFile[] = [];
   const dependencies: LayerFile[] = [];

@@ -18,11 +18,13 @@ export type Layer = Content & { diffId: string };
 const BLOCK = 512;
 const CHUNK = 256 * 1024;
 const EPOCH = new Date(0);
+const BEYOND = Buffer.alloc(1);
 const GZIP_SYSTEM_BYTE = 9;
 
 export async function diffIdOf(files: Iterable<LayerFile>, call: Call): Promise<string> {
   const hash = createHash('sha256');
-  for await (const chunk of archive(files, call)) hash.update(chunk);
+  const reused = Buffer.allocUnsafe(CHUNK);
+  for await (const chunk of archive(files, call, () => reused.fill(0))) hash.update(chunk);
   return `sha256:${hash.digest('hex')}`;
 }
 
@@ -33,7 +35,7 @@ export async function packLayer(files: Iterable<LayerFile>, call: Call): Promise
   let size = 0;
   await pipeline(
     async function* () {
-      for await (const chunk of archive(files, call)) {
+      for await (const chunk of archive(files, call, () => Buffer.alloc(CHUNK))) {
         plain.update(chunk);
         yield chunk;
       }
@@ -58,52 +60,64 @@ export async function packLayer(files: Iterable<LayerFile>, call: Call): Promise
 }
 
 /** Small files are read several times faster synchronously, so the event loop gets its turn between chunks. */
-async function* archive(files: Iterable<LayerFile>, { signal }: Call): AsyncGenerator<Buffer> {
-  let held: Buffer[] = [];
-  let size = 0;
-  for (const part of tarParts(files)) {
-    held.push(part);
-    size += part.length;
-    if (size < CHUNK) continue;
-    yield Buffer.concat(held);
-    [held, size] = [[], 0];
+async function* archive(files: Iterable<LayerFile>, { signal }: Call, blank: () => Buffer): AsyncGenerator<Buffer> {
+  for (const chunk of tarChunks(files, blank)) {
+    yield chunk;
     await nextTurn();
     signal?.throwIfAborted();
   }
-  if (size) yield Buffer.concat(held);
 }
 
-function* tarParts(files: Iterable<LayerFile>): Generator<Buffer> {
+/** Fills buffers of zeros from `blank`. Files are read straight into them, which saves a copy and its garbage. */
+function* tarChunks(files: Iterable<LayerFile>, blank: () => Buffer): Generator<Buffer> {
+  let chunk = blank();
+  let used = 0;
+  // Everything in an archive starts on a block, so a chunk is never left with less than one.
+  function* advance(bytes: number): Generator<Buffer> {
+    used += Math.ceil(bytes / BLOCK) * BLOCK;
+    if (used < CHUNK) return;
+    yield chunk;
+    [chunk, used] = [blank(), 0];
+  }
   for (const file of files) {
-    const path = file.type === 'Directory' ? `${file.path}/` : file.path;
-    const size = file.type === 'File' ? file.size : 0;
-    const linkpath = file.type === 'SymbolicLink' ? file.linkpath : undefined;
-    const block = Buffer.alloc(BLOCK);
-    const header = new Header({ type: file.type, mode: file.mode, path, size, linkpath, uid: 0, gid: 0, mtime: EPOCH });
-    if (header.encode(block)) yield new Pax({ path, size, linkpath }).encode();
-    yield block;
-    if (file.type === 'File') yield* contentOf(file.source, size);
-    if (size % BLOCK) yield Buffer.alloc(BLOCK - (size % BLOCK));
+    const header = headerOf(file);
+    for (let at = 0; at < header.length; at += BLOCK) yield* advance(header.copy(chunk, used, at, at + BLOCK));
+    if (file.type !== 'File') continue;
+    const handle = openSync(file.source, 'r');
+    try {
+      for (let left = file.size; left > 0; ) {
+        const wanted = Math.min(left, CHUNK - used);
+        if (!fill(handle, chunk, used, wanted)) throw changed(file.source);
+        left -= wanted;
+        yield* advance(wanted);
+      }
+      if (fill(handle, BEYOND, 0, 1)) throw changed(file.source);
+    } finally {
+      closeSync(handle);
+    }
   }
-  yield Buffer.alloc(2 * BLOCK);
+  yield* advance(BLOCK);
+  yield* advance(BLOCK);
+  if (used > 0) yield chunk.subarray(0, used);
 }
 
-function* contentOf(file: string, size: number): Generator<Buffer> {
-  const handle = openSync(file, 'r');
-  try {
-    let left = size;
-    for (;;) {
-      // Asking for one byte more shows a file that has grown.
-      const buffer = Buffer.allocUnsafe(Math.min(left + 1, CHUNK));
-      const read = readSync(handle, buffer);
-      if (read > left || (read === 0 && left > 0)) throw changed(file);
-      left -= read;
-      yield buffer.subarray(0, read);
-      if (left === 0 && read < buffer.length) return;
-    }
-  } finally {
-    closeSync(handle);
+function headerOf(file: LayerFile): Buffer {
+  const path = file.type === 'Directory' ? `${file.path}/` : file.path;
+  const size = file.type === 'File' ? file.size : 0;
+  const linkpath = file.type === 'SymbolicLink' ? file.linkpath : undefined;
+  const block = Buffer.allocUnsafe(BLOCK).fill(0);
+  const header = new Header({ type: file.type, mode: file.mode, path, size, linkpath, uid: 0, gid: 0, mtime: EPOCH });
+  return header.encode(block) ? Buffer.concat([new Pax({ path, size, linkpath }).encode(), block]) : block;
+}
+
+/** False where the file ends first. */
+function fill(handle: number, buffer: Buffer, start: number, length: number): boolean {
+  for (let done = 0; done < length; ) {
+    const read = readSync(handle, buffer, start + done, length - done, null);
+    if (read === 0) return false;
+    done += read;
   }
+  return true;
 }
 
 function changed(file: string): ShipError {
