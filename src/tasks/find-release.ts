@@ -1,4 +1,5 @@
 import { checkOrderInGit } from '../controllers/overtaken.js';
+import { moveAliases } from '../image/aliases.js';
 import { referenceOf } from '../image/image.js';
 import type { Voice } from '../pipeline/task.js';
 import { promotedImages } from '../promotion/images.js';
@@ -32,5 +33,6 @@ export function findRelease(from: (voice: Voice) => ReadContext): Task<Record<ne
     },
 
     run: async (outputs) => outputs,
+    whenFinal: moveAliases,
   };
 }
