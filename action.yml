@@ -5,7 +5,7 @@ inputs:
     description: deploy, preview, promote, destroy or any other command
     default: deploy
   environment:
-    description: The environment of ship.yaml; may be left out where there is only one
+    description: The environment of ship.yaml; may be left out where there is only one, or a default
     default: ""
   args:
     description: Further arguments, with white space between them, as in "--comment --deadline 90s"
@@ -20,6 +20,36 @@ outputs:
   outcome:
     description: deployed, unchanged, planned, committed, superseded, done, failed, undone or stuck
     value: ${{ steps.ship.outputs.outcome }}
+  environment:
+    description: The environment's name
+    value: ${{ steps.ship.outputs.environment }}
+  release:
+    description: The release's number in the history
+    value: ${{ steps.ship.outputs.release }}
+  source:
+    description: Your commit
+    value: ${{ steps.ship.outputs.source }}
+  commit:
+    description: The commit that ship made
+    value: ${{ steps.ship.outputs.commit }}
+  pull-request:
+    description: The address of the pull request that holds ship's commit
+    value: ${{ steps.ship.outputs.pull-request }}
+  image:
+    description: The first image, as repository:tag@digest
+    value: ${{ steps.ship.outputs.image }}
+  images:
+    description: All images by name, as JSON
+    value: ${{ steps.ship.outputs.images }}
+  url:
+    description: The release's first address
+    value: ${{ steps.ship.outputs.url }}
+  urls:
+    description: All its addresses, as JSON
+    value: ${{ steps.ship.outputs.urls }}
+  changes:
+    description: How many objects change
+    value: ${{ steps.ship.outputs.changes }}
 runs:
   using: composite
   steps:
