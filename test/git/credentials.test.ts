@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -116,4 +117,18 @@ test('a signal ends the wait for a silent remote', async () => {
   onTestFinished(() => server.close().closeAllConnections());
   git(dir, 'remote', 'set-url', 'origin', `http://127.0.0.1:${server.address().port}/`);
   await expect((await open(dir)).branch.checkout({ signal: controller.signal })).rejects.toThrow('stopped');
+});
+
+test.each([
+  ["the header of the job's checkout", HEADER, ''],
+  ['its own login, over that header', 'AUTHORIZATION: Basic for-one-repository', `ci:${PASSWORD}@`],
+])('a config repository is reached with %s', async (_, header, login) => {
+  const { ci, host, remote } = await behindLogin();
+  git(ci, 'config', `http.http://${host}/.extraheader`, header);
+  const trace = join(folder(), 'commands');
+  vi.stubEnv('GIT_TRACE', trace);
+  const sha = await (await open(ci, { repository: `http://${login}${host}/` })).deploy();
+  expect(git(remote, 'rev-parse', 'main')).toBe(sha);
+  expect(readFileSync(trace, 'utf8')).toMatch(/remote-http/);
+  expect(readFileSync(trace, 'utf8')).not.toContain(PASSWORD);
 });

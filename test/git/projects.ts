@@ -3,21 +3,22 @@ import { loadSetting } from '../../src/cli/setting.js';
 import { deploy } from '../../src/deploy/deploy.js';
 import { loadSteps, selectSteps } from '../../src/deploy/steps.js';
 import { deployment, yamlOf } from '../support/releases.js';
+import { sandbox } from '../support/sandbox.js';
 import { git } from './repositories.js';
 
-const repositoryOf = (name) => `localhost:1/${name}`;
+const repositoryOf = (name) => `${sandbox.registry}/git-${sandbox.id}/${name}`;
 
 export const manifestOf = (name) => yamlOf([deployment(name, { image: `${repositoryOf(name)}:start` })]);
 
-/** An environment that only commits, so that it needs neither cluster nor registry. */
+/** An environment that only commits, so that it needs no cluster. */
 export const shipYaml = (name, settings, manifests = 'deploy') =>
   stringify({
     name,
-    images: [{ repository: repositoryOf(name) }],
+    images: [{ repository: repositoryOf(name), build: { layers: { base: sandbox.base, copy: { src: '/app' } } } }],
     environments: { staging: { manifests, delivery: 'none', git: settings } },
   });
 
-/** Bumps and commits in this process, with an image that is tagged by the last change to `src`. */
+/** Bumps and commits in this process, with an image that is not built, but tagged by the last change to `src`. */
 export async function bumpAndCommit(dir, { dryRun = false, file = 'ship.yaml', retry = false, values = {} } = {}) {
   const setting = await loadSetting('staging', { config: `${dir}/${file}`, retry });
   const { name } = setting.project;

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { exhaustive, sandbox } from '../support/sandbox.js';
+import { exhaustive } from '../support/sandbox.js';
 import { ship } from '../support/ship.js';
 import { bumpAndCommit, manifestOf, shipYaml } from './projects.js';
 import { folder, git, published, push } from './repositories.js';
@@ -14,9 +14,8 @@ async function run(dir, name) {
     const { outcome, failure, tag } = await bumpAndCommit(dir, { file: `${name}.yaml` });
     return { outcome, failure, image: `${name}:${tag}@` };
   }
-  const flags = ['--config', `${name}.yaml`, '--image', `${name}=${sandbox.base}`, '--output', 'json'];
-  const { json } = await ship(dir, ['deploy', ...flags]);
-  return { ...json, image: json.images[0]?.digest };
+  const { json } = await ship(dir, ['deploy', '--config', `${name}.yaml`, '--output', 'json']);
+  return { ...json, image: `${name}:${json.images[0]?.tag}@${json.images[0]?.digest}` };
 }
 
 test.each(['the source repository', 'a config repository'])(
