@@ -4,7 +4,7 @@ const WORD = /`(\w[\w .:-]*)`([.,:;]?)(?!\S)|\S+/g;
 // No forge finds a mention, a link, a reference or any markup in these.
 const PLAIN_WORD =
   /^(\(?"?[A-Za-z]+(['-][A-Za-z]+)*"?\)?[.,:;]?|\(?\d{1,6}(\.\d{1,3})?((ms|s|m|%|[KMGT]i)[.,:;]?|[,:;])?|→|…)$/;
-const COMMIT_LIKE = /^\W*[a-f]{7,}\W*$/i;
+const COMMIT_LIKE = /[a-f]{7}/i;
 
 const longestRun = (text: string) => (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
 

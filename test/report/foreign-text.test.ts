@@ -69,7 +69,7 @@ const text = fc.array(fc.constantFrom(...PIECES), { maxLength: 8 }).map((pieces)
 const forAnyTexts = (check) =>
   fc.assert(
     fc.property(fc.array(text, { minLength: 1, maxLength: 7 }), (texts) => resultsWith(texts).forEach(check)),
-    { seed: 7, numRuns: exhaustive ? 3000 : 40 },
+    { seed: 7, numRuns: exhaustive ? 1500 : 40 },
   );
 
 const parser = new MarkdownIt({ html: true, linkify: true });

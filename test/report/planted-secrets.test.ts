@@ -189,7 +189,8 @@ describe('a login', () => {
 
 withProgram('buildah')('a build secret', () => {
   it.runIf(exhaustive)('is masked where the build prints it', async () => {
-    const Dockerfile = `FROM ${sandbox.base}\nRUN --mount=type=secret,id=npm echo "got $(cat /run/secrets/npm)"; exit 1\n`;
+    // The sandbox's base has no shell, so the builder's echo of an instruction stands in for a program that prints it.
+    const Dockerfile = 'FROM scratch\nCOPY got planted-build /\n';
     const images = [
       {
         repository: `${sandbox.registry}/${uniqueName('api')}`,

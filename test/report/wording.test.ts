@@ -11,6 +11,7 @@ it.each([
   ['ask @ops about #12', 'ask `@ops` about `#12`'],
   ['run `git pull`.', 'run `git pull`.'],
   ['1. first', '`1`. first'],
+  ['see deadbeef-ish', 'see `deadbeef-ish`'],
 ])('writes %j in Markdown as %j', (text, markdown) => expect(prose(text)).toBe(markdown));
 
 it('breaks sentences between words in a narrow terminal, and leaves log lines whole', () => {
