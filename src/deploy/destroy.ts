@@ -13,7 +13,7 @@ import { discardParcels, storedParts } from '../release/parcels.js';
 import { inPhases } from '../release/phases.js';
 import { deleteObjects } from '../release/prune.js';
 import { parcelsOf, recordOf } from '../release/record.js';
-import { type Left, namespaceRef, planTeardown, type Teardown } from '../release/teardown.js';
+import { type Left, planTeardown, readNamespace, type Teardown } from '../release/teardown.js';
 import { formatDuration, someOf } from '../text/quantities.js';
 import { Clients, type Setting } from './clients.js';
 
@@ -55,11 +55,9 @@ async function destroyWith(clients: Clients, dryRun: boolean, voice: Voice): Pro
   const [record, lease, home] = await Promise.all([
     cluster.get(recordOf(release), voice),
     cluster.get(leaseOf(release), voice),
-    cluster.get(namespaceRef(release.namespace), voice).catch((error: unknown) => {
-      if (!hasStatus(error, 403)) throw error;
-    }),
+    readNamespace(cluster, release.namespace, voice),
   ]);
-  const ownHome = home && wasMadeBy(home, release) ? home : undefined;
+  const ownHome = typeof home === 'object' && wasMadeBy(home, release) ? home : undefined;
   // Taking the lock would make the namespace.
   if (!record && !lease && !ownHome) return { outcome: 'unchanged', where, deleted: [], left: [] };
   if (ownHome?.metadata.deletionTimestamp) {
@@ -93,7 +91,7 @@ async function remove({ objects, namespaces }: Teardown, custody: Custody, conte
   if (record.inventory.some(({ ran }) => ran))
     await custody.writeInventory(record.inventory.map(({ ran: _ran, ...item }) => item));
 
-  if (delivery === 'helm') await uninstall(context);
+  if (delivery === 'helm') await (await import('../delivery/helm.js')).uninstall(context);
   for (const phase of inPhases(objects).reverse()) {
     // What has a finalizer goes first: the operator that lifts it may be in the same phase.
     const held = phase.filter(({ metadata }) => metadata.finalizers?.length);
@@ -117,10 +115,6 @@ async function remove({ objects, namespaces }: Teardown, custody: Custody, conte
   );
   await discardParcels(cluster, release, parts);
   await cluster.delete(leaseOf(release), context);
-}
-
-async function uninstall(_context: Context): Promise<void> {
-  throw new UsageError({ reason: 'Unsupported', message: 'this version cannot destroy a Helm release' });
 }
 
 async function untilGone(

@@ -1,5 +1,6 @@
 import { contentHash } from '../objects/canonical.js';
 import { type KubeObject, typeOf } from '../objects/object.js';
+import { podTemplateOf } from '../objects/pods.js';
 
 /** Where a release keeps its lock and record. */
 export type ReleaseId = { namespace: string; name: string };
@@ -28,10 +29,17 @@ export function marked(object: KubeObject, release: ReleaseId): KubeObject {
     annotations: { ...annotations, [HASH_ANNOTATION]: hashFor(object) },
   };
   if (!isShared(object)) {
-    metadata.labels = { ...labels, [RELEASE_LABEL]: release.name };
+    metadata.labels = { ...defaultLabels(object), ...labels, [RELEASE_LABEL]: release.name };
     Object.assign(metadata.annotations, { [HOME_ANNOTATION]: release.namespace });
   }
   return { ...object, metadata };
+}
+
+/** The server gives these kinds their pods' labels, unless they have any label, which ship's would be. */
+function defaultLabels(object: KubeObject): Record<string, string> | undefined {
+  const inherits = ['Job.batch', 'ReplicationController'].includes(typeOf(object));
+  const isBare = Object.keys(object.metadata.labels ?? {}).length === 0;
+  return inherits && isBare ? podTemplateOf(object)?.metadata?.labels : undefined;
 }
 
 export const hashFor = (content: unknown) => contentHash(content).slice(0, 32);

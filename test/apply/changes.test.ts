@@ -135,6 +135,7 @@ withCluster('a deploy', () => {
     const uid = async () => (await shop.get('job/once')).metadata.uid;
     await succeed(shop);
     const first = await uid();
+    expect((await shop.get('job/once')).metadata.labels).toEqual({ app: 'once', 'ship/release': 'shop' });
     const changed = job('once', { args: ['again'] });
     await shop.change([changed]);
     expect((await succeed(shop, { dryRun: true })).diff).toMatch(/^update Job\/once \(replaced\)\n.*^\+ +- again/ms);

@@ -2,8 +2,8 @@ import { expect, it } from 'vitest';
 import { destroy } from '../../src/deploy/destroy.js';
 import { voiceOf } from '../../src/pipeline/voice.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
-import { changesOf, configMap, deployment, JSON_OUTPUT, job, release, shipJson } from '../support/releases.js';
-import { createNamespace, kubectl, uniqueName, withCluster } from '../support/sandbox.js';
+import { changesOf, configMap, deployment, JSON_OUTPUT, job, release, shipJson, yamlOf } from '../support/releases.js';
+import { createNamespace, kubectl, uniqueName, withCluster, withProgram } from '../support/sandbox.js';
 import { ship, startShip } from '../support/ship.js';
 import { crd, idleClaim, service, settingOf, succeed, userWith } from './in-process.js';
 
@@ -173,6 +173,23 @@ withCluster('ship destroy', () => {
     expect(await contents(shop.namespace)).toEqual([]);
   });
 });
+
+withCluster('ship destroy', () =>
+  withProgram('helm')('of a Helm release', () => {
+    it('has Helm uninstall it', async () => {
+      const files = {
+        'chart/Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
+        'chart/templates/all.yaml': yamlOf([configMap('c')]),
+      };
+      const namespace = await createNamespace('charted');
+      const shop = await release([], { namespace, files, delivery: 'helm', manifests: { chart: 'chart' } });
+      await succeed(shop);
+      expect(await contents(namespace)).toContain('secret/sh.helm.release.v1.shop.v1');
+      expect(await destroyed(shop)).toMatchObject({ outcome: 'destroyed', deleted: ['ConfigMap/c'] });
+      expect(await contents(namespace)).toEqual([]);
+    });
+  }),
+);
 
 it('refuses to destroy where the push is the deploy', async () => {
   expect(await shipJson(await release([], { delivery: 'none' }), 'destroy')).toMatchObject({
