@@ -39,7 +39,7 @@ export function marked(object: KubeObject, release: ReleaseId): KubeObject {
 function defaultLabels(object: KubeObject): Record<string, string> | undefined {
   const inherits = ['Job.batch', 'ReplicationController'].includes(typeOf(object));
   const isBare = Object.keys(object.metadata.labels ?? {}).length === 0;
-  return inherits && isBare ? podTemplateOf(object)?.metadata?.labels : undefined;
+  return inherits && isBare ? (podTemplateOf(object)?.metadata?.labels as Record<string, string>) : undefined;
 }
 
 export const hashFor = (content: unknown) => contentHash(content).slice(0, 32);

@@ -1,6 +1,9 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { standsAsApplied } from '../../src/release/drift.js';
-import { extract, omit, pathsOf, subtract } from '../../src/release/field-sets.js';
+import { absentFrom, extract, omit, pathsOf, subtract } from '../../src/release/field-sets.js';
+import { applyLocally } from '../../src/release/local-apply.js';
+import { restoreOf } from '../../src/release/ownership.js';
 
 const API = 'k:{"name":"api"}';
 const live = {
@@ -36,6 +39,9 @@ describe('an object stands as applied', () => {
   };
   const port = { 'f:ports': { 'k:{"port":80,"protocol":"TCP"}': { '.': {}, 'f:port': {} } } };
 
+  const [A, B] = [{ name: 'A' }, { name: 'B' }];
+  const env = { 'f:env': { 'k:{"name":"A"}': { 'f:name': {} }, 'k:{"name":"B"}': { 'f:name': {} } } };
+
   it.each([
     ['beside defaults', { a: 1 }, { a: 1, b: 2 }, { 'f:a': {} }, true],
     ['with a quantity spelled otherwise', { cpu: 0.7 }, { cpu: '700m' }, { 'f:cpu': {} }, true],
@@ -57,6 +63,42 @@ describe('an object stands as applied', () => {
       { 'f:a': {} },
       false,
     ],
+    ['not with an empty map removed', { a: 1, emptyDir: {} }, { a: 1 }, { 'f:a': {} }, false],
+    ['beside another’s item', { env: [A, B] }, { env: [A, { name: 'X' }, B] }, env, true],
+    ['not with its items reordered', { env: [A, B] }, { env: [B, A] }, env, false],
     ['not with a longer atomic list', { args: ['a'] }, { args: ['a', 'b'] }, { 'f:args': {} }, false],
   ])('%s', (_name, spec, liveSpec, owned, expected) => expect(stands(spec, liveSpec, owned)).toBe(expected));
+});
+
+it('a local apply turns any manifest into any other, and ship’s fields are what restores the first', () => {
+  const word = fc.constantFrom('a', 'b', 'c', '<&>');
+  const item = fc.record({ name: word, value: word, tty: fc.constant(true) }, { requiredKeys: ['name'] });
+  const spec = fc.record(
+    {
+      id: word,
+      env: fc.uniqueArray(item, { selector: ({ name }) => name, minLength: 1 }),
+      args: fc.array(word, { minLength: 1 }),
+      labels: fc.dictionary(word, word, { minKeys: 1 }),
+    },
+    { requiredKeys: ['id'] },
+  );
+  // As the server writes them, which escapes HTML.
+  const step = ({ name }) => `k:${JSON.stringify({ name }).replace('<&>', '\\u003c\\u0026\\u003e')}`;
+  const fieldsOf = (value) =>
+    Object.fromEntries(
+      Object.entries(value).map(([key, part]) => {
+        if (key === 'env')
+          return ['f:env', Object.fromEntries(part.map((one) => [step(one), { '.': {}, ...fieldsOf(one) }]))];
+        return [`f:${key}`, key === 'labels' ? fieldsOf(part) : {}];
+      }),
+    );
+  const check = (before, after) => {
+    const own = { 'f:spec': fieldsOf(before) };
+    const metadata = { name: 'x', managedFields: [{ manager: 'ship', operation: 'Apply', fieldsV1: own }] };
+    const stored = { metadata, spec: { ...before, defaulted: 1 } };
+    const wanted = { metadata: { name: 'x' }, spec: after };
+    expect(applyLocally(stored, wanted, absentFrom(wanted, own), {}).spec).toEqual({ ...after, defaulted: 1 });
+    expect(restoreOf(stored, own, {}).spec).toEqual(before);
+  };
+  fc.assert(fc.property(spec, spec, check), { seed: 4, numRuns: 300 });
 });
