@@ -158,10 +158,10 @@ withCluster('a deploy', () => {
       metadata: { name: 'kept', annotations: { 'helm.sh/resource-policy': 'keep' } },
     };
     const stays = configMap('stays');
-    const shop = await release([stays, service('old'), configMap('taken'), configMap('remade'), kept, claim], {
-      ...BREAKABLE,
-      health: [CLAIM_MAY_WAIT],
-    });
+    const shop = await release(
+      [stays, service('old'), configMap('taken'), configMap('remade'), kept, claim],
+      BREAKABLE,
+    );
     await succeed(shop);
     const { uid } = (await shop.get('configmap/stays')).metadata;
     const value = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'stays', uid, controller: true }];
