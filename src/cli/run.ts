@@ -3,7 +3,7 @@ import { loadSteps, selectSteps } from '../deploy/steps.js';
 import { UsageError } from '../failure/error.js';
 import { openSource } from '../git/source.js';
 import type { ValueMap } from '../pipeline/order.js';
-import { short } from '../report/wording.js';
+import { short } from '../text/sha.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { perform } from './perform.js';

@@ -1,6 +1,7 @@
 import type { Failure } from '../failure/error.js';
 import type { SourceState } from '../git/repositories.js';
 import type { ReadContext } from '../release/context.js';
+import { short } from '../text/sha.js';
 
 /** Why the environment does not take this checkout, or the commit that is `promoted` from it. */
 export async function checkBranch(
@@ -22,5 +23,5 @@ export async function checkBranch(
   // Otherwise a release of any branch could come in by way of another environment.
   if (!promoted || head.startsWith(promoted) || (await (await context.source()).descends(head, promoted)))
     return undefined;
-  return refusal(`this checkout of ${branch} does not contain ${promoted.slice(0, 12)}`, 'Merge that commit, or pull.');
+  return refusal(`this checkout of ${branch} does not contain ${short(promoted)}`, 'Merge that commit, or pull.');
 }

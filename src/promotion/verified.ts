@@ -1,6 +1,6 @@
 import { hasStatus } from '../cluster/cluster.js';
 import type { ImageConfig } from '../config/project.js';
-import { branchOf, imagesOf, releasesOf, renderAt, short } from '../controllers/renders.js';
+import { branchOf, imagesOf, releasesOf, renderAt } from '../controllers/renders.js';
 import { deliveryOf } from '../delivery/choose.js';
 import { ShipError } from '../failure/error.js';
 import { type Image, referenceOf, splitReference } from '../image/image.js';
@@ -8,6 +8,7 @@ import { findImages } from '../manifests/images.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { ReadContext } from '../release/context.js';
 import { type ReleaseRecord, readRecord } from '../release/record.js';
+import { short } from '../text/sha.js';
 
 /** What runs in an environment. `proof` says how that is known. */
 export type Verified = { commit: string; images: Image[]; proof: string };
