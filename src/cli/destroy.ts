@@ -1,15 +1,14 @@
 import { checkDestroyable, destroy } from '../deploy/destroy.js';
 import { failureOf } from '../failure/error.js';
-import type { RunEvent } from '../pipeline/events.js';
 import { voiceOf } from '../pipeline/voice.js';
 import { colorsFor } from '../report/colors.js';
 import { destroyedDocument, destroyedMarkdown, destroyedText } from '../report/destroyed.js';
 import { jsonText } from '../report/json.js';
-import { openProgress } from '../report/progress.js';
 import { failedResult } from '../report/result.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
+import { openScreen } from './screen.js';
 import { loadSetting } from './setting.js';
 import { interruption } from './signals.js';
 
@@ -18,16 +17,12 @@ const STEP = 'destroy';
 export async function destroyCommand(environment: string | undefined, flags: Flags): Promise<number> {
   const setting = await loadSetting(environment, flags);
   const { name, release } = setting.project.environment;
-  const { dryRun = false, verbose = false } = flags;
+  const { dryRun = false } = flags;
   await checkDestroyable(setting.project);
   await confirm(`Destroy ${release} in ${name}?`, setting.project, flags);
 
-  const progress = await openProgress({ verbose });
-  const warnings: string[] = [];
-  const emit = (event: RunEvent) => {
-    if (event.type === 'warning') warnings.push(event.text);
-    progress.emit(event);
-  };
+  const screen = await openScreen(flags);
+  const { emit, warnings } = screen;
   const fail = (error: unknown) => reportResult(failedResult({ step: STEP, ...failureOf(error) }, name), error, flags);
   const start = performance.now();
   emit({ type: 'steps', title: `${release} in ${name}${dryRun ? ' (dry run)' : ''}`, names: [STEP] });
@@ -43,7 +38,7 @@ export async function destroyCommand(environment: string | undefined, flags: Fla
   const status = 'error' in ended ? 'failed' : dryRun ? 'planned' : 'done';
   const report = { name: STEP, status, ms: Math.round(performance.now() - start) } as const;
   emit({ type: 'ended', report });
-  await progress.close();
+  await screen.close();
   if ('error' in ended) return fail(ended.error);
 
   const result = { ...ended, environment: name, name: release };

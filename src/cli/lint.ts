@@ -1,5 +1,4 @@
-import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { loadSettings } from '../config/load.js';
 import { failureOf } from '../failure/error.js';
@@ -15,6 +14,7 @@ import { RULES } from '../rules/rules.js';
 import { lintSettings } from '../rules/settings.js';
 import { concealVariables } from '../text/secrets.js';
 import type { Flags } from './flags.js';
+import { repositoryRoot } from './repository-root.js';
 import { loadSetting } from './setting.js';
 import { version } from './version.js';
 
@@ -82,8 +82,6 @@ function sarif(run: Pick<SarifRun, 'findings' | 'failure'>, dir: string): string
 
 /** Paths start at the repository's root or, outside one, at `dir`. */
 function placer(dir: string) {
-  let root = dir;
-  while (!existsSync(join(root, '.git')) && root !== dirname(root)) root = dirname(root);
-  if (!existsSync(join(root, '.git'))) root = dir;
+  const root = repositoryRoot(dir) ?? dir;
   return (file: string) => pathFrom(root, dir, file);
 }

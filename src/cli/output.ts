@@ -1,10 +1,11 @@
-import { errorCode, failureOf, ShipError, UsageError } from '../failure/error.js';
+import { errorCode, failureOf, ShipError } from '../failure/error.js';
 import { colorsFor } from '../report/colors.js';
 import { jsonText } from '../report/json.js';
 import { resultMarkdown } from '../report/markdown.js';
 import { failedResult, type Result } from '../report/result.js';
 import { safe } from '../report/safe-text.js';
 import { errorText, resultText } from '../report/text.js';
+import { exitCodeOf } from './exit-code.js';
 import type { Flags } from './flags.js';
 import { tellActions } from './publish.js';
 
@@ -28,8 +29,7 @@ export function reportResult(result: Result, error: unknown, { output = 'text', 
   if (verbose && error instanceof Error && !(error instanceof ShipError) && !errorCode(error))
     process.stderr.write(`${safe(error.stack ?? '')}\n`);
 
-  if (result.outcome === 'failed') return error instanceof UsageError ? 2 : 1;
-  return result.outcome === 'undone' ? 3 : result.outcome === 'stuck' ? 4 : 0;
+  return exitCodeOf(result.outcome, error);
 }
 
 export function reportError(error: unknown, flags: Printing): number {

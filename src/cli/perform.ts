@@ -1,12 +1,11 @@
 import { type Deploy, deploy } from '../deploy/deploy.js';
 import type { RunEvent } from '../pipeline/events.js';
-import { openProgress } from '../report/progress.js';
 import { failedResult, type Result } from '../report/result.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { publish, publishing } from './publish.js';
-import { interruption } from './signals.js';
+import { openScreen } from './screen.js';
 
 export type Performed = { result: Result; error?: unknown };
 
@@ -20,33 +19,27 @@ export async function perform(run: Run, flags: Flags, complete = (result: Result
   return { ...performed, result };
 }
 
+export const deploys = (steps: Run['steps']) =>
+  steps.some(({ task }) => task.name === 'commit' || task.name === 'apply');
+
 async function withProgress(run: Run, flags: Flags): Promise<Performed> {
   const { name, release } = run.project.environment;
-  if (run.steps.some(({ task }) => task.name === 'commit' || task.name === 'apply'))
-    await confirm(`Change ${release} in ${name}?`, run.project, flags);
-  const progress = await openProgress({ verbose: flags.verbose ?? false });
-  const warnings: string[] = [];
+  if (deploys(run.steps)) await confirm(`Change ${release} in ${name}?`, run.project, flags);
+  const screen = await openScreen(flags);
+  const { warnings } = screen;
   const emit = (event: RunEvent) => {
-    if (event.type === 'warning') {
-      // A repeated step says the same again.
-      if (warnings.includes(event.text)) return;
-      warnings.push(event.text);
-    }
-    progress.emit(event);
+    // A repeated step says the same again.
+    if (event.type !== 'warning' || !warnings.includes(event.text)) screen.emit(event);
   };
-  const signal = interruption(
-    (text) => progress.emit({ type: 'warning', step: '', text }),
-    (error) => {
-      progress.abandon?.();
-      // After the echoed ^C.
-      if (process.stderr.isTTY) process.stderr.write('\n');
-      reportResult({ ...failedResult(error.failure, name), outcome: 'stuck' }, error, flags);
-    },
-  );
+  const signal = screen.interruption((error) => {
+    // After the echoed ^C.
+    if (process.stderr.isTTY) process.stderr.write('\n');
+    reportResult({ ...failedResult(error.failure, name), outcome: 'stuck' }, error, flags);
+  });
   try {
     const { result, error } = await deploy({ ...run, dryRun: flags.dryRun ?? false, undo: flags.undo, signal, emit });
     return { result: { ...result, warnings }, error };
   } finally {
-    await progress.close();
+    await screen.close();
   }
 }

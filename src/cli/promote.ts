@@ -5,7 +5,7 @@ import { findRelease } from '../tasks/find-release.js';
 import type { AnyTask } from '../tasks/uses-step.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
-import { perform } from './perform.js';
+import { deploys, perform } from './perform.js';
 import { loadSetting } from './setting.js';
 
 export async function promoteCommand(from: string, to: string, flags: Flags): Promise<number> {
@@ -17,7 +17,7 @@ export async function promoteCommand(from: string, to: string, flags: Flags): Pr
   const origin = await loadSetting(from, { ...flags, context: undefined, namespace: undefined });
   const setting = await loadSetting(to, flags);
   const pipeline = await loadSteps(setting.project);
-  if (!pipeline.some(({ task }) => task.name === 'commit' || task.name === 'apply'))
+  if (!deploys(pipeline))
     throw refuse(`the pipeline of ${to} deploys nothing`, 'Choose one with the steps commit and apply.');
 
   const there = new Clients({ ...origin, steps: [], warn() {} });

@@ -1,5 +1,5 @@
 import { appendFileSync, existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Project } from '../config/project.js';
 import { failureOf } from '../failure/error.js';
 import { once } from '../process/once.js';
@@ -8,6 +8,7 @@ import { resultMarkdown } from '../report/markdown.js';
 import { failedResult, type Result } from '../report/result.js';
 import { safe } from '../report/safe-text.js';
 import type { Flags } from './flags.js';
+import { repositoryRoot } from './repository-root.js';
 
 // GitHub takes 1 MiB from a step, which may run ship several times.
 const SUMMARY_BYTES = 256 * 1024;
@@ -61,7 +62,6 @@ export function tellActions(result: Result, project?: Project, env = process.env
 function placeOf(file: string, project: Project | undefined): string | undefined {
   const starts = [...(project && !project.environment.git?.repository ? [project.dir] : []), process.cwd()];
   const dir = starts.find((start) => existsSync(resolve(start, file)));
-  let root = dir;
-  while (root && !existsSync(join(root, '.git'))) root = root === dirname(root) ? undefined : dirname(root);
+  const root = dir && repositoryRoot(dir);
   return dir && root && pathFrom(root, dir, file);
 }

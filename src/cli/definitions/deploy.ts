@@ -1,4 +1,4 @@
-import { define } from './define.js';
+import { define, ENV_HELP } from './define.js';
 
 export const deploy = define(
   'deploy',
@@ -10,7 +10,7 @@ export const deploy = define(
   (command, finish) =>
     command
       .description('run the pipeline (the default command)')
-      .argument('[env]', 'may be left out where there is only one')
+      .argument('[env]', ENV_HELP)
       .action(async (env) =>
         finish(await (await import('../deploy.js')).deployCommand(env, command.optsWithGlobals())),
       ),

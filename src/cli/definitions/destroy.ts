@@ -1,9 +1,9 @@
-import { define } from './define.js';
+import { define, ENV_HELP } from './define.js';
 
 export const destroy = define('destroy', ['ship destroy review --yes'], (command, finish) =>
   command
     .description('remove what this release applied')
-    .argument('[env]', 'may be left out where there is only one')
+    .argument('[env]', ENV_HELP)
     .action(async (env) =>
       finish(await (await import('../destroy.js')).destroyCommand(env, command.optsWithGlobals())),
     ),

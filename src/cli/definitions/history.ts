@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { define } from './define.js';
+import { define, ENV_HELP } from './define.js';
 
 function limit(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
@@ -9,7 +9,7 @@ function limit(text: string): number {
 export const history = define('history', ['ship history production'], (command, finish) =>
   command
     .description('list the last releases')
-    .argument('[env]', 'may be left out where there is only one')
+    .argument('[env]', ENV_HELP)
     .option('--limit <number>', 'how many to list', limit, 20)
     .action(async (env) =>
       finish(await (await import('../history.js')).historyCommand(env, command.optsWithGlobals())),

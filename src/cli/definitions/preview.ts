@@ -1,4 +1,4 @@
-import { define } from './define.js';
+import { define, ENV_HELP } from './define.js';
 
 export const preview = define(
   'preview',
@@ -6,7 +6,7 @@ export const preview = define(
   (command, finish) =>
     command
       .description('show a reviewer what a deploy would do, as Markdown')
-      .argument('[env]', 'may be left out where there is only one')
+      .argument('[env]', ENV_HELP)
       .option('--base <branch|commit>', "what the change is measured from (default: the pull request's base)")
       .action(async (env) =>
         finish(await (await import('../preview.js')).previewCommand(env, command.optsWithGlobals())),

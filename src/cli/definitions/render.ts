@@ -1,4 +1,4 @@
-import { define } from './define.js';
+import { define, ENV_HELP } from './define.js';
 
 export const render = define(
   'render',
@@ -6,7 +6,7 @@ export const render = define(
   (command, finish) =>
     command
       .description('print the objects that would be applied, as YAML')
-      .argument('[env]', 'may be left out where there is only one')
+      .argument('[env]', ENV_HELP)
       .option('--show-secrets', 'print the values of Secrets, which are otherwise masked')
       .action(async (env) =>
         finish(await (await import('../render.js')).renderCommand(env, command.optsWithGlobals())),

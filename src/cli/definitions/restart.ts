@@ -1,4 +1,4 @@
-import { define } from './define.js';
+import { define, ENV_HELP } from './define.js';
 
 export const restart = define(
   'restart',
@@ -6,7 +6,7 @@ export const restart = define(
   (command, finish) =>
     command
       .description("restart the release's workloads, and follow them")
-      .argument('[env]', 'may be left out where there is only one')
+      .argument('[env]', ENV_HELP)
       .argument('[workloads...]', 'as Kind/name (default: all)')
       .action(async () =>
         finish(await (await import('../restart.js')).restartCommand(command.args, command.optsWithGlobals())),

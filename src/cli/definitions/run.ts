@@ -1,4 +1,4 @@
-import { define } from './define.js';
+import { define, ENV_HELP } from './define.js';
 
 export const run = define(
   'run',
@@ -10,7 +10,7 @@ export const run = define(
     command
       .description('run some steps alone')
       .argument('<steps...>', "names from the environment's pipeline")
-      .option('-e, --env <env>', 'may be left out where there is only one')
+      .option('-e, --env <env>', ENV_HELP)
       .option('--state <file>', "carries the steps' outputs from one job to the next")
       .action(async (steps) => finish(await (await import('../run.js')).runCommand(steps, command.optsWithGlobals()))),
 );

@@ -1,4 +1,4 @@
-import { define } from './define.js';
+import { define, ENV_HELP } from './define.js';
 
 export const status = define(
   'status',
@@ -6,7 +6,7 @@ export const status = define(
   (command, finish) =>
     command
       .description('show what runs, from which commit, its health and its drift')
-      .argument('[env]', 'may be left out where there is only one')
+      .argument('[env]', ENV_HELP)
       .option('--check', 'exit 1 unless the release is healthy, at rest and as Git has it')
       .action(async (env) =>
         finish(await (await import('../status.js')).statusCommand(env, command.optsWithGlobals())),

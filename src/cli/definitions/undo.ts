@@ -1,9 +1,9 @@
-import { define } from './define.js';
+import { define, ENV_HELP } from './define.js';
 
 export const undo = define('undo', ['ship undo production', 'ship undo production --to 12'], (command, finish) =>
   command
     .description('go back to an earlier release')
-    .argument('[env]', 'may be left out where there is only one')
+    .argument('[env]', ENV_HELP)
     .option('--to <number>', 'its number in the history (default: the last good one before this)')
     .action(async (env) => finish(await (await import('../undo.js')).undoCommand(env, command.optsWithGlobals()))),
 );

@@ -1,0 +1,28 @@
+import type { ShipError } from '../failure/error.js';
+import type { RunEvent } from '../pipeline/events.js';
+import { openProgress } from '../report/progress.js';
+import type { Flags } from './flags.js';
+import { interruption } from './signals.js';
+
+/** Shows a run as it goes, and keeps its warnings for the result. */
+export async function openScreen({ verbose = false }: Flags) {
+  const progress = await openProgress({ verbose });
+  const warnings: string[] = [];
+  return {
+    warnings,
+    emit(event: RunEvent): void {
+      if (event.type === 'warning') warnings.push(event.text);
+      progress.emit(event);
+    },
+    /** Fires at the first signal. At the second, `lastWords` has the terminal just before the exit. */
+    interruption: (lastWords: (error: ShipError) => void) =>
+      interruption(
+        (text) => progress.emit({ type: 'warning', step: '', text }),
+        (error) => {
+          progress.abandon?.();
+          lastWords(error);
+        },
+      ),
+    close: () => progress.close(),
+  };
+}
