@@ -1,6 +1,6 @@
 import { Field } from '../objects/field.js';
 import { type KubeObject, nameOf } from '../objects/object.js';
-import { type Admitted, amountOf, formatAmount, type Resource } from './resources.js';
+import { type Admitted, amountOf, formatAmount, isSet, type Resource } from './resources.js';
 import type { Workload } from './workload.js';
 
 /** `reason` says why not, or why it is unknown. */
@@ -59,8 +59,7 @@ export function quotaFit(quotas: readonly Quota[], planned: readonly Fleet[], ru
 }
 
 function omits({ containers, shared }: Admitted, [side, resource]: NonNullable<Counted>): boolean {
-  const isShared = Object.keys({ ...shared.requests, ...shared.limits }).length > 0;
-  return !isShared && containers.some((container) => container[side][resource] === undefined);
+  return !isSet(shared) && containers.some((container) => container[side][resource] === undefined);
 }
 
 function covers(quota: Field, { workload, pod }: Fleet): boolean {

@@ -91,9 +91,8 @@ export function admit({ pod, containers: fields }: Workload, defaults?: Demand, 
   const shared = demandOf(pod);
   const overhead = amountsOf(pod.at('overhead'));
   const requests = each((name) => shared.requests[name] ?? (total('requests', name) || (shared.limits[name] ?? 0)));
-  const isShared = Object.keys({ ...shared.requests, ...shared.limits }).length > 0;
   return {
-    qos: qosOf(isShared ? [{ requests, limits: shared.limits }] : containers),
+    qos: qosOf(isSet(shared) ? [{ requests, limits: shared.limits }] : containers),
     requests: each((resource) => requests[resource] + (overhead[resource] ?? 0)),
     limits: each((resource) => shared.limits[resource] ?? total('limits', resource)),
     shared,
@@ -109,6 +108,8 @@ export function requestFor(pod: Admitted, resource: Resource, name?: string): nu
     .map(({ requests }) => requests[resource] ?? Number.NaN);
   return amounts.reduce((sum, amount) => sum + amount, 0) || undefined;
 }
+
+export const isSet = ({ requests, limits }: Demand) => Object.keys({ ...requests, ...limits }).length > 0;
 
 function demandOf(holder: Field): Demand {
   return {

@@ -10,7 +10,7 @@ import type { Stage, Subject } from './verdict.js';
  * How long a trouble is put up with. `none`: it cannot heal. `crash`: only while another workload may be its cause.
  * `grace`: briefly, as another controller may supply what is missing. `deadline`: to the end.
  */
-export const PATIENCE = ['none', 'crash', 'grace', 'deadline'] as const;
+const PATIENCE = ['none', 'crash', 'grace', 'deadline'] as const;
 export type Patience = (typeof PATIENCE)[number];
 
 export type LogSource = { pod: Pod; container: string; previous: boolean };
@@ -79,6 +79,11 @@ export interface Kind {
 
 export function up(summary: string, more?: Partial<Assessment>): Assessment {
   return { reached: ['admitted', 'ready'], summary, ...more };
+}
+
+/** For a kind that has nothing to wait for. */
+export function stored(warning?: string): Assessment {
+  return up('stored', { reached: ['admitted'], warning });
 }
 
 export function unchecked(summary: string, warning?: string): Assessment {

@@ -1,5 +1,6 @@
 import type { ClusterReader } from '../cluster/cluster.js';
 import type { HealthRule } from '../config/project.js';
+import { groupBy } from '../objects/group.js';
 import { nameOf } from '../objects/object.js';
 import { someOf } from '../text/quantities.js';
 import type { Trouble } from './assessment.js';
@@ -61,9 +62,8 @@ function verdictOf({ subject, assessment, proof = assessment, stages }: Case): V
 }
 
 function warningsOf(cases: Case[]): string[] {
-  const names = new Map<string, string[]>();
-  for (const { subject, proof } of cases) {
-    if (proof?.warning) names.set(proof.warning, [...(names.get(proof.warning) ?? []), nameOf(subject)]);
-  }
-  return [...names].map(([warning, objects]) => `${someOf(objects)}: ${warning}`);
+  const warned = cases.filter(({ proof }) => proof?.warning);
+  return [...groupBy(warned, ({ proof }) => proof?.warning)].map(
+    ([warning, group]) => `${someOf(group.map(({ subject }) => nameOf(subject)))}: ${warning}`,
+  );
 }

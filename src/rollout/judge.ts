@@ -8,7 +8,7 @@ import type { Stage } from './verdict.js';
 /** Two of the kubelet's retries. */
 export const GRACE_MS = 30_000;
 /** The kubelet looks at its containers once a second, so one that crashes at once can be ready for that long. */
-export const UNPROBED_MS = 1200;
+const UNPROBED_MS = 1200;
 
 /** One subject, and what has been seen of it so far. */
 export type Case = Followed & {

@@ -1,4 +1,4 @@
-import { type Kind, up } from '../assessment.js';
+import { type Kind, stored } from '../assessment.js';
 import { conditionOf } from '../shapes.js';
 
 export const autoscaler: Kind = {
@@ -6,9 +6,6 @@ export const autoscaler: Kind = {
   assess(object) {
     // ScalingActive is not read: new pods have no metrics for a minute or so.
     const { status, message = 'no reason given' } = conditionOf(object, 'AbleToScale') ?? {};
-    return up('stored', {
-      reached: ['admitted'],
-      warning: status === 'False' ? `it cannot scale: ${message}` : undefined,
-    });
+    return stored(status === 'False' ? `it cannot scale: ${message}` : undefined);
   },
 };

@@ -1,6 +1,6 @@
-import { type Kind, up } from '../assessment.js';
+import { type Kind, stored } from '../assessment.js';
 
 export const cronJob: Kind = {
   sources: [],
-  assess: () => up('stored', { reached: ['admitted'] }),
+  assess: () => stored(),
 };

@@ -1,8 +1,7 @@
-import { type Kind, up } from '../assessment.js';
+import { type Kind, stored } from '../assessment.js';
 import { conditionOf, recordsAt } from '../shapes.js';
 
 // An address can take minutes, and a release that is otherwise well is not undone for it: these only warn.
-const stored = (warning: string | undefined) => up('stored', { reached: ['admitted'], warning });
 const NO_ADDRESS = 'it has no address yet';
 
 function objection(holder: unknown, generation = 0): string | undefined {

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../objects/object.js';
 import { containersOf, podTemplateOf } from '../../objects/pods.js';
-import { type Kind, type Scene, type Trouble, troubled, up } from '../assessment.js';
+import { type Kind, type Scene, stored, type Trouble, troubled } from '../assessment.js';
 import type { View } from '../live.js';
 import { isActive, type Service, selectorOf } from '../shapes.js';
 import { ARGO_HASH } from './argo-rollout.js';
@@ -15,7 +15,7 @@ export const service: Kind = {
     if (trouble && trouble.patience !== 'deadline' && !scene.undoing) return troubled(trouble);
     const unaddressed = object.spec?.type === 'LoadBalancer' && !object.status?.loadBalancer?.ingress?.length;
     const warning = trouble?.message ?? (unaddressed ? 'its load balancer has no address yet' : undefined);
-    return up('stored', { reached: ['admitted'], warning });
+    return stored(warning);
   },
 };
 
