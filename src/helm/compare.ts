@@ -7,6 +7,7 @@ import { isWithin } from '../release/drift.js';
 import type { ReleaseId } from '../release/marks.js';
 import { replicasOf, withReplicas } from '../release/replicas.js';
 import { withLiveImages } from '../release/stand-ins.js';
+import { mergeValues } from './values.js';
 
 export type Comparing = {
   wanted: KubeObject;
@@ -40,6 +41,7 @@ export async function compare(
 ): Promise<{ change?: Change; refusal?: ApiError }> {
   const { wanted, stored, live, autoscaled, serverSide, unbuilt } = comparing;
   const asStored = sameContent(stored, wanted);
+  // A Job that has run may have been cleaned up.
   if (!live && asStored && typeOf(wanted) === 'Job.batch') return {};
   const scaled =
     autoscaled && live && replicasOf(wanted) !== undefined ? withReplicas(wanted, replicasOf(live)) : wanted;
@@ -63,14 +65,11 @@ export async function compare(
   if (!live) return result('create', undefined, wanted);
   if (stored && !asStored) return result('update', stored, wanted);
   if (asStored && tried && sameContent(live, tried)) return {};
-  return result('update', live, tried && standIn ? standIn.undo(tried) : wanted);
+  return result('update', live, tried && standIn ? standIn.undo(tried) : (mergeValues(live, scaled) as KubeObject));
 }
 
-/** The dry run stores nothing of the release, and unlike Helm it keeps the fields that have left the chart. */
-function excuseFor({ status, message, failure }: ApiError, { stored, wanted }: Comparing): string | undefined {
-  if (failure.reason === 'NamespaceMissing') return 'its namespace does not exist yet';
-  if ((status === 403 || status === 404) && /not found|was found/.test(message))
-    return 'it needs an object that is not there yet';
+/** Unlike Helm, the dry run keeps the fields that have left the chart. */
+function excuseFor({ status, message }: ApiError, { stored, wanted }: Comparing): string | undefined {
   const isForGood = /immutable|Forbidden: updates/.test(message);
   return status === 422 && !isForGood && losesField(stored, wanted) ? 'only Helm can remove its old fields' : undefined;
 }

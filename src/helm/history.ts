@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import type { Cluster, ClusterReader } from '../cluster/cluster.js';
+import { type Cluster, type ClusterReader, hasStatus } from '../cluster/cluster.js';
 import { ShipError, UsageError } from '../failure/error.js';
 import { type KubeObject, nameOf, valueAt } from '../objects/object.js';
 import type { Call } from '../process/call.js';
@@ -43,6 +43,17 @@ export async function readHistory(
       return { version: Number(version), status, record, stored: once(() => unpack(record)) };
     })
     .sort((a, b) => a.version - b.version);
+}
+
+/** A preview may have no right to read Secrets. A deploy without it is stopped by preflight. */
+export function historyIfReadable(
+  cluster: ClusterReader,
+  release: ReleaseId,
+  call: Call,
+): Promise<Revision[] | undefined> {
+  return readHistory(cluster, release, call).catch((error: unknown) =>
+    hasStatus(error, 403) ? undefined : Promise.reject(error),
+  );
 }
 
 /** The revision that Helm upgrades from. */

@@ -81,11 +81,5 @@ export async function subjectsNow(standing: Subject[], context: Context): Promis
 }
 
 export async function readNow(refs: ObjectRef[], context: Context): Promise<Map<string, KubeObject>> {
-  const cluster = await context.cluster();
-  const served = await Promise.all(refs.map((ref) => cluster.resource(ref, context)));
-  const live = new LiveObjects(cluster, context.project.environment.release);
-  return live.find(
-    refs.filter((_ref, index) => served[index]),
-    context,
-  );
+  return new LiveObjects(await context.cluster(), context.project.environment.release).find(refs, context);
 }

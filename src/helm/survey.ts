@@ -1,22 +1,23 @@
-import type { Access, ClusterReader } from '../cluster/cluster.js';
-import { ShipError } from '../failure/error.js';
+import type { Access } from '../cluster/cluster.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { sameContent } from '../manifests/diff.js';
 import type { Edits } from '../manifests/edits.js';
 import type { Manifest } from '../manifests/manifest.js';
 import { contentHash } from '../objects/canonical.js';
-import { type KubeObject, keyOf, refOf } from '../objects/object.js';
+import { type KubeObject, keyOf, nameOf, refOf } from '../objects/object.js';
 import { accessFailure, accessKey, accessTo, accessToDeploy, deniedOf, verbsFor } from '../release/access.js';
 import type { Change } from '../release/change.js';
 import type { ReadContext } from '../release/context.js';
 import { isNeverDeleted, isShared, otherOwner, type ReleaseId } from '../release/marks.js';
 import { findingOn, place } from '../release/placement.js';
+import { excuser } from '../release/prerequisites.js';
 import { findAutoscaled } from '../release/replicas.js';
 import { releaseOf, type Survey } from '../release/survey.js';
 import { accessToFollow } from '../rollout/describe.js';
 import { subjectOf } from '../rollout/subject.js';
+import { someOf } from '../text/quantities.js';
 import { compare, isOf } from './compare.js';
-import { currentOf, hookObjectsOf, isServerSide, objectsOf, type Revision, readHistory } from './history.js';
+import { currentOf, historyIfReadable, hookObjectsOf, isServerSide, objectsOf, type Revision } from './history.js';
 import { type Target, targetOf, versionOf } from './target.js';
 
 export const KEEP = 'helm.sh/resource-policy';
@@ -36,7 +37,8 @@ export async function survey(
   context: ReadContext,
 ): Promise<Survey> {
   const [cluster, release, past] = await Promise.all([context.cluster(), releaseOf(context), context.past()]);
-  const history = await readHistory(cluster, release, context);
+  const readable = await historyIfReadable(cluster, release, context);
+  const history = readable ?? [];
   const target = targetOf(bumped, history, isRecall(context));
   const current = currentOf(history);
   const [{ placed: all, findings }, before] = await Promise.all([
@@ -45,19 +47,15 @@ export async function survey(
   ]);
   const objects = all.map(({ object }) => object);
   const stored = new Map(before.map((object) => [keyOf(object), object]));
-  const served = await servedOf([...objects, ...before], cluster, context);
-
-  const asked = deniedOf(cluster, accessToDeploy(all), context);
-  const [denied, live, isAutoscaled] = await Promise.all([
-    asked,
-    (await context.live()).find([...served].map(refOf), context).catch(async (error: unknown) => {
-      const lacking = await asked;
-      throw lacking.some(({ verb }) => verb === 'get')
-        ? new ShipError(accessFailure(lacking, cluster.identity.context))
-        : error;
-    }),
+  const [denied, seen, isAutoscaled] = await Promise.all([
+    deniedOf(cluster, accessToDeploy(all), context),
+    (await context.live()).look([...objects, ...before].map(refOf), context),
     findAutoscaled(objects, Promise.resolve([]), cluster, context),
   ]);
+  const live = new Map([...seen].flatMap(([key, object]) => (typeof object === 'object' ? [[key, object]] : [])));
+  const hidden = all.filter(({ object }) => seen.get(keyOf(object)) === 'unreadable');
+  const uncompared = [...(readable ? [] : ["Helm's history"]), ...hidden.map(({ object }) => nameOf(object))];
+  if (uncompared.length > 0) context.warn(`not compared, for lack of permission to read: ${someOf(uncompared)}`);
   const deniedKeys = new Set(denied.map(accessKey));
   const isDenied = (access: Access) => deniedKeys.has(accessKey(access));
   const unbuilt = bumped.images.filter(({ digest }) => !digest).map(referenceOf);
@@ -65,26 +63,32 @@ export async function survey(
 
   const managed = all.filter(({ object }) => !definitions.has(keyOf(object)) || !(current || live.has(keyOf(object))));
   const results = await Promise.all(
-    managed.map(async (one) => {
-      const { object: wanted } = one;
-      const found = live.get(keyOf(wanted));
-      const mayTry = !['create', 'patch'].some((verb) => isDenied(accessTo(one, verb)));
-      const unchecked = !served.has(wanted)
-        ? 'its CRD comes in this release'
-        : mayTry
-          ? undefined
-          : 'no permission to ask the server';
-      const comparing = {
-        ...{ wanted, unchecked, unbuilt },
-        stored: stored.get(keyOf(wanted)),
-        live: found,
-        autoscaled: isAutoscaled(wanted, found),
-        serverSide: current !== undefined && isServerSide(current),
-      };
-      return { one, found, ...(await compare(comparing, cluster, context)) };
-    }),
+    managed
+      .filter((one) => !hidden.includes(one))
+      .map(async (one) => {
+        const { object: wanted } = one;
+        const found = live.get(keyOf(wanted));
+        const mayTry = !['create', 'patch'].some((verb) => isDenied(accessTo(one, verb)));
+        const unchecked = one.awaits
+          ? 'its CRD comes in this release'
+          : mayTry
+            ? undefined
+            : 'no permission to ask the server';
+        const comparing = {
+          ...{ wanted, unchecked, unbuilt },
+          // Without the history, a preview can still show how the live objects differ.
+          stored: readable ? stored.get(keyOf(wanted)) : wanted,
+          live: found,
+          autoscaled: isAutoscaled(wanted, found),
+          serverSide: current !== undefined && isServerSide(current),
+        };
+        return { one, found, ...(await compare(comparing, cluster, context)) };
+      }),
   );
-  for (const { one, found, refusal } of results) {
+  const writes = results.flatMap(({ change }) => change ?? []);
+  const excuse = excuser(writes, release.namespace);
+  for (const { one, found, change, refusal } of results) {
+    if (change && refusal) change.unchecked = excuse(refusal, one.object);
     const owner = found && !context.options.adopt && ownerOf(found, one.object, release);
     if (owner)
       findings.push(
@@ -95,7 +99,7 @@ export async function survey(
           'Leave it out of this release, or take it over with --adopt.',
         ),
       );
-    if (refusal)
+    if (refusal && !change?.unchecked)
       findings.push({
         ...findingOn(one, 'admission', refusal.message, refusal.failure.remedy),
         reason: refusal.failure.reason,
@@ -104,7 +108,7 @@ export async function survey(
 
   const kept = new Set(objects.map(keyOf));
   const changes = [
-    ...results.flatMap(({ change }) => change ?? []),
+    ...writes,
     ...before
       .flatMap((object) => (kept.has(keyOf(object)) ? [] : (live.get(keyOf(object)) ?? [])))
       .filter((object) => !isNeverDeleted(object) && object.metadata.annotations?.[KEEP] !== 'keep')
@@ -112,20 +116,16 @@ export async function survey(
   ];
   const lacking = [
     ...results.flatMap(({ one, change }) => (change ? verbsFor(change).map((verb) => accessTo(one, verb)) : [])),
+    ...hidden.map((one) => accessTo(one, 'get')),
     ...accessToFollow(objects.map(refOf)),
   ].filter(isDenied);
   return {
-    changes: changes.length > 0 ? changes : revisionChange(target, history.at(-1), release),
+    changes: changes.length > 0 || !readable ? changes : revisionChange(target, history.at(-1), release),
     findings,
     standing: results.flatMap(({ found, change }) => (found && !change ? [subjectOf(found, false)] : [])),
     inventory: [...managed.map(({ object }) => refOf(object)), ...past.record.inventory.filter(({ step }) => step)],
     refusal: lacking.length > 0 ? accessFailure(lacking, cluster.identity.context) : undefined,
   };
-}
-
-async function servedOf(objects: KubeObject[], cluster: ClusterReader, context: ReadContext): Promise<Set<KubeObject>> {
-  const resources = await Promise.all(objects.map((object) => cluster.resource(object, context)));
-  return new Set(objects.filter((_object, index) => resources[index]));
 }
 
 function ownerOf(live: KubeObject, wanted: KubeObject, release: ReleaseId): string | undefined {

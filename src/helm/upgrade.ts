@@ -39,9 +39,11 @@ export async function upgrade(release: Release, context: Context): Promise<Subje
   ]);
   const [had, has] = [new Set(before.map(keyOf)), new Set(after.map(keyOf))];
   const incoming = release.changes.filter((change) => change.object && !had.has(keyOf(change)));
-  const adopted = incoming.flatMap(({ before: live }) =>
-    live && !(isNeverDeleted(live) && isOf(live, id)) ? [live] : [],
+  // Read whole and afresh, since an undo writes them back.
+  const present = await Promise.all(
+    incoming.flatMap((change) => (change.before ? cluster.get(refOf(change.before), context) : [])),
   );
+  const adopted = present.flatMap((live) => (live && !(isNeverDeleted(live) && isOf(live, id)) ? [live] : []));
   const foreign = adopted.filter((live) => !isOf(live, id));
   if (foreign.length > 0 && major === 3 && minor < 17)
     throw new ShipError({

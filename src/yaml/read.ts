@@ -94,7 +94,11 @@ function parse(written: string, span: Span, file: string, budget: Budget): Docum
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const line = Math.min(error.mark?.line ?? 0, countBreaks(source.trimEnd()));
-    throw refuseAt(span.line + line)('InvalidYaml', `Not valid YAML: ${withoutSource(error.reason)}`, remedy(source));
+    throw refuseAt(span.line + line)(
+      'InvalidYaml',
+      `Not valid YAML: ${withoutSource(error.reason)}`,
+      syntaxRemedy(source),
+    );
   }
 
   const lineOf = (path: Path) => {
@@ -110,7 +114,7 @@ function withoutSource(reason: string): string {
   return reason.replace(/(?::| "| !<).*/s, '').replace(/^cannot resolve a node with$/, 'a value does not fit its tag');
 }
 
-function remedy(source: string): string {
+export function syntaxRemedy(source: string): string {
   return (
     USUAL_CAUSES.find(([sign]) => sign.test(source))?.[1] ??
     'Check the indentation, quotes and brackets here and just above. Quote a value that starts with a symbol.'

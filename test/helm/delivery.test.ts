@@ -1,7 +1,15 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { changesOf, configMap, release, shipJson } from '../support/releases.js';
-import { createNamespace, kubectl, kubectlApply, sandbox, withCluster, withProgram } from '../support/sandbox.js';
+import {
+  createNamespace,
+  exhaustive,
+  kubectl,
+  kubectlApply,
+  sandbox,
+  withCluster,
+  withProgram,
+} from '../support/sandbox.js';
 import { ship, startShip } from '../support/ship.js';
 import { acting, chart, hook, reading, settings, workload } from './chart.js';
 
@@ -43,7 +51,6 @@ withCluster('delivery: helm', () =>
     test('a release made by helm install is taken over, updated, broken, undone and rolled back', async () => {
       const shop = await app({
         old: when('not .Values.newer', settings('{}', 'old')),
-        claim: when('.Values.newer', claim),
       });
       await shop.helm('install', 'shop', 'chart');
       expect(await shipJson(shop)).toMatchObject({ outcome: 'unchanged', release: 1 });
@@ -58,7 +65,6 @@ withCluster('delivery: helm', () =>
       const broken = await shipJson(shop);
       expect(broken).toMatchObject({ exitCode: 3, failure: { step: 'rollout', logs: LOG } });
       expect(await shop.level()).toBe('two');
-      expect(await shop.names('pvc')).toEqual(['data']);
       expect(await shop.names('configmaps')).toContain('old');
       expect(JSON.parse(await shop.helm('list', '--output=json'))).toMatchObject([
         { revision: '4', status: 'deployed' },
@@ -90,9 +96,16 @@ withCluster('delivery: helm', () =>
       expect(await shop.level()).toBe('one');
     });
 
-    test('a failing hook is named with its log, and the release stays as it was', async () => {
-      const migrate = hook('pre-upgrade', 'crash');
-      const shop = await app({ migrate, old: when('not .Values.newer', settings('{}', 'old')) });
+    test.each([
+      ['pre-upgrade', []],
+      ['post-upgrade', ['data']],
+    ])('a failing %s hook is named with its log, and all but a new volume goes back', async (event, volumes) => {
+      const migrate = hook(event, 'crash');
+      const shop = await app({
+        migrate,
+        claim: when('.Values.newer', claim),
+        old: when('not .Values.newer', settings('{}', 'old')),
+      });
       await shop.helm('install', 'shop', 'chart');
       await shop.set('settings: {level: two}\nnewer: true\n');
       const { exitCode, failure } = await shipJson(shop);
@@ -102,6 +115,10 @@ withCluster('delivery: helm', () =>
         logs: LOG,
       });
       expect([exitCode, await shop.level(), (await shop.revisions()).at(-1)]).toEqual([3, 'one', 'deployed']);
+      expect([await shop.names('pvc'), await shop.names('configmaps')]).toEqual([
+        volumes,
+        expect.arrayContaining(['old']),
+      ]);
     });
 
     test('a broken first install leaves no release, and gives back what it adopted', async () => {
@@ -115,7 +132,8 @@ withCluster('delivery: helm', () =>
       ]);
     });
 
-    test('a release that a killed Helm left pending is deployed', async () => {
+    // It waits out the 15 s in which another Helm could still be at work.
+    test.runIf(exhaustive)('a release that a killed Helm left pending is deployed', async () => {
       const shop = await app();
       const killed = execa(
         'helm',
@@ -132,6 +150,26 @@ withCluster('delivery: helm', () =>
         warnings: [expect.stringContaining('was left pending-install')],
       });
       expect((await shop.revisions()).at(-1)).toBe('deployed');
+    });
+
+    test.runIf(exhaustive)('a run that is killed during a hook is rolled back by the next', async () => {
+      const shop = await app(
+        { migrate: hook('pre-upgrade', '{{ .Values.migrate }}') },
+        { values: 'migrate: never-ready\nsettings: {level: two}\n' },
+      );
+      await shop.helm('install', 'shop', 'chart');
+      const run = await startShip(shop, ['--verbose']);
+      await run.printed(/running the hook/);
+      const children = (await execa('pgrep', ['-P', String(run.child.pid)])).stdout.split('\n');
+      for (const pid of [run.child.pid, ...children]) process.kill(Number(pid), 'SIGKILL');
+      await run.result;
+      expect(await shop.revisions()).toEqual(['deployed', 'pending-upgrade']);
+      await shop.set('settings: {level: three}\n');
+      expect(await shipJson(shop)).toMatchObject({ outcome: 'deployed' });
+      expect([await shop.level(), await shop.revisions()]).toEqual([
+        'three',
+        ['superseded', 'failed', 'superseded', 'deployed'],
+      ]);
     });
 
     test('a signal during a hook ends Helm and rolls back', async () => {

@@ -2,7 +2,7 @@ import { UsageError } from '../../failure/error.js';
 import { agreedOn, BY_CHANCE, keepLive } from '../../helm/chance.js';
 import { openChart } from '../../helm/chart.js';
 import { readContents } from '../../helm/contents.js';
-import { readHistory } from '../../helm/history.js';
+import { historyIfReadable } from '../../helm/history.js';
 import { checksumPlaces, hasOwnChecksum, setChecksums } from '../../helm/set-checksums.js';
 import { type ImagesSet, type Render, setImages } from '../../helm/set-images.js';
 import { template } from '../../helm/template.js';
@@ -31,9 +31,9 @@ export async function renderChart(source: ChartSource, surroundings: Surrounding
   const cluster = uses(ASKS_CLUSTER) ? surroundings.cluster : undefined;
   const past =
     asksHistory && surroundings.cluster
-      ? await readHistory(await surroundings.cluster(), { namespace, name: release }, { signal })
+      ? await historyIfReadable(await surroundings.cluster(), { namespace, name: release }, { signal })
       : [];
-  const isUpgrade = (past.at(-1)?.status ?? 'uninstalled') !== 'uninstalled';
+  const isUpgrade = (past?.at(-1)?.status ?? 'uninstalled') !== 'uninstalled';
 
   const renderings = new Map<string, ReturnType<typeof template>>();
   const renderWith = (these: Values, { offline = false, again = false } = {}) => {

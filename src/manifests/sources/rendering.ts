@@ -10,7 +10,8 @@ export function complaintOf(error: unknown): { message: string; logs: string[] }
   const logs = error.failure.logs ?? [];
   const start = logs.findIndex((line) => /^error:/i.test(line));
   const [first = error.message, ...rest] = logs.slice(Math.max(start, 0)).filter((line) => /\S/.test(line));
-  return { message: first.replace(/^error: /i, ''), logs: rest.filter((line) => !line.startsWith('Use --debug')) };
+  const message = first.endsWith(':') ? `${first} ${rest.shift()?.trim() ?? ''}` : first;
+  return { message: message.replace(/^error: /i, ''), logs: rest.filter((line) => !line.startsWith('Use --debug')) };
 }
 
 /** A renderer's complaint, as an error about `file`. */
