@@ -7,7 +7,7 @@ import { SCHEMAS } from './schemas.js';
 await rm('dist', { recursive: true, force: true });
 await mkdir('dist/schema', { recursive: true });
 await Promise.all([
-  bundle('dist').then((metafile) => writeFile('dist/THIRD-PARTY-LICENSES.txt', notices(metafile))),
+  bundle('dist').then((outputs) => writeFile('dist/THIRD-PARTY-LICENSES.txt', notices(outputs))),
   execa('tsc', ['-p', 'scripts/tsconfig.types.json'], { preferLocal: true, stdio: 'inherit' }),
   ...Object.entries(SCHEMAS).map(([name, schema]) => writeFile(`dist/schema/${name}`, JSON.stringify(schema, null, 2))),
 ]);

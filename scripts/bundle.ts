@@ -1,3 +1,4 @@
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
@@ -18,37 +19,62 @@ const withoutTranslations: Plugin = {
   setup: ({ onLoad }) => onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({ contents: '' })),
 };
 
+// Most runs never use these, so they are files of their own, and the program loads the quicker.
+const SELDOM = ['listr2', 're2js', 'fzstd', 'picomatch', 'simple-git', '@kubernetes/client-node/dist/oidc_auth.js'];
+const fileOf = (name: string) => `vendor/${name.replace(/\W+/g, '-').replace(/^-/, '')}`;
+const withoutSeldom: Plugin = {
+  name: 'without-seldom',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^[@\w]/ }, ({ path }) =>
+      SELDOM.includes(path) ? { path: `./${fileOf(path)}.cjs`, external: true } : undefined,
+    ),
+};
+const script = {
+  ...common,
+  format: 'cjs',
+  minifySyntax: true,
+  minifyWhitespace: true,
+  legalComments: 'none',
+  metafile: true,
+} as const;
+
+// One character beyond ASCII, in a dependency's pattern, would have V8 hold the whole script in two bytes each.
+const asAscii = (code: string) =>
+  code.replace(/[\u0080-\uffff]/g, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
 // Only a separate process can change V8's flags harmlessly. They are set back because a cache is tied to them.
 const COMPILE = `
   const [{ setFlagsFromString }, fs, { Script }] = ['v8', 'fs', 'vm'].map(require);
   const filename = process.argv[1];
   setFlagsFromString('--no-lazy');
-  const script = new Script(fs.readFileSync(filename, 'utf8'), { filename });
+  const script = new Script(fs.readFileSync(filename, 'latin1'), { filename });
   setFlagsFromString('--lazy');
   fs.writeFileSync(filename + '.cache', script.createCachedData());`;
 
 /** Writes the launcher, the program that it loads with its compiled code, and the task API into `outdir`. */
-export async function bundle(outdir: string): Promise<Metafile> {
+export async function bundle(outdir: string): Promise<Metafile['outputs']> {
   const program = join(outdir, 'program.js');
-  const [{ metafile }] = await Promise.all([
+  const [main, vendor] = await Promise.all([
     build({
-      ...common,
+      ...script,
       entryPoints: ['src/cli/program.ts'],
       outfile: program,
-      format: 'cjs',
-      minifySyntax: true,
-      minifyWhitespace: true,
-      legalComments: 'none',
-      metafile: true,
-      plugins: [withoutTranslations],
+      plugins: [withoutTranslations, withoutSeldom],
       // What src/cli/main.ts calls. A script has no import() or import.meta of its own.
       banner: { js: '(function (module, require, __url) {"use strict";' },
       footer: { js: '})' },
       define: { 'import.meta.url': '__url' },
       supported: { 'dynamic-import': false },
     }),
+    build({
+      ...script,
+      entryPoints: SELDOM.map((name) => ({ in: name, out: fileOf(name) })),
+      outdir,
+      outExtension: { '.js': '.cjs' },
+    }),
     build({ ...common, entryPoints: { ship: 'src/cli/main.ts', index: 'src/index.ts' }, outdir, format: 'esm' }),
   ]);
+  await writeFile(program, asAscii(await readFile(program, 'utf8')));
   await execa(process.execPath, ['-e', COMPILE, program]);
-  return metafile;
+  return { ...main.metafile.outputs, ...vendor.metafile.outputs };
 }

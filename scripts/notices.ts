@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Metafile } from 'esbuild';
 
 /** The licences of the packages whose code is in the bundle, which ask to travel with it. */
-export function notices({ outputs }: Metafile): string {
+export function notices(outputs: Metafile['outputs']): string {
   const used = Object.values(outputs).flatMap(({ inputs }) => Object.keys(inputs));
   const folders = new Set(used.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
   return [...folders]

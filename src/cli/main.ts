@@ -11,7 +11,7 @@ import { version } from './version.js';
  */
 function loadProgram(): typeof import('./program.js') {
   const filename = fileURLToPath(new URL('program.js', import.meta.url));
-  const script = new Script(readFileSync(filename, 'utf8'), {
+  const script = new Script(readFileSync(filename, 'latin1'), {
     filename,
     cachedData: readFileSync(`${filename}.cache`),
   });

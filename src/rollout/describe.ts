@@ -36,8 +36,17 @@ export function describeVerdicts(verdicts: Verdict[]): { summary: string; detail
   ];
   return {
     summary: parts.filter(Boolean).join(', ') || 'nothing to wait for',
-    details: verdicts.map(lineOf).join('\n'),
+    details: detailsOf(verdicts),
   };
+}
+
+const MOST_LINES = 20;
+
+function detailsOf(verdicts: Verdict[]): string {
+  if (verdicts.length <= MOST_LINES) return verdicts.map(lineOf).join('\n');
+  const took = ({ stages }: Verdict) => Math.max(0, ...Object.values(stages));
+  const slowest = verdicts.toSorted((a, b) => took(b) - took(a)).slice(0, MOST_LINES / 4);
+  return [...slowest.map(lineOf), `and ${verdicts.length - slowest.length} more, none of them slower`].join('\n');
 }
 
 function lineOf({ object, health, summary, stages, stopping = 0 }: Verdict): string {
