@@ -4,6 +4,7 @@ import { Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAl
 import { errorCode, UsageError } from '../failure/error.js';
 import type { Path } from '../objects/object.js';
 import { decode } from '../yaml/decode.js';
+import { syntaxRemedy } from '../yaml/read.js';
 
 const LARGEST_BYTES = 1024 * 1024;
 
@@ -31,7 +32,7 @@ export async function readConfigDocument(path: string, remedyIfMissing: string):
   // Pretty errors quote the line, which may hold a secret.
   const documents = parseAllDocuments(text, { lineCounter: lines, merge: true, prettyErrors: false });
   const [problem] = documents.flatMap(({ errors }) => errors);
-  if (problem) throw refuse(`is not valid YAML: ${problem.message}`, 'Mend the syntax there.', lineAt(problem.pos[0]));
+  if (problem) throw refuse(`is not valid YAML: ${problem.message}`, syntaxRemedy(text), lineAt(problem.pos[0]));
 
   const [document = new Document(), second] = documents.filter(
     ({ contents }) => !isScalar(contents) || contents.value !== null,

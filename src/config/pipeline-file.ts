@@ -111,7 +111,11 @@ function placeOf(
   const index = names.indexOf(anchor);
   if (index < 0) {
     const message = `the step "${entry.name}" is placed by "${anchor}", which is not in the pipeline before it`;
-    throw document.error([...at, entry.before ? 'before' : 'after'], message, chooseFrom(anchor, names));
+    throw document.error(
+      [...at, entry.before ? 'before' : 'after'],
+      message,
+      names.length > 0 ? chooseFrom(anchor, names) : 'Add `extends: default`.',
+    );
   }
   if (entry.before) return index;
   // Steps placed after the same one keep the order in which they are written.

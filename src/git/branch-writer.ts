@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { failureOf, ShipError } from '../failure/error.js';
 import { pause } from '../net/retry.js';
 import type { Call } from '../process/call.js';
+import { short } from '../text/sha.js';
 import { BranchReader } from './branch-reader.js';
 import { readLog } from './log.js';
 import { formatMessage, parseMerged } from './message.js';
@@ -126,7 +127,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
     };
     const proposed = await open().catch((error: unknown) => {
       if (!refusal) throw error;
-      const remedy = `Run \`git revert ${commit.reverts.sha.slice(0, 12)}\`, and get that merged. Ship could not open a pull request for it: ${failureOf(error).message}.`;
+      const remedy = `Run \`git revert ${short(commit.reverts.sha)}\`, and get that merged. Ship could not open a pull request for it: ${failureOf(error).message}.`;
       throw new ShipError({ ...refusal.failure, remedy });
     });
     if (proposed === 'tip-moved') return proposed;

@@ -1,5 +1,6 @@
 import { ShipError } from '../failure/error.js';
 import type { Call } from '../process/call.js';
+import { short } from '../text/sha.js';
 import { type Clone, positionOf } from './clone.js';
 import type { GitResult } from './git.js';
 import { fetchObjects, pushCommit, remoteTip, unreachable } from './remote.js';
@@ -56,9 +57,7 @@ export function remoteBranch(
       const now = await positionOf(clone);
       if (now.branch !== undefined && now.branch !== branch) return;
       if ((await fastForward(clone, sha)).code === 0) return;
-      warn(
-        `${name} has ship's commit ${sha.slice(0, 12)}, but your checkout could not safely follow: run \`git pull\`.`,
-      );
+      warn(`${name} has ship's commit ${short(sha)}, but your checkout could not safely follow: run \`git pull\`.`);
     },
   };
 }
@@ -77,7 +76,7 @@ export function localBranch(clone: Clone, branch: string | undefined): Destinati
       const failed = (logs?: string[]) =>
         new ShipError({
           reason: 'BranchNotMoved',
-          message: `${name} could not be moved to ship's commit ${sha.slice(0, 12)}`,
+          message: `${name} could not be moved to ship's commit ${short(sha)}`,
           remedy: 'Commit or discard your changes to the files that Git names, then run again.',
           logs,
         });

@@ -1,3 +1,4 @@
+import { short } from '../text/sha.js';
 import type { ReleaseName, ShipCommit, UndoCause } from './repositories.js';
 
 const FORMAT = '1';
@@ -13,7 +14,7 @@ export function formatMessage(
 ): string {
   const { release, environment, source, images, reverts, rollback } = commit;
   const lines = [
-    `${subjectOf(commit)} ${source.slice(0, 12)}${skipCi ? ' [skip ci]' : ''}`,
+    `${subjectOf(commit)} ${short(source)}${skipCi ? ' [skip ci]' : ''}`,
     '',
     `Ship-Format: ${FORMAT}`,
     `Ship-Release: ${release}`,

@@ -1,4 +1,5 @@
 import { ShipError, UsageError } from '../failure/error.js';
+import { short } from '../text/sha.js';
 import type { Proposal } from './repositories.js';
 
 export type Obstacle = { reason: string; message: string; remedy: string };
@@ -12,7 +13,7 @@ export const DETACHED: Obstacle = {
 export function unpushed(head: string, branch: string): Obstacle {
   return {
     reason: 'UnpushedCommits',
-    message: `HEAD (${head.slice(0, 12)}) is not on ${branch}, and ship adds no commit there but its own`,
+    message: `HEAD (${short(head)}) is not on ${branch}, and ship adds no commit there but its own`,
     remedy: `Push or merge your commits to ${branch}, then run again.`,
   };
 }
@@ -37,8 +38,8 @@ export function historyUnavailable(branch: string): ShipError {
 export function notShips(sha: string): ShipError {
   return new ShipError({
     reason: 'ForeignCommit',
-    message: `Commit ${sha.slice(0, 12)} is not one of ship's, so ship does not revert it`,
-    remedy: `If it must go, run \`git revert ${sha.slice(0, 12)}\`.`,
+    message: `Commit ${short(sha)} is not one of ship's, so ship does not revert it`,
+    remedy: `If it must go, run \`git revert ${short(sha)}\`.`,
   });
 }
 
@@ -47,14 +48,14 @@ export function foreignCommits({ branch, foreign }: Proposal): ShipError {
     reason: 'ForeignCommit',
     message: `The branch ${branch} has commits that ship did not make, and ship does not overwrite them`,
     remedy: 'Merge or close its pull request, delete the branch, then run again.',
-    logs: foreign.map(({ sha, subject }) => `${sha.slice(0, 12)} ${subject}`),
+    logs: foreign.map(({ sha, subject }) => `${short(sha)} ${subject}`),
   });
 }
 
 export function revertProposed(sha: string, branch: string, url: string): ShipError {
   return new ShipError({
     reason: 'RevertProposed',
-    message: `${branch} still holds commit ${sha.slice(0, 12)}: its revert waits in ${url}`,
+    message: `${branch} still holds commit ${short(sha)}: its revert waits in ${url}`,
     remedy: 'Merge that pull request.',
   });
 }
@@ -62,7 +63,7 @@ export function revertProposed(sha: string, branch: string, url: string): ShipEr
 export function keptMoving(sha: string, branch: string): ShipError {
   return new ShipError({
     reason: 'BranchBusy',
-    message: `${branch} moved each time that ship tried to revert ${sha.slice(0, 12)}`,
-    remedy: `Run \`git revert ${sha.slice(0, 12)}\` and push it.`,
+    message: `${branch} moved each time that ship tried to revert ${short(sha)}`,
+    remedy: `Run \`git revert ${short(sha)}\` and push it.`,
   });
 }

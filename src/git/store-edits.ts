@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { ShipError } from '../failure/error.js';
+import { short } from '../text/sha.js';
 import type { Git } from './git.js';
 import type { FileEdit } from './repositories.js';
 import { type Entry, readEntries } from './write-commit.js';
@@ -19,7 +20,7 @@ export async function storeEdits(git: Git, tip: string, edits: FileEdit[]): Prom
     if (!verbatim && entry?.id !== (before === null ? undefined : await git.text(hash, { input: before })))
       throw new ShipError({
         reason: 'UncommittedChanges',
-        message: `${path} ${entry ? 'differs from what is' : 'is not'} in commit ${tip.slice(0, 12)}, and ship commits only its own edits`,
+        message: `${path} ${entry ? 'differs from what is' : 'is not'} in commit ${short(tip)}, and ship commits only its own edits`,
         remedy: 'Commit the file to this repository or discard its changes, then run again.',
         file: path,
       });

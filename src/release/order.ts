@@ -1,10 +1,9 @@
 import { ShipError } from '../failure/error.js';
 import { Halt } from '../pipeline/task.js';
+import { short } from '../text/sha.js';
 import type { ReadContext } from './context.js';
 
 export class Superseded extends Halt {}
-
-const short = (sha: string) => sha.slice(0, 12);
 
 /** An older commit never replaces a newer one, and a bad release does not loop. `--retry` overrides both. */
 export async function checkOrder(

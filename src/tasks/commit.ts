@@ -6,6 +6,7 @@ import { diffFiles } from '../manifests/diff.js';
 import { type Json, Stale } from '../pipeline/task.js';
 import { Superseded } from '../release/order.js';
 import { count } from '../text/quantities.js';
+import { short } from '../text/sha.js';
 import type { Context, ReadContext, Task } from './context.js';
 import type { Values } from './values.js';
 
@@ -84,9 +85,7 @@ export const commit: Task<Inputs, Plan, Outputs> = {
 
   summarize({ commit, pullRequest }, plan) {
     if (!commit) return 'the manifests are up to date';
-    return pullRequest
-      ? `${commit.slice(0, 12)} waits in ${pullRequest}`
-      : `committed ${commit.slice(0, 12)} to ${plan?.branch}`;
+    return pullRequest ? `${short(commit)} waits in ${pullRequest}` : `committed ${short(commit)} to ${plan?.branch}`;
   },
 
   undo: revertSaved,
@@ -96,8 +95,7 @@ export async function revertSaved(saved: Json, context: Context): Promise<void> 
   const sha = savedCommit(saved);
   const branch = await branchOf(context);
   const revert = await branch.revert(sha, context.undoCause ?? 'failed', { signal: context.signal });
-  if (revert)
-    context.undid(`reverted commit ${sha.slice(0, 12)} with ${revert.slice(0, 12)} on ${await branch.describe()}`);
+  if (revert) context.undid(`reverted commit ${short(sha)} with ${short(revert)} on ${await branch.describe()}`);
 }
 
 async function checkOrder(proposed: ShipCommit, wanted: ShipCommit, context: ReadContext): Promise<void> {

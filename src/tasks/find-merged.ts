@@ -1,3 +1,4 @@
+import { short } from '../text/sha.js';
 import { revertSaved } from './commit.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
@@ -18,7 +19,7 @@ export const findMerged: Task<Pick<Values, 'source'>, { sha: string } | null, Re
     const isThisRun = newest && (source.commit.startsWith(newest.source) || head?.source === newest.source);
     if (!isThisRun || newest.reverted || newest.rollback || source.dirty)
       return { plan: null, predicted: {}, skip: "no commit of ship's deploys this one" };
-    return { plan: { sha: newest.sha }, predicted: {}, summary: `merged as ${newest.sha.slice(0, 12)}` };
+    return { plan: { sha: newest.sha }, predicted: {}, summary: `merged as ${short(newest.sha)}` };
   },
 
   async run(plan, context) {

@@ -4,6 +4,7 @@ import { referenceOf } from '../image/image.js';
 import type { Voice } from '../pipeline/task.js';
 import { promotedImages } from '../promotion/images.js';
 import { findVerified } from '../promotion/verified.js';
+import { short } from '../text/sha.js';
 import type { ReadContext, Task } from './context.js';
 import type { Values } from './values.js';
 
@@ -27,7 +28,7 @@ export function findRelease(from: (voice: Voice) => ReadContext): Task<Record<ne
       return {
         plan: outputs,
         predicted: outputs,
-        summary: `${name} runs ${commit.slice(0, 12)} (${proof})`,
+        summary: `${name} runs ${short(commit)} (${proof})`,
         details: outputs.images.map(referenceOf).join('\n'),
       };
     },

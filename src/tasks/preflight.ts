@@ -4,6 +4,7 @@ import { type Failure, ShipError } from '../failure/error.js';
 import { checkImageAccess } from '../image/access.js';
 import { checkBranch } from '../promotion/branches.js';
 import { checkWorkingTree } from '../release/working-tree.js';
+import { short } from '../text/sha.js';
 import type { Task } from './context.js';
 import type { Promoted } from './find-release.js';
 import type { Values } from './values.js';
@@ -37,7 +38,7 @@ export const preflight: Task<Partial<Promoted>, Outputs & { refusals: Failure[] 
     if (deploys && !delivery.direct) refuse(uneditable(project));
     refuse(...(tree.dirty ? [] : (obstacles ?? [])), target?.refusal);
     const source = { ...state, commit: promoted?.commit ?? state.commit, dirty: tree.dirty };
-    const commit = `${source.commit.slice(0, 12)}${tree.dirty ? ' with uncommitted changes' : ''}`;
+    const commit = `${short(source.commit)}${tree.dirty ? ' with uncommitted changes' : ''}`;
     return {
       plan: { source, refusals },
       predicted: { source },

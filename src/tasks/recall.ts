@@ -2,6 +2,7 @@ import { deliveryOf } from '../delivery/choose.js';
 import { type Failure, ShipError } from '../failure/error.js';
 import { moveAliases } from '../image/aliases.js';
 import { recallFromGit, recallFromRecord } from '../release/recall.js';
+import { short } from '../text/sha.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
 
@@ -35,7 +36,7 @@ export function recall(
       return {
         plan: { outputs, refusal },
         predicted: outputs,
-        summary: [`release ${number} (${commit.slice(0, 12)})`, where].filter(Boolean).join(' to '),
+        summary: [`release ${number} (${short(commit)})`, where].filter(Boolean).join(' to '),
         cautions: refusal && [`an undo would be refused: ${refusal.message}`],
       };
     },

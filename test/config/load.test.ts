@@ -78,7 +78,7 @@ describe('ship.yaml', () => {
     [`${MINIMAL}images:\n  - repository: a/b\n    bump: { digests: no }`, 7, 'unknown key "digests"', '"digest"'],
     [`${MINIMAL}images:\n  - repository: a/b\n  - { repository: a/b, name: c }`, 7, 'the same tag', 'c-{sha}'],
     [`${MINIMAL}    namespace: \${NOT_SET}`, 5, 'NOT_SET, which is not set', 'default'],
-    [`${MINIMAL}name: again`, 5, 'is not valid YAML', 'syntax'],
+    [`${MINIMAL}name: again`, 5, 'is not valid YAML', 'indentation'],
     [`${MINIMAL}---\nname: again`, 5, 'more than one document', 'Keep one'],
     ['', 1, 'name is missing', 'Add it'],
   ])('refuses %j', async (text, line, message, remedy) => {

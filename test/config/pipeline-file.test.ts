@@ -31,6 +31,7 @@ describe('pipeline files', () => {
     ['extends: default\nsteps: [{ name: apply, run: [x] }]', 'another name'],
     ['extends: default\nsteps: [{ name: a, run: [x], job: y }]', 'exactly one of'],
     ['extends: default\nsteps: [{ name: a, run: [x], retry: 1 }]', 'Did you mean "retries"?'],
+    ['steps: [{ name: a, after: rollout, run: [x] }]', 'extends: default'],
     ['extends: own.yaml', 'Extend default'],
     ['extends: defualt', 'Did you mean "default"?'],
   ])('refuses %j', async (text, remedy) => {
