@@ -19,7 +19,7 @@ export async function usesStep(name: string, file: string, dir: string): Promise
     );
   });
   const task: Partial<AnyTask> = isRecord(module.default) ? module.default : {};
-  const { needs = [], wants = [], gives = [], plan, run, summarize, undo } = task;
+  const { needs = [], wants = [], gives = [], plan, run, summarize, whenFinal, undo } = task;
   if (typeof plan !== 'function' || typeof run !== 'function' || ![needs, wants, gives].every(Array.isArray)) {
     throw refuse(
       'does not export a task',
@@ -37,6 +37,7 @@ export async function usesStep(name: string, file: string, dir: string): Promise
       })),
     run: (planned, context) => guard(context.signal, async () => (await run.call(task, planned, context)) ?? {}),
     summarize: summarize?.bind(task),
+    whenFinal: whenFinal && ((outputs, context) => guard(context.signal, () => whenFinal.call(task, outputs, context))),
     undo: undo && ((saved, context) => guard(context.signal, () => undo.call(task, saved, context))),
   };
 }

@@ -28,6 +28,7 @@ export default {
   gives: [],
   plan: async ({ source }, context) => ({ plan: { commit: source.commit, writable: 'apply' in (await context.cluster()) }, predicted: {} }),
   async run(plan, context) { await context.save({ id: 7 }); appendFileSync('.git/notes', JSON.stringify(plan) + '\\n'); return {}; },
+  async whenFinal() { appendFileSync('.git/notes', 'final\\n'); },
   async undo(saved) { appendFileSync('.git/notes', 'undo task ' + saved.id + '\\n'); },
 };`;
 
@@ -77,9 +78,17 @@ withCluster('a pipeline with steps of the user’s', () => {
   });
 
   it.concurrent('reports a failure after verify, and keeps the release', async () => {
-    const shop = await withSteps([configMap('settings')], [{ name: 'notify', after: 'verify', run: ['false'] }]);
+    const shop = await withSteps(
+      [configMap('settings')],
+      [
+        { name: 'task', after: 'apply', uses: './task.mjs' },
+        { name: 'notify', after: 'verify', run: ['false'] },
+      ],
+      { 'task.mjs': TASK },
+    );
     expect(await shipJson(shop)).toMatchObject({ exitCode: 1, outcome: 'failed', failure: { step: 'notify' } });
     expect(await shop.history()).toMatchObject([{ status: 'deployed' }]);
+    expect(await shop.read('.git/notes')).toMatch(/}\nfinal\n$/);
   });
 
   it.concurrent('undoes the release on a signal', async () => {
