@@ -1,8 +1,8 @@
 import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
 import { failureOf } from '../failure/error.js';
+import { referencesOf } from '../manifests/checksum.js';
 import { concealSecret } from '../manifests/secrets.js';
 import { nameOf } from '../objects/object.js';
-import { containersOf } from '../objects/pods.js';
 import type { Call } from '../process/call.js';
 import type { LogSource } from './assessment.js';
 import type { Pod } from './shapes.js';
@@ -45,18 +45,9 @@ export async function readLog(
 
 /** A crashing program often prints its settings, and most Secrets are in no release. */
 async function concealSecretsOf(cluster: ClusterReader, pod: Pod, call: Call): Promise<void> {
-  const names = [
-    ...containersOf(pod).flatMap(({ env = [], envFrom = [] }) => [
-      ...env.map(({ valueFrom }) => valueFrom?.secretKeyRef?.name),
-      ...envFrom.map(({ secretRef }) => secretRef?.name),
-    ]),
-    ...(pod.spec?.volumes ?? []).flatMap(({ secret, projected }) => [
-      secret?.secretName,
-      ...(projected?.sources ?? []).map((source) => source.secret?.name),
-    ]),
-  ];
   await Promise.all(
-    [...new Set(names)].map(async (name) => {
+    referencesOf(pod).map(async (reference) => {
+      const name = /^Secret\/(.+)/.exec(reference)?.[1];
       const ref = name && { apiVersion: 'v1', kind: 'Secret', namespace: pod.metadata.namespace, name };
       const secret =
         ref &&
