@@ -3,7 +3,7 @@ import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { REPOSITORY } from '../config/image-schema.js';
 import { environmentNames, loadSettings } from '../config/load.js';
-import { UsageError } from '../failure/error.js';
+import { usage } from '../failure/usage.js';
 import { openSource } from '../git/source.js';
 import { planInit, type Wishes } from '../init/plan.js';
 import { safe } from '../report/safe-text.js';
@@ -17,14 +17,10 @@ export async function initCommand(flags: Flags & Pick<Wishes, 'repository' | 'ba
   const repository = flags.repository ?? flags.image?.[0]?.split('=').at(-1) ?? settings?.images[0]?.repository;
   if (repository !== undefined && !REPOSITORY.test(repository)) {
     const remedy = 'Write it in lower case and without a tag, as in registry.example.com/shop/api.';
-    throw new UsageError({ reason: 'Usage', message: `"${repository}" is not an image repository`, remedy });
+    throw usage(`"${repository}" is not an image repository`, remedy);
   }
   if (flags.base !== undefined && !/^[\w][\w.:/@-]*$/.test(flags.base)) {
-    throw new UsageError({
-      reason: 'Usage',
-      message: `"${flags.base}" is not an image`,
-      remedy: 'Write it as in --base node:22-slim.',
-    });
+    throw usage(`"${flags.base}" is not an image`, 'Write it as in --base node:22-slim.');
   }
 
   const source = await openSource(dir)

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { UsageError } from '../failure/error.js';
+import { usage } from '../failure/usage.js';
 import { type Importer, modules } from '../process/modules.js';
 import { killPrograms } from '../process/run.js';
 import { nearest } from '../text/nearest.js';
@@ -47,11 +48,7 @@ function defineProgram(finish: Finish): Command {
     .exitOverride()
     .hook('preAction', (root, command) => {
       if (root.opts().output === 'sarif' && command.name() !== 'lint')
-        throw new UsageError({
-          reason: 'Usage',
-          message: '--output sarif is for ship lint',
-          remedy: 'Use text, json or markdown.',
-        });
+        throw usage('--output sarif is for ship lint', 'Use text, json or markdown.');
     })
     .addHelpText('after', examplesHelp(['ship staging', 'ship staging --dry-run', 'ship status staging']));
   for (const define of COMMANDS)
@@ -96,11 +93,7 @@ export async function main(args: string[], importer: Importer): Promise<never> {
 
 function usageError({ message }: CommanderError): UsageError {
   const [what = '', hint] = message.replace(/^error: /, '').split('\n');
-  return new UsageError({
-    reason: 'Usage',
-    message: what,
-    remedy: hint?.replace(/^\((.*)\)$/, '$1') ?? 'See ship --help.',
-  });
+  return usage(what, hint?.replace(/^\((.*)\)$/, '$1') ?? 'See ship --help.');
 }
 
 // A word that is no command is taken for an environment, so a slip in a command's name shows up as one of these.
@@ -112,7 +105,5 @@ function mistypedCommand(error: unknown, { args: [word = ''], commands }: Comman
         (error.failure.reason === 'UnknownEnvironment' && !error.failure.remedy?.startsWith('Did you mean'))
       : error instanceof CommanderError && error.code === 'commander.excessArguments';
   const meant = isSymptom && word && !names.includes(word) && nearest(word, names);
-  return meant
-    ? new UsageError({ reason: 'Usage', message: `there is no command "${word}"`, remedy: `Did you mean "${meant}"?` })
-    : undefined;
+  return meant ? usage(`there is no command "${word}"`, `Did you mean "${meant}"?`) : undefined;
 }

@@ -1,6 +1,6 @@
 import { Clients } from '../deploy/clients.js';
 import { type DeployStep, loadSteps, withSignatureCheck } from '../deploy/steps.js';
-import { UsageError } from '../failure/error.js';
+import { usage } from '../failure/usage.js';
 import { findRelease } from '../tasks/find-release.js';
 import type { AnyTask } from '../tasks/uses-step.js';
 import type { Flags } from './flags.js';
@@ -9,16 +9,14 @@ import { deploys, perform } from './perform.js';
 import { loadSetting } from './setting.js';
 
 export async function promoteCommand(from: string, to: string, flags: Flags): Promise<number> {
-  const refuse = (message: string, remedy: string) => new UsageError({ reason: 'Usage', message, remedy });
-  if (from === to) throw refuse(`${from} cannot be promoted to itself`, 'Name two environments.');
-  if (flags.image)
-    throw refuse(`promote takes its images from ${from}`, `Leave out --image, or run ship deploy ${to}.`);
+  if (from === to) throw usage(`${from} cannot be promoted to itself`, 'Name two environments.');
+  if (flags.image) throw usage(`promote takes its images from ${from}`, `Leave out --image, or run ship deploy ${to}.`);
   // The flags that choose a cluster or a namespace are for the target.
   const origin = await loadSetting(from, { ...flags, context: undefined, namespace: undefined });
   const setting = await loadSetting(to, flags);
   const pipeline = await loadSteps(setting.project);
   if (!deploys(pipeline))
-    throw refuse(`the pipeline of ${to} deploys nothing`, 'Choose one with the steps commit and apply.');
+    throw usage(`the pipeline of ${to} deploys nothing`, 'Choose one with the steps commit and apply.');
 
   const there = new Clients({ ...origin, steps: [], warn() {} });
   const first = { task: findRelease((voice) => there.read(voice)) as unknown as AnyTask };

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { loadProject } from '../config/load.js';
 import type { Project } from '../config/project.js';
-import { UsageError } from '../failure/error.js';
+import { usage } from '../failure/usage.js';
 import type { RunOptions } from '../release/context.js';
 import { chooseFrom } from '../text/nearest.js';
 import { concealVariables, disclose } from '../text/secrets.js';
@@ -38,13 +38,12 @@ function namedImage(given: string, { images }: Project): [string, string] {
   const [, name = '', reference = ''] = /^([^=]+)=(\S+)$/.exec(given) ?? [];
   const names = images.map((image) => image.name);
   if (names.includes(name)) return [name, reference];
-  const refuse = (message: string, remedy: string) => new UsageError({ reason: 'Usage', message, remedy });
   if (!name)
-    throw refuse(
+    throw usage(
       `--image takes NAME=REFERENCE, not "${given}"`,
       `Write it as in --image ${names[0] ?? 'api'}=registry.example.com/api:1.4.2`,
     );
-  throw refuse(
+  throw usage(
     `--image names "${name}", which is no image of ship.yaml`,
     names.length > 0 ? chooseFrom(name, names) : 'Add it under images.',
   );

@@ -1,6 +1,6 @@
 import { loadSteps } from '../deploy/steps.js';
 import { undoSteps } from '../deploy/undo-steps.js';
-import { UsageError } from '../failure/error.js';
+import { usage } from '../failure/usage.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { perform } from './perform.js';
@@ -8,11 +8,7 @@ import { loadSetting } from './setting.js';
 
 export async function undoCommand(environment: string | undefined, flags: Flags & { to?: string }): Promise<number> {
   if (flags.to !== undefined && !/^[1-9]\d{0,8}$/.test(flags.to)) {
-    throw new UsageError({
-      reason: 'Usage',
-      message: `--to takes a release's number, not "${flags.to}"`,
-      remedy: 'See ship history.',
-    });
+    throw usage(`--to takes a release's number, not "${flags.to}"`, 'See ship history.');
   }
   // Going back is the one case in which an older commit may replace a newer one.
   const setting = await loadSetting(environment, { ...flags, retry: true });

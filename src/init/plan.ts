@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { UsageError } from '../failure/error.js';
+import { usage } from '../failure/usage.js';
 import type { SourceState } from '../git/repositories.js';
 import { webAddress } from '../image/build/labels.js';
 import { valueAt } from '../objects/object.js';
@@ -87,9 +87,8 @@ export async function planInit({
 }
 
 function noRepository(): never {
-  throw new UsageError({
-    reason: 'Usage',
-    message: 'it is not known where the image is to be pushed',
-    remedy: 'Name its repository, as in ship init --repository registry.example.com/shop/api',
-  });
+  throw usage(
+    'it is not known where the image is to be pushed',
+    'Name its repository, as in ship init --repository registry.example.com/shop/api',
+  );
 }

@@ -1,6 +1,7 @@
 import type { Clients } from '../deploy/clients.js';
 import type { DeployStep } from '../deploy/steps.js';
-import { ShipError, UsageError } from '../failure/error.js';
+import { ShipError } from '../failure/error.js';
+import { usage } from '../failure/usage.js';
 import { nameOf, typeOf } from '../objects/object.js';
 import type { ReadContext } from '../release/context.js';
 import { awaited, describeVerdicts } from '../rollout/describe.js';
@@ -90,11 +91,10 @@ function choose(workloads: Subject[], targets: Target[]): Subject[] {
     typeOf(workload) === typeOf(target) && workload.name === target.name;
   const unknown = targets.find((target) => !workloads.some((workload) => isNamed(workload, target)));
   if (unknown && workloads.length > 0)
-    throw new UsageError({
-      reason: 'Usage',
-      message: `${nameOf(unknown)} is no workload of this release that can be restarted`,
-      remedy: chooseFrom(nameOf(unknown), workloads.map(nameOf)),
-    });
+    throw usage(
+      `${nameOf(unknown)} is no workload of this release that can be restarted`,
+      chooseFrom(nameOf(unknown), workloads.map(nameOf)),
+    );
   return targets.length > 0
     ? workloads.filter((workload) => targets.some((target) => isNamed(workload, target)))
     : workloads;

@@ -1,5 +1,6 @@
 import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
-import { ShipError, UsageError } from '../failure/error.js';
+import { ShipError } from '../failure/error.js';
+import { usage } from '../failure/usage.js';
 import { type KubeObject, nameOf, type ObjectRef, refOf } from '../objects/object.js';
 import type { LogVoice } from '../rollout/log.js';
 import { chooseFrom } from '../text/nearest.js';
@@ -50,8 +51,6 @@ function parseTarget(word: string): Target {
     )} ${others}`,
   );
 }
-
-const usage = (message: string, remedy: string) => new UsageError({ reason: 'Usage', message, remedy });
 
 /** Refuses a target that is not there. */
 export function findTargets(cluster: ClusterReader, namespace: string, targets: Target[], { signal }: LogVoice) {
