@@ -25,11 +25,14 @@ export const MISSHAPEN =
   /failed to create typed (patch|live) object|failed to create manager for existing fields|unable to convert unstructured object/;
 export const TOO_LARGE = /request is too large|larger than max/;
 const AHEAD_OF_SERVER = /Too large resource version/;
+// Admission lost a race to charge the write to a quota, or the quota is not counted yet. Nothing was written.
+const QUOTA_BUSY = /^Operation cannot be fulfilled on (cluster)?resourcequotas[ .]|status unknown for quota: /;
 
 export function worthRetrying(setback: Setback, attempts: Attempts): boolean {
   const { failures, elapsedMs, answered, sinceDownMs, optional } = attempts;
   if ('code' in setback) return answered ? elapsedMs < OUTAGE_MS : failures < 4 && elapsedMs < BRIEF_MS;
   const { status, message } = setback;
+  if ((status === 409 || status === 403) && QUOTA_BUSY.test(message)) return elapsedMs < INTERNAL_MS;
   // A server that has just started refuses everyone until it has read the roles.
   if (status === 401 || status === 403) return sinceDownMs < STARTING_MS;
   if (status === 429 || status === 408) return elapsedMs < OUTAGE_MS;

@@ -26,6 +26,11 @@ test.each([
   [answer(403), {}, false],
   [answer(403), { sinceDownMs: 3000 }, true],
   [answer(409), { sinceDownMs: 3000 }, false],
+  [answer(409, 'Operation cannot be fulfilled on resourcequotas "team": the object has been modified'), {}, true],
+  [answer(409, 'Operation cannot be fulfilled on configmaps "team": the object has been modified'), {}, false],
+  [answer(403, 'secrets "a" is forbidden: status unknown for quota: team, resources: secrets'), {}, true],
+  [answer(403, 'secrets "a" is forbidden: status unknown for quota: team'), { elapsedMs: 20_000 }, false],
+  [answer(403, 'secrets "a" is forbidden: exceeded quota: team'), {}, false],
 ])('%j after %j is retried: %s', (setback, attempts, expected) => {
   expect(
     worthRetrying(setback, { failures: 1, elapsedMs: 0, answered: true, sinceDownMs: Infinity, ...attempts }),
