@@ -6,6 +6,7 @@ import { isTransient } from './network-error.js';
 const FIRST_MS = 100;
 const LONGEST_MS = 3000;
 const LONGEST_ASKED_MS = 60_000;
+const THROTTLED_MS = 2000;
 
 /** The wait after `failures` failures in a row. Jitter keeps parallel requests from coming back together. */
 export function backoffMs(failures: number, random = Math.random()): number {
@@ -16,6 +17,12 @@ export function backoffMs(failures: number, random = Math.random()): number {
 export function retryAfterMs(header: string | undefined, now = Date.now()): number {
   const ms = /^\d+$/.test(header ?? '') ? Number(header) * 1000 : Date.parse(header ?? '') - now;
   return ms > 0 ? Math.min(ms, LONGEST_ASKED_MS) : 0;
+}
+
+/** How long an answer asks a client to stay away. A rate limit that names no time outlasts the usual backoff. */
+export function askedWaitMs({ status, headers }: Pick<HttpResponse, 'status' | 'headers'>): number {
+  const header = headers['retry-after'];
+  return header === undefined && status === 429 ? THROTTLED_MS : retryAfterMs(header);
 }
 
 export function isTransientStatus(status: number): boolean {
@@ -42,7 +49,7 @@ export async function withRetries(
       const response = await send();
       if (attempt >= attempts || !isTransientStatus(response.status)) return response;
       response.discard();
-      askedMs = retryAfterMs(response.headers['retry-after']);
+      askedMs = askedWaitMs(response);
     } catch (error) {
       if (attempt >= attempts || !isTransient(error)) throw error;
     }

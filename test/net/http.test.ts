@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { afterEach, expect, test, vi } from 'vitest';
 import { request } from '../../src/net/http.js';
 import { proxyFor } from '../../src/net/proxy.js';
-import { backoffMs, retryAfterMs, withRetries } from '../../src/net/retry.js';
+import { askedWaitMs, backoffMs, retryAfterMs, withRetries } from '../../src/net/retry.js';
 import { forwardProxy, loopbackCertificate, selfSigned, serve } from './servers.js';
 
 afterEach(() => vi.unstubAllEnvs());
@@ -94,4 +94,13 @@ test('waits longer after each failure, and as long as asked, within limits', () 
   expect(backoffMs(1, 0)).toBe(50);
   const headers = ['2', '9999', new Date(5000).toUTCString(), 'soon', undefined];
   expect(headers.map((header) => retryAfterMs(header, 1000))).toEqual([2000, 60_000, 4000, 0, 0]);
+});
+
+test.each([
+  [429, {}, 2000],
+  [429, { 'retry-after': '7' }, 7000],
+  [429, { 'retry-after': '0' }, 0],
+  [503, {}, 0],
+])('%i with %j asks for a wait of %i ms', (status, headers, ms) => {
+  expect(askedWaitMs({ status, headers })).toBe(ms);
 });
