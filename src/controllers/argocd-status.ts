@@ -5,7 +5,12 @@ import type { Progress, Question, Request } from './application.js';
 
 type Revised = { revision?: string; revisions?: string[] };
 type Health = { status?: string; message?: string };
-type Source = { targetRevision?: string; chart?: string; helm?: { releaseName?: string } };
+type Source = {
+  targetRevision?: string;
+  chart?: string;
+  helm?: { releaseName?: string };
+  kustomize?: { namespace?: string };
+};
 type Resource = { kind?: string; name?: string; status?: string };
 
 type Operation = {

@@ -19,11 +19,14 @@ export async function findArgo({ application, release }: Environment, cluster: C
     ? /^https:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?$/.test(server) ||
       server === cluster.identity.server
     : name === 'in-cluster';
+  // Argo CD sets this in the kustomization, so it beats the destination's and the objects' own.
+  const imposed = all.length === 1 ? all[0]?.kustomize?.namespace : undefined;
   const { sync, history } = app.status ?? {};
   return {
     controller: 'Argo CD',
     ref,
-    namespace,
+    namespace: imposed || namespace,
+    forced: Boolean(imposed),
     release: all.find(({ helm }) => helm?.releaseName)?.helm?.releaseName ?? ref.name,
     elsewhere: isHere ? undefined : (server ?? name),
     follows: all.filter(({ chart }) => !chart).map(({ targetRevision }) => targetRevision || 'HEAD'),

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { locate } from '../../src/controllers/application.js';
+import { findArgo } from '../../src/controllers/argocd.js';
 import { assessArgo } from '../../src/controllers/argocd-status.js';
 import { assessHelmRelease, assessKustomization, commitIn } from '../../src/controllers/flux-status.js';
 import { findStray, hasArrived } from '../../src/controllers/workloads.js';
@@ -236,4 +237,17 @@ it('finds an application by its name, with or without a namespace', () => {
   expect(locate('team/shop.eu', 'argocd')).toEqual({ namespace: 'team', name: 'shop.eu' });
   for (const name of ['a/b/c', '/shop', 'cd/..', 'Shop'])
     expect(() => locate(name, 'argocd')).toThrow('NAMESPACE/NAME');
+});
+
+it.each([
+  [{}, { namespace: 'shop', forced: false }],
+  [{ kustomize: { namespace: 'shop-live' } }, { namespace: 'shop-live', forced: true }],
+])('an Application with the source %j puts its objects in %j', async (source, expected) => {
+  const app = {
+    kind: 'Application',
+    metadata,
+    spec: { source, destination: { name: 'in-cluster', namespace: 'shop' } },
+  };
+  const cluster = { resource: async () => ({}), get: async () => app };
+  expect(await findArgo({ release: 'shop' }, cluster)).toMatchObject(expected);
 });
