@@ -26,6 +26,9 @@ export const withCluster = needing(sandbox.cluster === 'none' && 'a cluster');
 /** For what only the simulated node can be told to do, and for images that exist nowhere. */
 export const withSimulatedNode = needing(sandbox.cluster !== 'simulated' && 'the simulated node');
 
+/** For what needs containers that really run. */
+export const withRealNode = needing(sandbox.cluster !== 'real' && 'a real node');
+
 export const withCorpus = needing(!existsSync(corpus) && '../shared/corpus');
 
 /** As in `withProgram('cosign', 'crane')('signing', () => {…})`. */
