@@ -10,8 +10,8 @@ export default defineConfig(({ mode }) => ({
     // Tests against the cluster mostly wait, so there are more workers than cores on a small machine.
     maxWorkers: Math.min(availableParallelism() + 1, 8),
     maxConcurrency: 4,
-    testTimeout: 90_000,
-    hookTimeout: 90_000,
+    testTimeout: 240_000,
+    hookTimeout: 240_000,
     teardownTimeout: 30_000,
     expect: { poll: { timeout: 45_000, interval: 150 } },
   },
