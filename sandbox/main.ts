@@ -16,7 +16,7 @@ try {
       SHIP_SANDBOX_REGISTRY: facts.registry,
     };
     for (const [name, value] of Object.entries(exports)) console.log(`export ${name}=${quote(value)}`);
-    console.log(`export PATH="$PATH":${quote(installedPrograms)}`);
+    console.log(`export PATH=${quote(installedPrograms)}:"$PATH"`);
   }
   console.error('The sandbox is up. Ctrl-C removes it.');
 } catch (error) {

@@ -34,16 +34,16 @@ export const installedPrograms = join(
   `bin-${createHash('sha256').update(JSON.stringify(PACKAGES)).digest('hex').slice(0, 8)}`,
 );
 
-/** The user's own programs come first. */
-export const toolsPath = [process.env.PATH, installedPrograms].join(delimiter);
+/** The pinned versions come first: an older kubectl, for one, throttles itself. */
+export const toolsPath = [installedPrograms, process.env.PATH].join(delimiter);
 
 export function missingPrograms<Name extends string>(names: Name[]): Name[] {
   return names.filter((name) => !which.sync(name, { nothrow: true, path: toolsPath }));
 }
 
-/** Installs those of `names` that are missing, if micromamba is there. A failure is told, not thrown. */
+/** Installs those of `names` that it has not yet, if micromamba is there. A failure is told, not thrown. */
 export async function installPrograms(names: Program[], tell: (line: string) => void): Promise<void> {
-  const missing = missingPrograms(names);
+  const missing = names.filter((name) => !which.sync(name, { nothrow: true, path: installedPrograms }));
   if (missing.length === 0 || missingPrograms(['micromamba']).length > 0) return;
   tell(`Installing ${missing.join(', ')} from conda-forge into ${cache}`);
   await mkdir(installedPrograms, { recursive: true });
