@@ -1,4 +1,5 @@
 import { isRecord, type KubeObject } from '../objects/object.js';
+import { disarmJson } from '../text/json.js';
 import { redact } from '../text/secrets.js';
 import { writeYaml } from '../yaml/write.js';
 import { maskObject } from './mask.js';
@@ -29,6 +30,5 @@ export function toYaml(objects: KubeObject[]): string {
 
 /** The same as JSON, whose escapes disarm a text without changing it. */
 export function toJson(document: unknown): string {
-  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return `${JSON.stringify(document, null, 2).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]|#(?=#\w*\[)/g, escaped)}\n`;
+  return `${disarmJson(JSON.stringify(document, null, 2))}\n`;
 }

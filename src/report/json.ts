@@ -1,4 +1,5 @@
 import { isRecord } from '../objects/object.js';
+import { disarmJson } from '../text/json.js';
 import { redact, redactLog } from '../text/secrets.js';
 
 // Scripts match these, so they stay as they are even where a Secret happens to hold the same word.
@@ -20,7 +21,5 @@ export function jsonText(document: unknown): string {
   function replacer(this: unknown, key: string, value: unknown) {
     return isRecord(this) ? masked(value, key) : value;
   }
-  const asEscape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const text = JSON.stringify(document, replacer, 2);
-  return `${text.replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]|#(?=#\w*\[)/g, asEscape)}\n`;
+  return `${disarmJson(JSON.stringify(document, replacer, 2))}\n`;
 }

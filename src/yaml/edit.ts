@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ShipError, UsageError } from '../failure/error.js';
+import { groupBy } from '../objects/group.js';
 import { type Path, valueAt } from '../objects/object.js';
+import { blockLines, flowEntries } from './fragments.js';
 import { type Document, readDocuments, readValue } from './read.js';
-import { blockLines, flowEntries, type Splice, spliceFor, spliceForItem } from './splice.js';
+import { type Splice, spliceFor, spliceForItem } from './splice.js';
 import { Tree } from './tree.js';
 import { withValue } from './with-value.js';
 
@@ -18,12 +20,7 @@ export type Edit = {
 
 /** Sets values in `text`, which the documents were read from, and keeps every other byte. Gives what each now reads as. */
 export function editText(text: string, edits: Edit[], file: string): { text: string; values: Map<Document, unknown> } {
-  const byDocument = new Map<Document, Edit[]>();
-  for (const edit of edits) {
-    const own = byDocument.get(edit.document) ?? [];
-    own.push(edit);
-    byDocument.set(edit.document, own);
-  }
+  const byDocument = groupBy(edits, ({ document }) => document);
   const values = new Map<Document, unknown>();
   const splices = [...byDocument].map(([document, own]) => {
     const source = text.slice(document.start, document.end);

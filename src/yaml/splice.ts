@@ -1,5 +1,6 @@
 import { isAlias, isMap, isScalar, isSeq, type Scalar, type YAMLMap } from 'yaml';
 import { isRecord, type Path, valueAt } from '../objects/object.js';
+import { blockLines, escapeUnprintable, flowEntries, quote } from './fragments.js';
 import { plainValue } from './scalars.js';
 import { hasKey, rangeOf, type Tree } from './tree.js';
 
@@ -159,35 +160,6 @@ function contentEnd(node: unknown): number {
   if (isSeq(node) && !node.flow) return contentEnd(node.items.at(-1));
   const last = isMap(node) && !node.flow && node.items.at(-1);
   return last ? contentEnd(last.value ?? last.key) : rangeOf(node)[1];
-}
-
-export function blockLines(entries: object, column: number, step: number): string[] {
-  return Object.entries(entries).flatMap(([key, value]: [string, unknown]) => {
-    const bare = /^[a-z][\w./-]*$/i.test(key) && plainValue(key) === key;
-    const head = `${' '.repeat(column)}${bare ? key : quote(key)}:`;
-    return isRecord(value) ? [head, ...blockLines(value, column + step, step)] : [`${head} ${quote(value)}`];
-  });
-}
-
-// Written as JSON, which suits both a JSON file and YAML's flow style.
-export function flowEntries(entries: object): string {
-  return Object.entries(entries)
-    .map(
-      ([key, value]: [string, unknown]) =>
-        `${quote(key)}: ${isRecord(value) ? `{${flowEntries(value)}}` : quote(value)}`,
-    )
-    .join(', ');
-}
-
-function quote(value: unknown): string {
-  return escapeUnprintable(JSON.stringify(value));
-}
-
-function escapeUnprintable(json: string): string {
-  return json.replace(
-    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
 }
 
 function indentStep(source: string): number {
