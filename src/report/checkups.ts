@@ -7,9 +7,7 @@ import type { Colors } from './colors.js';
 import { columns } from './columns.js';
 import { indent, safe, safeLog } from './safe-text.js';
 import { located } from './wording.js';
-import { wrapped } from './wrap.js';
-
-export const paragraphs = (blocks: (string | false | undefined)[]) => `${blocks.filter(Boolean).join('\n\n')}\n`;
+import { paragraphs, wrapped } from './wrap.js';
 
 export function paintHealth(health: Health, colors: Colors): string {
   return { failing: colors.red, progressing: colors.yellow, healthy: colors.green, unchecked: colors.dim }[health](

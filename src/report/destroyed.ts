@@ -4,6 +4,7 @@ import type { Left } from '../release/teardown.js';
 import { count } from '../text/quantities.js';
 import type { Colors } from './colors.js';
 import { indent, safe } from './safe-text.js';
+import { paragraphs } from './wrap.js';
 
 type Destroyed = {
   outcome: 'destroyed' | 'planned' | 'unchanged';
@@ -43,7 +44,7 @@ function sections({ outcome, deleted, left }: Destroyed): [string, string][] {
 
 export function destroyedText(result: Destroyed, colors: Colors): string {
   const blocks = sections(result).map(([title, body]) => `${colors.bold(title)}\n${indent(body)}`);
-  return `${[...blocks, colors.green(colors.bold(safe(headline(result))))].join('\n\n')}\n`;
+  return paragraphs([...blocks, colors.green(colors.bold(safe(headline(result))))]);
 }
 
 /** Names stand in indented code, where they can neither format nor mention anyone. */

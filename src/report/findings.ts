@@ -6,6 +6,7 @@ import type { Colors } from './colors.js';
 import { prose } from './markup.js';
 import { indent, safe } from './safe-text.js';
 import { located } from './wording.js';
+import { paragraphs } from './wrap.js';
 
 /** `objects` is how many were checked. */
 export type Linted = { objects: number; findings: Finding[] };
@@ -22,7 +23,7 @@ export function findingsText(linted: Linted, colors: Colors): string {
       ]),
     ].join('\n'),
   );
-  return `${[...blocks, colors.bold(tally(linted))].join('\n\n')}\n`;
+  return paragraphs([...blocks, colors.bold(tally(linted))]);
 }
 
 export function findingsMarkdown(linted: Linted): string {

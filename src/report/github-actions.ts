@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { relative, resolve, sep } from 'node:path';
 import type { Failure } from '../failure/error.js';
 import { referenceOf } from '../image/image.js';
 import type { Finding } from '../objects/finding.js';
+import { holds } from '../process/paths.js';
 import type { Result } from './result.js';
 import { safe } from './safe-text.js';
 import { located, otherFindings } from './wording.js';
@@ -55,6 +56,6 @@ function command(level: string, title: string, about: Failure | Finding, place: 
 const escaped = (text: string, special: RegExp) => safe(text).replace(special, encodeURIComponent);
 
 export function pathFrom(root: string, dir: string, file: string): string | undefined {
-  const path = relative(root, resolve(dir, file));
-  return path.split(sep)[0] === '..' || isAbsolute(path) ? undefined : path.replaceAll(sep, '/');
+  const path = resolve(dir, file);
+  return holds(root, path) ? relative(root, path).replaceAll(sep, '/') : undefined;
 }

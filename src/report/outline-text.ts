@@ -1,7 +1,7 @@
 import { type Colors, colorDiff } from './colors.js';
 import type { Item, Outline } from './outline.js';
 import { indent, safe } from './safe-text.js';
-import { wrapped } from './wrap.js';
+import { paragraphs, wrapped } from './wrap.js';
 
 export function outlineText({ verdict, bad, lead, links, sections }: Outline, colors: Colors, width?: number): string {
   const paint = bad ? colors.red : colors.green;
@@ -20,7 +20,7 @@ export function outlineText({ verdict, bad, lead, links, sections }: Outline, co
       ({ title, items, columns }) =>
         `${colors.bold(title)}\n${columns ? table(columns, items) : items.map(itemText).join('\n')}`,
     );
-  return `${[head.join('\n'), ...bodies].join('\n\n')}\n`;
+  return paragraphs([head.join('\n'), ...bodies]);
 }
 
 function table(columns: string[], items: Item[]): string {

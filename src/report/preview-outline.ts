@@ -2,10 +2,11 @@ import { splitReference } from '../image/image.js';
 import type { Finding } from '../objects/finding.js';
 import type { ImageChange, ObjectDiff, Preview } from '../preview/preview.js';
 import { count } from '../text/quantities.js';
+import { short } from '../text/sha.js';
 import { capacityRemarks, capacityTable } from './capacity-table.js';
 import { type Item, itemsOf, type Outline } from './outline.js';
 import type { Result } from './result.js';
-import { findingText, located, short } from './wording.js';
+import { findingText, located } from './wording.js';
 
 const MOST_OPEN_WARNINGS = 5;
 

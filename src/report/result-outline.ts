@@ -1,10 +1,11 @@
 import type { Failure } from '../failure/error.js';
 import { referenceOf } from '../image/image.js';
+import { short } from '../text/sha.js';
 import { type Item, itemsOf, type Outline } from './outline.js';
 import { previewOutline } from './preview-outline.js';
 import type { Result } from './result.js';
 import { safeLog } from './safe-text.js';
-import { findingText, headline, located, otherFindings, short } from './wording.js';
+import { findingText, headline, located, otherFindings } from './wording.js';
 
 export function outlineOf(result: Result): Outline {
   if (result.preview) return previewOutline(result, result.preview);

@@ -2,11 +2,13 @@ import { referenceOf } from '../image/image.js';
 import type { Drift } from '../status/drift.js';
 import type { Entry } from '../status/history.js';
 import type { Status } from '../status/status.js';
-import { checkupsText, paintHealth, paragraphs } from './checkups.js';
+import { short } from '../text/sha.js';
+import { checkupsText, paintHealth } from './checkups.js';
 import { type Colors, colorDiff } from './colors.js';
 import { columns } from './columns.js';
 import { indent, safe } from './safe-text.js';
-import { located, short } from './wording.js';
+import { located } from './wording.js';
+import { paragraphs } from './wrap.js';
 
 const DIFF_LINES = 30;
 

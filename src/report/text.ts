@@ -1,12 +1,13 @@
 import type { Failure } from '../failure/error.js';
 import { referenceOf } from '../image/image.js';
+import { short } from '../text/sha.js';
 import { type Colors, colorDiff } from './colors.js';
 import { outlineText } from './outline-text.js';
 import { previewOutline } from './preview-outline.js';
 import type { Result } from './result.js';
 import { indent, safe, safeLog } from './safe-text.js';
-import { headline, located, otherFindings, short } from './wording.js';
-import { wrapped } from './wrap.js';
+import { headline, located, otherFindings } from './wording.js';
+import { paragraphs, wrapped } from './wrap.js';
 
 const logsOf = ({ logs }: Failure) => (logs?.length ? indent(safeLog(logs.join('\n')), '| ') : undefined);
 
@@ -64,5 +65,5 @@ export function resultText(result: Result, colors: Colors, columns?: number): st
     ),
     section('What to do', [...new Set([failure?.remedy, ...(undo?.left ?? []).map(({ remedy }) => remedy)])]),
   ];
-  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+  return paragraphs(blocks);
 }

@@ -1,9 +1,8 @@
 import type { Failure } from '../failure/error.js';
 import type { Finding } from '../objects/finding.js';
 import { count } from '../text/quantities.js';
+import { short } from '../text/sha.js';
 import type { Result } from './result.js';
-
-export const short = (sha: string) => sha.slice(0, 12);
 
 /** The verdict, in one sentence. */
 export function headline(result: Result): string {

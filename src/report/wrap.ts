@@ -18,3 +18,5 @@ export function wrapped(text: string, columns = Number.POSITIVE_INFINITY): strin
   // A word that now starts a line may be a CI command there.
   return safe(lines.join('\n'));
 }
+
+export const paragraphs = (blocks: (string | false | undefined)[]) => `${blocks.filter(Boolean).join('\n\n')}\n`;
