@@ -2,26 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import type { FileEdit } from '../git/repositories.js';
 import { canonicalJson } from '../objects/canonical.js';
 import { isRecord, type KubeObject, nameOf } from '../objects/object.js';
+import { SERVER_ANNOTATIONS, SERVER_FIELDS } from '../objects/server-set.js';
 import { redact } from '../text/secrets.js';
 import { writeYaml } from '../yaml/write.js';
 import { maskObject, maskText } from './mask.js';
 import { linesOf, type Side, unified } from './unified.js';
 
 const ABSENT: Side = { name: '/dev/null', lines: [] };
-
-const SERVER_FIELDS = new Set([
-  'managedFields',
-  'resourceVersion',
-  'generation',
-  'uid',
-  'creationTimestamp',
-  'selfLink',
-]);
-const SERVER_ANNOTATIONS = new Set([
-  'kubectl.kubernetes.io/last-applied-configuration',
-  'deployment.kubernetes.io/revision',
-  'deprecated.daemonset.template.generation',
-]);
 
 /** A unified diff of the edits, for reading: lines of Secrets are blanked. */
 export function diffFiles(edits: FileEdit[]): string {
@@ -57,10 +44,10 @@ export function sameContent(a: KubeObject | undefined, b: KubeObject | undefined
 
 function contentOf({ status: _, ...object }: KubeObject): KubeObject {
   const metadata = Object.entries(object.metadata).flatMap(([field, value]: [string, unknown]) => {
-    if (SERVER_FIELDS.has(field)) return [];
+    if (SERVER_FIELDS.includes(field)) return [];
     if (field !== 'labels' && field !== 'annotations') return [[field, value]];
     const kept = Object.entries(isRecord(value) ? value : {}).filter(
-      ([key]) => !key.startsWith('ship/') && !SERVER_ANNOTATIONS.has(key),
+      ([key]) => !key.startsWith('ship/') && !SERVER_ANNOTATIONS.includes(key),
     );
     return kept.length > 0 ? [[field, Object.fromEntries(kept)]] : [];
   });

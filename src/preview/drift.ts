@@ -31,7 +31,7 @@ function descend({ before, after, base, head }: Sides, pick: (side: unknown) => 
 }
 
 /** As containers, variables and volumes are. */
-export function isNamedList(value: unknown): value is { name: string }[] {
+function isNamedList(value: unknown): value is { name: string }[] {
   if (!Array.isArray(value) || !value.every((item) => isRecord(item) && typeof item.name === 'string')) return false;
   return new Set(value.map(({ name }) => name)).size === value.length;
 }

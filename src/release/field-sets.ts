@@ -4,7 +4,7 @@ import { type FieldSet, isRecord } from '../objects/object.js';
 // A field set is a tree of steps: `f:name` for a field, `k:{…}` for a list item by its keys, `v:…` for one by its
 // value, and `.` for the node itself. A node without children stands for its whole value.
 
-export const childrenOf = (set: FieldSet) => Object.entries(set).filter(([step]) => step !== '.');
+const childrenOf = (set: FieldSet) => Object.entries(set).filter(([step]) => step !== '.');
 export const isLeaf = (set: FieldSet) => Object.keys(set).every((step) => step === '.');
 
 export function setAt(...fields: string[]): FieldSet {
@@ -43,7 +43,7 @@ export function cut(set: FieldSet, other: FieldSet): FieldSet {
   return result;
 }
 
-export function keysOf(step: string): Record<string, unknown> {
+function keysOf(step: string): Record<string, unknown> {
   return step.startsWith('k:') ? JSON.parse(step.slice(2)) : {};
 }
 

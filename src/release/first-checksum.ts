@@ -1,3 +1,4 @@
+import { CHECKSUM } from '../manifests/checksum.js';
 import { canonicalJson } from '../objects/canonical.js';
 import { isRecord, type KubeObject, keyOf, type ObjectRef, refOf } from '../objects/object.js';
 import { podTemplateOf } from '../objects/pods.js';
@@ -19,7 +20,7 @@ export function firstChecksumRule(
     const live = await look(refOf(wanted));
     // What cannot be read is for validate to report.
     if (live === 'unreadable') return false;
-    if (!live || podTemplateOf(live)?.metadata?.annotations?.['checksum/config'] !== undefined) return true;
+    if (!live || podTemplateOf(live)?.metadata?.annotations?.[CHECKSUM] !== undefined) return true;
     if (hashOf(live) === hashFor(wanted)) return false;
     const differs = ({ after }: { after: KubeObject }) => canonicalJson(part(after)) !== canonicalJson(part(live));
     // A needless restart is the worse mistake, so the server confirms what looks like a change.

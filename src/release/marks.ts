@@ -6,8 +6,8 @@ import { podTemplateOf } from '../objects/pods.js';
 export type ReleaseId = { namespace: string; name: string };
 
 export const RELEASE_LABEL = 'ship/release';
-export const HOME_ANNOTATION = 'ship/namespace';
-export const HASH_ANNOTATION = 'ship/hash';
+const HOME_ANNOTATION = 'ship/namespace';
+const HASH_ANNOTATION = 'ship/hash';
 
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
 

@@ -2,9 +2,9 @@ import type { ApiResource, ClusterReader } from '../cluster/cluster.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Finding } from '../objects/finding.js';
 import { type KubeObject, keyOf, nameOf, typeOf, valueAt } from '../objects/object.js';
+import { SERVER_ANNOTATIONS, SERVER_FIELDS } from '../objects/server-set.js';
 import type { Call } from '../process/call.js';
 import { CRD } from './marks.js';
-import { LAST_APPLIED } from './succession.js';
 
 /** A manifest with its namespace settled. It `awaits` the CRD of this release that will have it served. */
 export type Placed = Manifest & { resource: ApiResource; awaits?: KubeObject };
@@ -68,13 +68,6 @@ function definedIn(definition: KubeObject | undefined, { apiVersion, kind }: Kub
   const plural = String(valueAt(definition, ['spec', 'names', 'plural']));
   return { apiVersion, kind, plural, namespaced: valueAt(definition, ['spec', 'scope']) === 'Namespaced' };
 }
-
-const SERVER_FIELDS = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'managedFields', 'selfLink'];
-const SERVER_ANNOTATIONS = [
-  LAST_APPLIED,
-  'deployment.kubernetes.io/revision',
-  'deprecated.daemonset.template.generation',
-];
 
 /** In `namespace`, and without what only the cluster sets: manifests are often saved from `kubectl get`. */
 export function settled({ status: _status, metadata, ...body }: KubeObject, namespace: string | undefined): KubeObject {

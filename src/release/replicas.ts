@@ -1,8 +1,8 @@
+import { HPA } from '../capacity/autoscaler.js';
 import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
 import { isRecord, type KubeObject, keyOf, type ObjectRef, typeOf, valueAt } from '../objects/object.js';
 import type { Call } from '../process/call.js';
 
-const HPA = { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler' };
 const SCALERS = [typeOf(HPA), 'ScaledObject.keda.sh'];
 const SCALABLE_WITHOUT_FIELD = ['Deployment', 'StatefulSet', 'ReplicaSet'];
 

@@ -2,12 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Cluster, FIELD_MANAGER, hasStatus } from '../cluster/cluster.js';
 import { type FieldSet, type KubeObject, type ManagedFields, refOf, valueAt } from '../objects/object.js';
 import { podTemplatePath } from '../objects/pods.js';
+import { LAST_APPLIED } from '../objects/server-set.js';
 import type { Call } from '../process/call.js';
 import { absentFrom, cut, isLeaf, presentIn, setAt, union } from './field-sets.js';
 import { hashOf, isShared } from './marks.js';
 import { entriesOf, fieldsIn, isOurs, ownFields } from './ownership.js';
-
-export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 const TOOLS = ['helm', 'helm-controller', 'kustomize-controller', 'argocd-controller'];
 const APPLIERS = [...TOOLS, 'kubectl', 'kubectl-client-side-apply', 'kubectl-last-applied'];
