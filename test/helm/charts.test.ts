@@ -74,7 +74,7 @@ withProgram('helm')('charts', () => {
       'a broken template',
       chart({ a: '{{ .Values.a.b }}' }),
       {},
-      { reason: 'RenderFailed', message: expect.stringContaining('a.yaml:1') },
+      { reason: 'RenderFailed', message: expect.stringMatching(/a.yaml:1.*nil pointer/) },
     ],
     [
       'a misspelt values file',

@@ -10,7 +10,9 @@ export function complaintOf(error: unknown): { message: string; logs: string[] }
   const logs = error.failure.logs ?? [];
   const start = logs.findIndex((line) => /^error:/i.test(line));
   const [first = error.message, ...rest] = logs.slice(Math.max(start, 0)).filter((line) => /\S/.test(line));
-  const message = first.endsWith(':') ? `${first} ${rest.shift()?.trim() ?? ''}` : first;
+  // Helm 4 gives the place first, and the cause on indented lines.
+  let message = first;
+  while (rest[0] && (message.endsWith(':') || /^\s/.test(rest[0]))) message += ` ${rest.shift()?.trim()}`;
   return { message: message.replace(/^error: /i, ''), logs: rest.filter((line) => !line.startsWith('Use --debug')) };
 }
 
