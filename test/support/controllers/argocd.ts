@@ -26,7 +26,7 @@ const asRevisions = ({ spec }, revisions) => (spec.sources ? { revisions } : { r
 const isWithin = (wanted, live) =>
   typeof wanted === 'object' && wanted !== null
     ? Object.entries(wanted).every(([key, value]) => isWithin(value, live?.[key]))
-    : wanted === live;
+    : wanted === live || (!wanted && live === undefined); // The server leaves out a zero.
 
 /**
  * Creates an Application, and does for it what Argo CD's application controller does. Like that, it fetches only when
