@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { checkImageAccess } from '../../src/image/access.js';
 import { parseReference } from '../../src/image/registry/address.js';
+import { findAttachments } from '../../src/image/registry/attachments.js';
 import { parseChallenge } from '../../src/image/registry/challenge.js';
 import { findLogin } from '../../src/image/registry/logins.js';
 import { openRegistries } from '../../src/image/registry/registries.js';
@@ -141,6 +142,29 @@ describe('transfers', () => {
     await client(`${registry.host}/app`).putBlob(content, {});
     expect(registry.writes().map((line) => line.split(' ')[0])).toEqual(['POST', 'POST', 'PUT', 'POST', 'PUT']);
     expect(await client(`${registry.inner}/app`).hasBlob(content.descriptor, {})).toBe(true);
+  });
+
+  test('a throttled upload waits for as long as it is asked to', async () => {
+    const registry = await watchedRegistry();
+    const stop = new AbortController();
+    registry.intercept = ({ method }, response) => {
+      if (method !== 'PUT') return false;
+      setTimeout(() => stop.abort(new Error('still waiting')), 1500);
+      return response.writeHead(429, { 'retry-after': '60' }).end();
+    };
+    const upload = client(`${registry.host}/app`).putBlob(contentOf(randomBytes(10)), stop);
+    await expect(upload).rejects.toThrow('still waiting');
+    expect(registry.writes().map((line) => line.split(' ')[0])).toEqual(['POST', 'PUT']);
+  });
+
+  test('an image that is given in place of its list of attachments has none', async () => {
+    const registry = await watchedRegistry();
+    const { digest } = await pushImage(`${registry.host}/app`, 'one', [{ a: 'a' }]);
+    registry.intercept = ({ url }, response) => {
+      if (url.includes('/referrers/')) return response.writeHead(404).end();
+      return url.includes('sha256-') && response.writeHead(307, { location: url.replace('sha256-', 'sha256:') }).end();
+    };
+    expect(await findAttachments(client(`${registry.host}/app`), digest, 'application/example', {})).toEqual([]);
   });
 
   test.each([true, false])('a cut download goes on where it stopped (ranges: %s)', async (ranges) => {

@@ -87,8 +87,10 @@ export async function listAttachments(
 }
 
 async function fallbackEntries(repository: RepositoryReader, subject: string, call: Call): Promise<Descriptor[]> {
-  const content = (await repository.find(fallbackTag(subject), call))?.content ?? { manifests: [] };
-  if ('manifests' in content) return content.manifests;
+  const found = await repository.find(fallbackTag(subject), call);
+  // GitLab's registry is known to answer for this tag with the image itself.
+  if (!found || found.descriptor.digest === subject) return [];
+  if ('manifests' in found.content) return found.content.manifests;
   throw new ShipError({
     reason: 'ReferrersTagTaken',
     message: `${repository.reference(fallbackTag(subject))} is an image, not the list of what is attached to one`,

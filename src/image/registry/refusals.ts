@@ -1,5 +1,6 @@
 import { ShipError } from '../../failure/error.js';
 import type { HttpResponse } from '../../net/http.js';
+import { askedWaitMs } from '../../net/retry.js';
 import { isRecord } from '../../objects/object.js';
 import { jsonObject } from './formats.js';
 import type { Login } from './logins.js';
@@ -11,6 +12,8 @@ export class RegistryError extends ShipError {
   constructor(
     failure: ShipError['failure'],
     readonly status: number,
+    /** How long it asked to be left alone. */
+    readonly waitMs = 0,
   ) {
     super(failure);
   }
@@ -19,21 +22,26 @@ export class RegistryError extends ShipError {
 /** `action` completes "refused to", as in "read shop/api:1". */
 export async function refusal(host: string, action: string, response: HttpResponse): Promise<RegistryError> {
   const { status } = response;
+  const waitMs = askedWaitMs(response);
   const message = `${host} refused to ${action} (${await explanation(response)})`;
   if (status === 429)
-    return new RegistryError({ reason: 'RateLimited', message, remedy: 'Log in, or wait and run again.' }, status);
+    return new RegistryError(
+      { reason: 'RateLimited', message, remedy: 'Log in, or wait and run again.' },
+      status,
+      waitMs,
+    );
   const remedy =
     status >= 500
       ? 'The fault is in the registry: run again when it has recovered.'
       : 'Check that the repository exists, and the limits and rules that the registry sets for it.';
-  return new RegistryError({ reason: 'RegistryRefused', message, remedy }, status);
+  return new RegistryError({ reason: 'RegistryRefused', message, remedy }, status, waitMs);
 }
 
 export function denial(host: string, action: string, login: Login | undefined, status: number, why: string) {
   const who = login ? `with the login from ${login.origin}` : 'without a login';
   const message = `${host} refused to ${action} ${who} (${why})`;
   const remedy = login
-    ? `Check the repository's name and the account's rights to it, or renew the login: docker login ${host}`
+    ? `Check that the repository exists and that the account has rights to it, or renew the login: docker login ${host}`
     : `Check the repository's name, and log in: docker login ${host}`;
   return new RegistryError({ reason: 'RegistryDenied', message, remedy }, status);
 }

@@ -81,7 +81,7 @@ export class Repository extends RepositoryReader {
         } catch (error) {
           const passing = isTransient(error) || (error instanceof RegistryError && isTransientStatus(error.status));
           if (!passing || attempt === UPLOAD_ATTEMPTS) throw error;
-          await pause(backoffMs(attempt), call.signal);
+          await pause((error instanceof RegistryError ? error.waitMs : 0) + backoffMs(attempt), call.signal);
         }
       }
     });
