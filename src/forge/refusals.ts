@@ -22,6 +22,8 @@ export class ForgeDenied extends ForgeError {}
 
 const UNSTATED_WAIT_MS = 60_000;
 const LONGEST_DETAIL = 300;
+const ALLOW_ACTIONS =
+  'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings > Actions > General, or set GH_TOKEN to the token of an app or a user.';
 export const PERMISSIONS = {
   github: 'write access to pull requests (`pull-requests: write`)',
   gitlab: "the scope `api` and the Developer role; a job's CI_JOB_TOKEN cannot write",
@@ -57,6 +59,9 @@ export function refusal({ kind, api, repository }: ForgeAddress, doing: string, 
     );
   const cannot = `${forge} did not let ship ${doing} in ${repository} (${said})`;
   if (status === 401) return fail('ForgeDenied', cannot, 'The token is wrong or has expired: replace it.', ForgeDenied);
+  // No permission of the token's lifts this, and only the message tells it apart.
+  if (status === 403 && /not permitted to create or approve/.test(answer.text))
+    return fail('ForgeDenied', cannot, ALLOW_ACTIONS, ForgeDenied);
   // A private repository is "not found" for a token that may not see it.
   if (status === 403 || status === 404)
     return fail(

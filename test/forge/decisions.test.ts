@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { addressOf } from '../../src/forge/address.js';
-import { rateLimitMs } from '../../src/forge/refusals.js';
+import { rateLimitMs, refusal } from '../../src/forge/refusals.js';
 import { tokenAdvice, tokenFor } from '../../src/forge/servers.js';
 import { redact } from '../../src/text/secrets.js';
 
@@ -91,4 +91,11 @@ test.each([
   [404, { 'x-ratelimit-remaining': '0' }, '', undefined],
 ])('tells a rate limit from a refusal: %i %j', (status, headers, text, ms) => {
   expect(rateLimitMs({ status, headers, text })).toBe(ms);
+});
+
+test("names the setting that keeps a job's own token from opening a pull request", () => {
+  const address = { kind: 'github', api: 'https://github.test/api/v3', repository: 'shop/api' };
+  const text = '{"message":"GitHub Actions is not permitted to create or approve pull requests."}';
+  const { failure } = refusal(address, 'open a pull request', { status: 403, headers: {}, text });
+  expect(failure).toMatchObject({ reason: 'ForgeDenied', remedy: expect.stringContaining('Settings > Actions') });
 });
