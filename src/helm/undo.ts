@@ -1,5 +1,7 @@
+import { type Cluster, hasStatus } from '../cluster/cluster.js';
 import { ShipError } from '../failure/error.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf, typeOf } from '../objects/object.js';
+import type { Call } from '../process/call.js';
 import type { Context } from '../release/context.js';
 import { isNeverDeleted } from '../release/marks.js';
 import { deleteObjects } from '../release/prune.js';
@@ -11,6 +13,8 @@ import { isDeployed, objectsOf, type Revision, readHistory } from './history.js'
 import { readNow, rollBack } from './operations.js';
 import { settledHistory } from './pending.js';
 import { placed } from './survey.js';
+
+const ATTEMPTS = 10;
 
 /** What an undo needs to know. Stored in the record. */
 export type Upgrade = {
@@ -76,19 +80,22 @@ export async function restoredBy({ back, adopted }: Upgrade, context: Context): 
 
 async function restore(adopted: KubeObject[], context: Context): Promise<void> {
   const cluster = await context.cluster();
-  const restored = await Promise.all(
-    adopted.map(async ({ status: _status, ...before }) => {
-      const live = await cluster.get(refOf(before), context);
-      if (!live || live.metadata.uid !== before.metadata.uid) return [];
-      const { resourceVersion, generation } = live.metadata;
-      // Its controller writes the status meanwhile, and most kinds take an update without a version.
-      const checked = live.apiVersion.includes('.') ? resourceVersion : undefined;
-      await cluster.replace(
-        { ...before, metadata: { ...before.metadata, generation, resourceVersion: checked } },
-        context,
-      );
-      return [nameOf(before)];
-    }),
-  );
-  if (restored.flat().length > 0) context.undid(`restored ${someOf(restored.flat(), 8)}`);
+  const done = await Promise.all(adopted.map((before) => putBack(cluster, before, context)));
+  const restored = adopted.filter((_object, index) => done[index]).map(nameOf);
+  if (restored.length > 0) context.undid(`restored ${someOf(restored, 8)}`);
+}
+
+/** Some kinds take no update without the current version, which a controller's write of the status moves on. */
+async function putBack(cluster: Cluster, { status: _status, ...before }: KubeObject, call: Call): Promise<boolean> {
+  for (let attempt = 1; ; attempt++) {
+    const live = await cluster.get(refOf(before), call);
+    if (!live || live.metadata.uid !== before.metadata.uid) return false;
+    const { resourceVersion, generation } = live.metadata;
+    try {
+      await cluster.replace({ ...before, metadata: { ...before.metadata, generation, resourceVersion } }, call);
+      return true;
+    } catch (error) {
+      if (!hasStatus(error, 409) || attempt === ATTEMPTS) throw error;
+    }
+  }
 }

@@ -122,9 +122,15 @@ withCluster('delivery: helm', () =>
     });
 
     test('a broken first install leaves no release, and gives back what it adopted', async () => {
-      const shop = await app({}, { values: CRASH });
-      await kubectlApply([configMap('settings', { level: 'by hand' })], '--namespace', shop.namespace);
+      // A kind that takes no update without its resourceVersion.
+      const budget = (maxUnavailable) => ({
+        ...{ apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name: 'api' } },
+        spec: { maxUnavailable, selector: { matchLabels: { app: 'api' } } },
+      });
+      const shop = await app({ budget: JSON.stringify(budget(1)) }, { values: CRASH });
+      await kubectlApply([configMap('settings', { level: 'by hand' }), budget(2)], '--namespace', shop.namespace);
       expect(await shipJson(shop)).toMatchObject({ exitCode: 3 });
+      expect((await shop.get('pdb/api')).spec.maxUnavailable).toBe(2);
       expect([await shop.revisions(), await shop.names('deployments'), await shop.level()]).toEqual([
         [],
         [],
