@@ -1,17 +1,19 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { UsageError } from '../failure/error.js';
-import { hookObjectsOf, readHistory, recordKind } from '../helm/history.js';
+import { hookObjectsOf, objectsOf, readHistory, recordKind, rewrite } from '../helm/history.js';
 import { operate } from '../helm/operations.js';
 import { helmVersion } from '../helm/program.js';
 import { survey } from '../helm/survey.js';
 import { oneChart } from '../helm/target.js';
 import { restoredBy, type Upgrade, undoUpgrade } from '../helm/undo.js';
 import { upgrade } from '../helm/upgrade.js';
+import { toYaml } from '../manifests/print.js';
 import { packageAt } from '../manifests/sources/find-files.js';
 import { accessFailure, deniedOf } from '../release/access.js';
 import type { Context, ReadContext } from '../release/context.js';
 import { firstChecksumRule } from '../release/first-checksum.js';
+import { isShared } from '../release/marks.js';
 import { releaseOf } from '../release/survey.js';
 import { follow } from '../rollout/follow.js';
 import type { Delivery } from './delivery.js';
@@ -56,7 +58,12 @@ export const delivery: Delivery = {
 /** `helm uninstall`, so that the chart's delete hooks run. Does nothing where there is no such release. */
 export async function uninstall(context: Context): Promise<void> {
   const last = (await readHistory(await context.cluster(), await releaseOf(context), context)).at(-1);
-  if (last) await operate({ args: ['uninstall'], hooks: hookObjectsOf(last), spared: [] }, context);
+  if (!last) return;
+  // Others may use a Namespace or a CRD, so whether one goes is not left to Helm.
+  const objects = objectsOf(last);
+  const manifest = toYaml(objects.filter((object) => !isShared(object)));
+  if (objects.some(isShared)) await rewrite(await context.cluster(), last, { ...last.stored(), manifest }, context);
+  await operate({ args: ['uninstall'], hooks: hookObjectsOf(last), spared: [] }, context);
 }
 
 function checkSetup({ project: { dir, environment }, steps }: ReadContext): void {

@@ -57,7 +57,7 @@ export async function planTeardown(release: ReleaseId, context: ReadContext): Pr
     if (reason) teardown.left.push({ ...refOf(object), reason });
     else teardown.objects.push(object);
   }
-  const mayGo = spaces.some(({ namespace }) => typeof namespace === 'object' && isOwnNamespace(namespace, owner));
+  const mayGo = spaces.some(({ namespace }) => typeof namespace === 'object' && wasMadeBy(namespace, owner));
   const guests = mayGo ? await guestsOf(cluster, release, context) : new Map<string, string>();
   for (const space of spaces) settleNamespace(space, guests.get(space.name), teardown, owner);
 
@@ -68,19 +68,15 @@ export async function planTeardown(release: ReleaseId, context: ReadContext): Pr
   return denied.length > 0 ? { ...teardown, refusal: accessFailure(denied, cluster.identity.context) } : teardown;
 }
 
-/** Helm deletes whatever is in its chart, of any kind. */
+/** Helm marks what it adopts too, so this does not tell who made the object. */
 function isCharted({ metadata: { annotations = {} } }: KubeObject, { isHelm, name, namespace }: Owner): boolean {
   const [release, home] = ['name', 'namespace'].map((part) => annotations[`meta.helm.sh/release-${part}`]);
   return isHelm && release === name && home === namespace;
 }
 
-const isOwnNamespace = (namespace: KubeObject, owner: Owner) =>
-  wasMadeBy(namespace, owner) || isCharted(namespace, owner);
-
 function whyNotOurs(object: KubeObject, owner: Owner): string | undefined {
-  if (isCharted(object, owner)) return undefined;
   if (isShared(object)) return "deleting a CRD deletes everyone's objects of its kind";
-  if (belongsTo(object, owner)) return undefined;
+  if (belongsTo(object, owner) || isCharted(object, owner)) return undefined;
   const other = otherOwner(object, undefined, owner);
   return other ? `it belongs to ${other} now` : "it does not have this release's marks";
 }
@@ -95,17 +91,10 @@ function settleNamespace(space: Space, guest: string | undefined, teardown: Tear
     leave('it may not be read');
     return;
   }
-  const foreign = isOwnNamespace(namespace, owner) ? whyKept(namespace) : 'this release did not make it';
+  const foreign = wasMadeBy(namespace, owner) ? whyKept(namespace) : 'this release did not make it';
   const reason = foreign ?? whyOccupied(space, guest, teardown, owner);
-  if (!reason) teardown.namespaces.push(namespace);
-  else if (foreign || !isCharted(namespace, owner)) leave(reason);
-  else
-    teardown.refusal = {
-      reason: 'NamespaceShared',
-      object: nameOf(namespace),
-      message: `Helm would delete the namespace ${name}, but ${reason}`,
-      remedy: 'Annotate it in the chart with helm.sh/resource-policy: keep, and deploy that first.',
-    };
+  if (reason) leave(reason);
+  else teardown.namespaces.push(namespace);
 }
 
 function whyOccupied({ name, residents }: Space, guest: string | undefined, { objects, left }: Teardown, owner: Owner) {

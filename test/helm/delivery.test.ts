@@ -188,6 +188,28 @@ withCluster('delivery: helm', () =>
       expect([await shop.level(), await shop.revisions()]).toEqual(['one', ['superseded', 'failed', 'deployed']]);
     });
 
+    test('ship destroy uninstalls the release, but leaves its CRD and a namespace that it did not make', async () => {
+      const group = '{{ .Release.Namespace }}.example.com';
+      const shop = await app({
+        home: 'apiVersion: v1\nkind: Namespace\nmetadata: {name: {{ .Release.Namespace }}}\n',
+        definition: `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: "gadgets.${group}"}
+spec:
+  group: "${group}"
+  scope: Namespaced
+  names: {plural: gadgets, kind: Gadget}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+`,
+      });
+      expect(await shipJson(shop)).toMatchObject({ outcome: 'deployed' });
+      const { exitCode, left } = await shipJson(shop, 'destroy', '--yes');
+      expect([exitCode, left.map(({ kind }) => kind)]).toEqual([0, ['CustomResourceDefinition', 'Namespace']]);
+      expect([await shop.revisions(), await shop.names('deployments')]).toEqual([[], []]);
+      expect((await shop.get(`namespace/${shop.namespace}`)).status.phase).toBe('Active');
+      expect((await shop.get(`crd/gadgets.${shop.namespace}.example.com`)).metadata.deletionTimestamp).toBeUndefined();
+    });
+
     test('a job step before apply is refused, and a hook is suggested', async () => {
       const shop = await app({}, { pipeline: 'migrate.yaml' });
       await shop.publish('Migrate', {
