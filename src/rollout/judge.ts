@@ -113,12 +113,18 @@ export class Judge {
   /** A crash counts once everything that it could have been waiting for was up, or is crashing too. */
   private crashing(open: Case[]): Case[] {
     const crashed = open.filter(({ assessment }) => assessment.trouble?.patience === 'crash');
-    if (crashed.length === 0 || crashed.length < open.filter(({ kind }) => kind.awaited).length) return [];
+    if (crashed.length === 0 || open.some(isStarting)) return [];
     // Pods that an undo returns to may have been crashing on the failed release's configuration.
     const start = this.settings.undoing ? this.settings.since : -1;
     const calm = this.cases.reduce((latest, { proof }) => Math.max(latest, proof?.upAt ?? -1), start);
     return crashed.every(({ assessment }) => (assessment.trouble?.ranAt ?? 0) > calm) ? crashed : [];
   }
+}
+
+/** A workload that others may be waiting for. A custom resource counts, as an operator may run a database for it. */
+function isStarting({ kind, subject, assessment }: Case): boolean {
+  const isWorkload = makesPods(kind) || (isCustom(subject) && kind.awaited !== undefined);
+  return isWorkload && assessment.trouble?.patience !== 'crash';
 }
 
 /** Scaling and evictions do not: they go on all the time, and a large release would never be whole at once. */
