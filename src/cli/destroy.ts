@@ -10,7 +10,6 @@ import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { openScreen } from './screen.js';
 import { loadSetting } from './setting.js';
-import { interruption } from './signals.js';
 
 const STEP = 'destroy';
 
@@ -27,11 +26,13 @@ export async function destroyCommand(environment: string | undefined, flags: Fla
   const start = performance.now();
   emit({ type: 'steps', title: `${release} in ${name}${dryRun ? ' (dry run)' : ''}`, names: [STEP] });
   emit({ type: 'started', step: STEP });
-  const voice = voiceOf(
-    STEP,
-    emit,
-    interruption(() => {}, fail),
-  );
+  const signal = screen.interruption((error) => {
+    // After the echoed ^C.
+    if (process.stderr.isTTY) process.stderr.write('\n');
+    const failure = { ...error.failure, step: STEP, remedy: 'Run ship destroy again to remove the rest.' };
+    reportResult({ ...failedResult(failure, name), outcome: 'stuck' }, error, flags);
+  }, 'Stopping. What is deleted stays deleted. A second signal exits at once.');
+  const voice = voiceOf(STEP, emit, signal);
   const ended = await destroy(setting, dryRun, voice).catch((error: unknown) => ({
     error: voice.signal.aborted ? voice.signal.reason : error,
   }));

@@ -14,10 +14,13 @@ export async function openScreen({ verbose = false }: Flags) {
       if (event.type === 'warning') warnings.push(event.text);
       progress.emit(event);
     },
-    /** Fires at the first signal. At the second, `lastWords` has the terminal just before the exit. */
-    interruption: (lastWords: (error: ShipError) => void) =>
+    /**
+     * Fires at the first signal, which a run that undoes nothing answers with its own `notice`.
+     * At the second, `lastWords` has the terminal just before the exit.
+     */
+    interruption: (lastWords: (error: ShipError) => void, notice?: string) =>
       interruption(
-        (text) => progress.emit({ type: 'warning', step: '', text }),
+        (text) => progress.emit({ type: 'warning', step: '', text: notice ?? text }),
         (error) => {
           progress.abandon?.();
           lastWords(error);

@@ -131,6 +131,26 @@ withCluster('ship destroy', () => {
     expect([await exists(other), await exists(visited)]).toEqual([false, true]);
   });
 
+  it.concurrent('is stuck after a second signal, and says how to go on', async ({ onTestFinished }) => {
+    const namespace = await createNamespace('signalled');
+    const [shop, proxy] = await Promise.all([release([configMap('c')], { namespace }), startFaultProxy()]);
+    onTestFinished(proxy.close);
+    await succeed(shop);
+    const { child, result } = await startShip(shop, ['destroy', '--output=json', '--kubeconfig', proxy.kubeconfig]);
+    let signals: NodeJS.Timeout | undefined;
+    onTestFinished(() => clearInterval(signals));
+    // No answer comes from then on, so the first signal leaves it trying to free its lock.
+    proxy.intercept(({ method }) => {
+      if (method === 'DELETE') signals ??= setInterval(() => child.kill('SIGINT'), 100);
+      return signals && { after: () => result };
+    });
+    const { exitCode, stdout } = await result;
+    expect([exitCode, JSON.parse(stdout)]).toMatchObject([
+      4,
+      { outcome: 'stuck', failure: { remedy: expect.stringContaining('ship destroy again') } },
+    ]);
+  });
+
   it.concurrent('can be killed after each of its deletions and run again', async ({ onTestFinished }) => {
     const namespace = await createNamespace('killed');
     const [shop, proxy] = await Promise.all([release([job('once'), configMap('c')], { namespace }), startFaultProxy()]);
