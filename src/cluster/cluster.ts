@@ -41,6 +41,11 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** For `catch`: what this user may not read is undefined. */
+export function ignoreForbidden(error: unknown): undefined {
+  if (!hasStatus(error, 403)) throw error;
+}
+
 /** Everything that leaves the cluster as it is. Objects always come with `apiVersion` and `kind`. */
 export interface ClusterReader {
   /** `namespace` is the context's own, or `default`. `kubeconfig` is the file that was asked for by name. */

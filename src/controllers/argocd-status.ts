@@ -1,6 +1,7 @@
 import { type KubeObject, nameOf, refOf } from '../objects/object.js';
 import { timeOf } from '../rollout/shapes.js';
 import { someOf } from '../text/quantities.js';
+import { short } from '../text/sha.js';
 import type { Progress, Question, Request } from './application.js';
 
 type Revised = { revision?: string; revisions?: string[] };
@@ -85,7 +86,7 @@ export async function assessArgo(app: ArgoApplication, question: Question): Prom
   }
   const compared = revisionsOf(sync);
   if (!(await question.reached(...compared))) {
-    const at = compared.map((revision) => revision.slice(0, 12)).join(', ');
+    const at = compared.map(short).join(', ');
     return { stage: 'behind', summary: at ? `it is still at ${at}` : 'it has compared nothing yet', request: refresh };
   }
   if (app.operation) return { stage: 'behind', summary: 'a sync is about to start' };

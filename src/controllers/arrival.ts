@@ -6,9 +6,9 @@ import type { Context, ReadContext } from '../release/context.js';
 import { follow } from '../rollout/follow.js';
 import { subjectOf } from '../rollout/subject.js';
 import type { Subject, Verdict } from '../rollout/verdict.js';
+import { short } from '../text/sha.js';
 import type { Application, Progress } from './application.js';
 import type { Expected } from './placed.js';
-import { short } from './renders.js';
 import { type Goal, Vigil } from './vigil.js';
 import { findStray, hasArrived, type Marks, readWorkloads } from './workloads.js';
 

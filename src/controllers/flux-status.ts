@@ -1,5 +1,6 @@
 import { type KubeObject, nameOf, type ObjectRef, refOf } from '../objects/object.js';
 import { type Condition, conditionOf, holds } from '../rollout/shapes.js';
+import { short } from '../text/sha.js';
 import type { Progress, Question, Request } from './application.js';
 
 export type Reference = { apiVersion?: string; kind?: string; name?: string; namespace?: string };
@@ -40,8 +41,8 @@ const PASSING = ['DependencyNotReady', 'SourceNotReady', 'ArtifactFailed', 'Heal
 
 /** The commit in `main@sha1:…`, in the older `main/…`, or in a chart's version `1.2.3+…`. */
 export function commitIn(revision = ''): string | undefined {
-  const [, whole, short] = /(?:sha1:|\/)([0-9a-f]{40})$|\+([0-9a-f]{12})(?:\.\d+)?$/.exec(revision) ?? [];
-  return whole ?? short;
+  const [, whole, prefix] = /(?:sha1:|\/)([0-9a-f]{40})$|\+([0-9a-f]{12})(?:\.\d+)?$/.exec(revision) ?? [];
+  return whole ?? prefix;
 }
 
 export function appliedBy({ status = {} }: FluxObject): string | undefined {
@@ -122,7 +123,7 @@ async function behind(source: Source, { reached }: Question, error?: Condition):
     ready?.status === 'False'
       ? `cannot fetch: ${ready.message}`
       : fetched
-        ? `is still at ${fetched.slice(0, 12)}`
+        ? `is still at ${short(fetched)}`
         : 'has not brought the commit';
   const request = { ...reconciliationOf(source.ref), repeated: true };
   return { stage: 'behind', summary: `${nameOf(source.ref)} ${state}`, request };

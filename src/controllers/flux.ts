@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import { type ClusterReader, hasStatus, ignoreForbidden } from '../cluster/cluster.js';
 import type { Environment } from '../config/project.js';
 import { type Failure, ShipError } from '../failure/error.js';
 import { keyOf, nameOf, type ObjectRef, refOf } from '../objects/object.js';
@@ -92,8 +92,7 @@ async function look(ref: ObjectRef, from: ObjectRef, question: Question, cluster
 
 async function readSource(ref: ObjectRef, cluster: ClusterReader, call: Call): Promise<Source> {
   if (!(await cluster.resource(ref, call))) return { ref };
-  const unless403 = (error: unknown) => (hasStatus(error, 403) ? undefined : Promise.reject(error));
-  return { ref, object: await cluster.get(ref, call).catch(unless403) };
+  return { ref, object: await cluster.get(ref, call).catch(ignoreForbidden) };
 }
 
 function sourceOf({ spec, metadata }: FluxObject): ObjectRef {

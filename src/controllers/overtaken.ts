@@ -1,6 +1,7 @@
 import type { ReadContext } from '../release/context.js';
 import { checkOrder, Superseded } from '../release/order.js';
-import { branchOf, releasesOf, short } from './renders.js';
+import { short } from '../text/sha.js';
+import { branchOf, releasesOf } from './renders.js';
 
 /** The service's newest release, where that was committed after `sha`. */
 export async function laterRelease(sha: string, context: ReadContext, evenReverted = false) {

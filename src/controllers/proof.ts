@@ -3,9 +3,9 @@ import { ShipError } from '../failure/error.js';
 import { nameOf } from '../objects/object.js';
 import type { ReadContext } from '../release/context.js';
 import { soak } from '../rollout/soak.js';
+import { short } from '../text/sha.js';
 import { runChecks } from '../verify/checks.js';
 import { type Awaited, judge } from './arrival.js';
-import { short } from './renders.js';
 import { Vigil } from './vigil.js';
 
 // A release that is up has its verdict at once.

@@ -12,8 +12,6 @@ import type { ReadContext } from '../release/context.js';
 // Enough to reach past a streak of releases that were reverted.
 const REMEMBERED = 20;
 
-export const short = (sha: string) => sha.slice(0, 12);
-
 export async function branchOf({ branch }: ReadContext): Promise<ManifestBranchReader> {
   const found = await branch();
   if (found) return found;

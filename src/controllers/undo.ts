@@ -1,17 +1,18 @@
-import type { ManifestSource } from '../config/project.js';
 import { type Failure, failureOf, ShipError } from '../failure/error.js';
 import type { CommitSummary, PastCommit } from '../git/repositories.js';
 import type { Manifest } from '../manifests/manifest.js';
 import { keyOf, nameOf } from '../objects/object.js';
 import type { Context, ReadContext } from '../release/context.js';
+import { pathsOf } from '../release/working-tree.js';
 import { describeVerdicts } from '../rollout/describe.js';
 import type { Verdict } from '../rollout/verdict.js';
 import { someOf } from '../text/quantities.js';
+import { short } from '../text/sha.js';
 import type { Application } from './application.js';
 import { awaitArrival } from './arrival.js';
 import { laterRelease } from './overtaken.js';
 import { expectedOf } from './placed.js';
-import { branchOf, changesBetween, imagesOf, releasesOf, renderAt, renderPast, short } from './renders.js';
+import { branchOf, changesBetween, imagesOf, releasesOf, renderAt, renderPast } from './renders.js';
 
 /** `sha` is the commit that was waited for. `isOwn`: this run made it, and so reverts it. */
 export type Handed = { sha: string; isOwn: boolean };
@@ -106,11 +107,6 @@ async function usersCommits(older: string, newer: string, manifests: Manifest[],
   const files = manifests.flatMap(({ file }) => file ?? []);
   const paths = [...new Set([...context.project.environment.manifests.flatMap(pathsOf), ...files])];
   return (await branchOf(context)).commitsBetween(older, newer, paths, context);
-}
-
-function pathsOf(source: ManifestSource): string[] {
-  if (source.source === 'chart') return [source.chart, ...source.values].filter((path) => typeof path === 'string');
-  return source.source === 'path' ? [source.path] : [];
 }
 
 function stillInGit(message: string, { commits }: Departure): Failure {

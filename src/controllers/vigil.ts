@@ -5,9 +5,10 @@ import type { ManifestBranchReader } from '../git/repositories.js';
 import { nameOf, refOf } from '../objects/object.js';
 import type { ReadContext } from '../release/context.js';
 import { formatDuration } from '../text/quantities.js';
+import { short } from '../text/sha.js';
 import type { Application, Progress, Question, Request } from './application.js';
 import type { Expected } from './placed.js';
-import { branchOf, short } from './renders.js';
+import { branchOf } from './renders.js';
 
 const PAUSE_MS = { first: 100, longest: 1000 };
 const REPEAT_MS = { first: 1000, longest: 30_000 };

@@ -1,4 +1,4 @@
-import { hasStatus } from '../cluster/cluster.js';
+import { ignoreForbidden } from '../cluster/cluster.js';
 import type { Failure } from '../failure/error.js';
 import { fullRepository, type Image, splitReference } from '../image/image.js';
 import type { Edits } from '../manifests/edits.js';
@@ -33,7 +33,7 @@ export async function readWorkloads({ objects, charts }: Expected, context: Read
     const labelSelector = `helm.toolkit.fluxcd.io/name=${name},helm.toolkit.fluxcd.io/namespace=${namespace}`;
     return cluster
       .list({ ...type, namespace: workloadsOf(chart), labelSelector }, context)
-      .catch((error: unknown) => (hasStatus(error, 403) ? [] : Promise.reject(error)));
+      .catch((error: unknown) => ignoreForbidden(error) ?? []);
   };
   const workloads = objects.filter((object) => podTemplateOf(object));
   const served = await Promise.all(workloads.map((object) => cluster.resource(object, context)));

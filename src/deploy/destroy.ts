@@ -1,4 +1,4 @@
-import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import { type ClusterReader, ignoreForbidden } from '../cluster/cluster.js';
 import type { Project } from '../config/project.js';
 import { deliveryOf } from '../delivery/choose.js';
 import { ShipError, UsageError } from '../failure/error.js';
@@ -110,8 +110,8 @@ async function remove({ objects, namespaces }: Teardown, custody: Custody, conte
   );
   if (home.length > 0) return removeAll(home, namespaces);
   await cluster.delete(recordOf(release), context);
-  const parts = await storedParts(cluster, release).catch((error: unknown) =>
-    hasStatus(error, 403) ? parcelsOf(record.history).flat() : Promise.reject(error),
+  const parts = await storedParts(cluster, release).catch(
+    (error: unknown) => ignoreForbidden(error) ?? parcelsOf(record.history).flat(),
   );
   await discardParcels(cluster, release, parts);
   await cluster.delete(leaseOf(release), context);

@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { type Cluster, type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import { type Cluster, type ClusterReader, ignoreForbidden } from '../cluster/cluster.js';
 import { ShipError, UsageError } from '../failure/error.js';
 import { type KubeObject, nameOf, valueAt } from '../objects/object.js';
 import type { Call } from '../process/call.js';
@@ -51,9 +51,7 @@ export function historyIfReadable(
   release: ReleaseId,
   call: Call,
 ): Promise<Revision[] | undefined> {
-  return readHistory(cluster, release, call).catch((error: unknown) =>
-    hasStatus(error, 403) ? undefined : Promise.reject(error),
-  );
+  return readHistory(cluster, release, call).catch(ignoreForbidden);
 }
 
 /** The revision that Helm upgrades from. */

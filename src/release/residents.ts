@@ -1,4 +1,4 @@
-import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import { type ClusterReader, hasStatus, ignoreForbidden } from '../cluster/cluster.js';
 import { type KubeObject, nameOf, typeOf } from '../objects/object.js';
 import type { Call } from '../process/call.js';
 import { otherOwner, type ReleaseId } from './marks.js';
@@ -48,7 +48,7 @@ export async function guestsOf(cluster: ClusterReader, release: ReleaseId, call:
   const keep = ({ apiVersion, kind, metadata }: KubeObject) => ({ apiVersion, kind, metadata });
   const records = await cluster
     .list({ apiVersion: 'v1', kind: 'ConfigMap', labelSelector: RECORD_LABEL }, { signal: call.signal, keep })
-    .catch((error: unknown) => (hasStatus(error, 403) ? [] : Promise.reject(error)));
+    .catch((error: unknown) => ignoreForbidden(error) ?? []);
   const guests = new Map<string, string>();
   const reads = records.map(async ({ metadata: { namespace = '', labels } }) => {
     const name = labels?.[RECORD_LABEL] ?? '';

@@ -1,4 +1,4 @@
-import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import { type ClusterReader, ignoreForbidden } from '../cluster/cluster.js';
 import type { Failure } from '../failure/error.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf, valueAt } from '../objects/object.js';
 import type { Call } from '../process/call.js';
@@ -25,9 +25,7 @@ type Owner = ReleaseId & { isHelm: boolean };
 const namespaceRef = (name: string): ObjectRef => ({ apiVersion: 'v1', kind: 'Namespace', name });
 
 export function readNamespace(cluster: ClusterReader, name: string, call: Call): Promise<Sighting> {
-  return cluster
-    .get(namespaceRef(name), call)
-    .catch((error: unknown) => (hasStatus(error, 403) ? 'unreadable' : Promise.reject(error)));
+  return cluster.get(namespaceRef(name), call).catch((error: unknown) => ignoreForbidden(error) ?? 'unreadable');
 }
 
 /** Writes nothing. */

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Project } from '../config/project.js';
+import type { ManifestSource, Project } from '../config/project.js';
 import type { Failure } from '../failure/error.js';
 import type { Paths } from '../git/repositories.js';
 import { inputsOf } from '../image/inputs.js';
@@ -38,13 +38,16 @@ export async function checkWorkingTree({
 
 function manifestInputs({ environment, dir, file }: Project, root: string): Paths {
   const local = environment.git?.repository ? [] : environment.manifests;
-  const paths = local.flatMap((source) => {
-    if (source.source === 'chart') return [source.chart, ...source.values].filter((path) => typeof path === 'string');
-    return source.source === 'path' ? [source.path] : [];
-  });
+  const paths = local.flatMap(pathsOf);
   return {
     include: [file, ...paths.map((path) => resolve(dir, path))].filter((path) => holds(root, path)),
     exclude: [],
     always: [],
   };
+}
+
+/** The files and folders that a source names. */
+export function pathsOf(source: ManifestSource): string[] {
+  if (source.source === 'chart') return [source.chart, ...source.values].filter((path) => typeof path === 'string');
+  return source.source === 'path' ? [source.path] : [];
 }

@@ -1,4 +1,4 @@
-import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
+import { type ClusterReader, hasStatus, ignoreForbidden } from '../cluster/cluster.js';
 import { failureOf } from '../failure/error.js';
 import { referencesOf } from '../manifests/checksum.js';
 import { concealSecret } from '../manifests/secrets.js';
@@ -49,9 +49,7 @@ async function concealSecretsOf(cluster: ClusterReader, pod: Pod, call: Call): P
     referencesOf(pod).map(async (reference) => {
       const name = /^Secret\/(.+)/.exec(reference)?.[1];
       const ref = name && { apiVersion: 'v1', kind: 'Secret', namespace: pod.metadata.namespace, name };
-      const secret =
-        ref &&
-        (await cluster.get(ref, call).catch((error) => (hasStatus(error, 403) ? undefined : Promise.reject(error))));
+      const secret = ref && (await cluster.get(ref, call).catch(ignoreForbidden));
       if (secret) concealSecret(secret);
     }),
   );
