@@ -2,6 +2,7 @@ import type { Project } from '../config/project.js';
 import { deliveryOf } from '../delivery/choose.js';
 import { type Failure, ShipError } from '../failure/error.js';
 import { checkImageAccess } from '../image/access.js';
+import { renderAhead } from '../manifests/head-start.js';
 import { checkBranch } from '../promotion/branches.js';
 import { checkWorkingTree } from '../release/working-tree.js';
 import { short } from '../text/sha.js';
@@ -20,6 +21,7 @@ export const preflight: Task<Partial<Promoted>, Outputs & { refusals: Failure[] 
   async plan({ promoted }, context) {
     const { project, options, steps, signal } = context;
     const has = (...names: string[]) => names.some((name) => steps.includes(name));
+    if (has('build') && has('bump')) renderAhead(project, context).catch(() => {});
     const delivery = await deliveryOf(project.environment);
     const refusals: Failure[] = [];
     const refuse = (...found: (Failure | undefined)[]) =>

@@ -1,7 +1,7 @@
 // No controller for these kinds runs here, so the tests write the status that one would.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { connect } from '../../src/cluster/connect.js';
 import { applyChanges } from '../../src/release/apply.js';
@@ -29,7 +29,11 @@ function definition(group, kind, name = `${kind.toLowerCase()}s`, annotations = 
 /** One that others may have installed is left as it is, and stays. */
 async function install({ cluster, options }, crd) {
   const stored = await cluster.create(crd).catch((error) => (error.status === 409 ? crd : Promise.reject(error)));
-  return follow(cluster, [subjectOf(stored, false)], options);
+  const verdicts = await follow(cluster, [subjectOf(stored, false)], options);
+  // Discovery learns of a kind a moment after it is established.
+  const type = { apiVersion: `${crd.spec.group}/${crd.spec.versions[0].name}`, kind: crd.spec.names.kind };
+  await vi.waitUntil(() => cluster.resource(type, { fresh: true }), 60_000);
+  return verdicts;
 }
 
 const setStatus = ({ namespace }, name, status) =>

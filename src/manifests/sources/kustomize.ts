@@ -1,28 +1,60 @@
 import { readFileSync, statSync } from 'node:fs';
 import { failureOf } from '../../failure/error.js';
+import { contentHash } from '../../objects/canonical.js';
 import { keyOf } from '../../objects/object.js';
 import { checkSize, readDocuments } from '../../yaml/read.js';
 import { hasAnchors } from '../../yaml/split.js';
+import type { Manifest } from '../manifest.js';
 import { decrypt, isEncrypted } from '../sops.js';
 import { reading, shownFrom } from './find-files.js';
 import { layersOf } from './kustomization.js';
-import { build } from './kustomize-build.js';
+import { build, type Kustomization } from './kustomize-build.js';
 import { isChange, onlyCommits, type Rendered, type Surroundings } from './source.js';
+
+const ahead = new Map<string, Promise<Manifest[] | undefined>>();
+
+/** Equal only where kustomize would read the same bytes. */
+const keyOfBuild = ({ dir, keepEncrypted }: Kustomization, texts: Map<string, string>) =>
+  contentHash([dir, keepEncrypted, [...texts]]);
+
+function open(top: string, surroundings: Pick<Surroundings, 'dir' | 'signal' | 'delivery'>) {
+  const { dir, signal } = surroundings;
+  const layers = layersOf(top, dir);
+  const texts = new Map(
+    [...layers.files].map((absolute) => [absolute, withinLimits(absolute, shownFrom(dir, absolute))]),
+  );
+  return { kustomization: { top, dir, layers, signal, keepEncrypted: onlyCommits(surroundings) }, texts };
+}
+
+/** Starts the build that `renderKustomization` will want. It is used only if no file has changed by then. */
+export function buildAhead(top: string, surroundings: Parameters<typeof open>[1]): void {
+  const { kustomization, texts } = open(top, surroundings);
+  // A chart's folder, and a file that is not text, could change without showing in the key.
+  if (
+    kustomization.layers.fields.has('helmCharts') ||
+    [...texts.values()].some((text) => isEncrypted(text) || text.includes('\ufffd'))
+  )
+    return;
+  ahead.set(
+    keyOfBuild(kustomization, texts),
+    build(kustomization).catch(() => undefined),
+  );
+}
 
 /** `top` is the absolute path of the kustomization file. */
 export async function renderKustomization(top: string, surroundings: Surroundings): Promise<Rendered> {
   const { dir, signal } = surroundings;
-  const layers = layersOf(top, dir);
-  const keepEncrypted = onlyCommits(surroundings);
-  const kustomization = { top, dir, layers, signal, keepEncrypted };
+  const { kustomization, texts } = open(top, surroundings);
+  const { layers, keepEncrypted } = kustomization;
   const decrypted = new Map<string, string>();
-  for (const absolute of layers.files) {
-    const file = shownFrom(dir, absolute);
-    const text = withinLimits(absolute, file);
+  for (const [absolute, text] of texts) {
     if (!keepEncrypted && isEncrypted(text))
-      decrypted.set(absolute, await decrypt({ file, absolute, text }, { signal }));
+      decrypted.set(absolute, await decrypt({ file: shownFrom(dir, absolute), absolute, text }, { signal }));
   }
-  const manifests = await build(kustomization, decrypted);
+  const key = ahead.size > 0 ? keyOfBuild(kustomization, texts) : '';
+  const early = ahead.get(key);
+  ahead.delete(key);
+  const manifests = (await early) ?? (await build(kustomization, decrypted));
 
   async function asInGit() {
     const stored = await build({ ...kustomization, keepEncrypted: true }).catch(() => []);

@@ -65,7 +65,8 @@ export interface Rendered {
   };
 }
 
-export const onlyCommits = ({ delivery = 'apply' }: Surroundings) => delivery !== 'apply' && delivery !== 'helm';
+export const onlyCommits = ({ delivery = 'apply' }: Pick<Surroundings, 'delivery'>) =>
+  delivery !== 'apply' && delivery !== 'helm';
 
 export function isChange({ manifest, path, value, waits }: Setting): boolean {
   return !waits && valueAt(manifest.object, path) !== value;
