@@ -2,7 +2,15 @@ import { nameOf } from '../../objects/object.js';
 import type { Container } from '../../objects/pods.js';
 import type { Scene, Trouble } from '../assessment.js';
 import { type ContainerStatus, type Event, lastSeen, type Pod, type Termination, timeOf } from '../shapes.js';
-import { describeProbe, killingProbe, lastAnswer, wasStopped } from './probe.js';
+import {
+  describeProbe,
+  killingProbe,
+  LAG_SECONDS,
+  lastAnswer,
+  type ProbeName,
+  suspectedProbe,
+  wasStopped,
+} from './probe.js';
 
 /** One container of a pod, with the events about it, newest first. */
 export type Patient = { pod: Pod; container: Container; status: ContainerStatus; init: boolean; events: Event[] };
@@ -84,16 +92,7 @@ function causeOf(
   const { pod, container, status, events } = patient;
   const label = labelOf(patient);
   const { exitCode = 0 } = run;
-  if (run.reason === 'OOMKilled') {
-    const limit = container.resources?.limits?.memory;
-    return {
-      reason: 'OOMKilled',
-      message: `${label} ran out of memory (exit code ${exitCode}) ${limit ? `at its limit of ${limit}` : 'with no limit of its own'}`,
-      remedy: limit
-        ? 'Raise resources.limits.memory, or find what uses the memory.'
-        : "Set resources.requests.memory to what it needs, and check the pod's and the node's memory.",
-    };
-  }
+  if (run.reason === 'OOMKilled') return outOfMemory(patient, run);
   if (run.reason === 'StartError' || run.reason === 'ContainerCannotRun')
     return {
       reason: run.reason,
@@ -104,24 +103,50 @@ function causeOf(
   const said = status.state?.waiting?.reason === 'PostStartHookError' && status.state.waiting.message;
   const hook = events.find(({ reason }) => reason === 'FailedPostStartHook');
   const probe = killingProbe(container, run, events);
-  if (said || (hook && (lastSeen(hook) >= startOf(run) || (wasStopped(run) && !probe))))
-    return {
-      reason: 'FailedPostStartHook',
-      message: `${label} was killed because its postStart hook failed${said ? `: ${said}` : ''}`,
-      remedy: 'Mend lifecycle.postStart, or remove it.',
-    };
-  if (probe) {
-    const answer = lastAnswer(probe, events);
-    return {
-      stage: 'ready',
-      reason: 'Unhealthy',
-      message: `${label} was killed for failing its ${describeProbe(probe, container)}${answer ? `: ${answer}` : ''}`,
-      remedy: "Check the probe's path and port. If the program only starts slowly, allow for that in a startupProbe.",
-    };
-  }
+  if (said || (hook && (lastSeen(hook) >= startOf(run) || (wasStopped(run) && !probe)))) return hookFailed(label, said);
+  if (probe) return probeKilled(label, probe, patient);
+
+  // A busy node sends events late or drops them, and its runtime can miss an OOM kill. The exit itself still tells much.
+  const suspect = runsToEnd(patient)
+    ? undefined
+    : suspectedProbe(container, run, pod.spec?.terminationGracePeriodSeconds ?? 30);
+  if (suspect) return probeKilled(`${label} probably`, suspect, patient);
+  if (exitCode === 137 && container.resources?.limits?.memory) return outOfMemory(patient, run);
+  const endedAtOnce = timeOf(run.finishedAt) - startOf(run) <= LAG_SECONDS * 1000;
+  if (container.lifecycle?.postStart && wasStopped(run) && endedAtOnce) return hookFailed(`${label} probably`);
   return {
     reason: pod.spec?.restartPolicy === 'Never' ? 'Error' : 'CrashLoopBackOff',
     message: `${label} exited with code ${exitCode}${EXIT_HINTS[exitCode] ?? ''}`,
     remedy: 'Find the cause in its log, and mend the program or its configuration.',
+  };
+}
+
+function outOfMemory(patient: Patient, { reason, exitCode }: Termination) {
+  const limit = patient.container.resources?.limits?.memory;
+  const label = `${labelOf(patient)}${reason === 'OOMKilled' ? '' : ' probably'}`;
+  return {
+    reason: 'OOMKilled',
+    message: `${label} ran out of memory (exit code ${exitCode}) ${limit ? `at its limit of ${limit}` : 'with no limit of its own'}`,
+    remedy: limit
+      ? 'Raise resources.limits.memory, or find what uses the memory.'
+      : "Set resources.requests.memory to what it needs, and check the pod's and the node's memory.",
+  };
+}
+
+function hookFailed(label: string, said?: string | false) {
+  return {
+    reason: 'FailedPostStartHook',
+    message: `${label} was killed because its postStart hook failed${said ? `: ${said}` : ''}`,
+    remedy: 'Mend lifecycle.postStart, or remove it.',
+  };
+}
+
+function probeKilled(label: string, probe: ProbeName, { container, events }: Patient) {
+  const answer = lastAnswer(probe, events);
+  return {
+    stage: 'ready' as const,
+    reason: 'Unhealthy',
+    message: `${label} was killed for failing its ${describeProbe(probe, container)}${answer ? `: ${answer}` : ''}`,
+    remedy: "Check the probe's path and port. If the program only starts slowly, allow for that in a startupProbe.",
   };
 }

@@ -3,6 +3,8 @@ import { type Event, lastSeen, type Termination, timeOf } from '../shapes.js';
 
 export type ProbeName = 'startup' | 'readiness' | 'liveness';
 
+// How late a busy kubelet may act.
+export const LAG_SECONDS = 10;
 const KILLING = ['liveness', 'startup'] as const;
 
 /** As "readiness probe (GET /readyz on port 8080)". */
@@ -40,6 +42,18 @@ export function killingProbe(container: Container, run: Termination, events: Eve
     const suspect = probe && (failures >= failureThreshold || killsBy(name).length > 0);
     return suspect && lasted >= initialDelaySeconds + (failureThreshold - 1) * periodSeconds;
   });
+}
+
+/** The probe whose patience ran out just as the run was stopped: a guess, for when no event has come. */
+export function suspectedProbe(container: Container, run: Termination, graceSeconds: number): ProbeName | undefined {
+  const lasted = (timeOf(run.finishedAt) - timeOf(run.startedAt)) / 1000 - (run.exitCode === 137 ? graceSeconds : 0);
+  // Liveness begins only once the startup probe has passed.
+  const name = container.startupProbe ? 'startup' : 'liveness';
+  const probe = container[`${name}Probe`];
+  if (!probe || !wasStopped(run)) return undefined;
+  const { initialDelaySeconds = 0, periodSeconds = 10, failureThreshold = 3 } = probe;
+  const over = lasted - initialDelaySeconds - (failureThreshold - 1) * periodSeconds;
+  return over >= -1 && over <= periodSeconds + LAG_SECONDS ? name : undefined;
 }
 
 /** Whether the run ended as a process does on SIGTERM or SIGKILL. */
