@@ -10,6 +10,7 @@ import { restoredBy, type Upgrade, undoUpgrade } from '../helm/undo.js';
 import { upgrade } from '../helm/upgrade.js';
 import { toYaml } from '../manifests/print.js';
 import { packageAt } from '../manifests/sources/find-files.js';
+import { type KubeObject, keyOf, type ObjectRef, refOf } from '../objects/object.js';
 import { accessFailure, deniedOf } from '../release/access.js';
 import type { Context, ReadContext } from '../release/context.js';
 import { firstChecksumRule } from '../release/first-checksum.js';
@@ -55,14 +56,20 @@ export const delivery: Delivery = {
   },
 };
 
-/** `helm uninstall`, so that the chart's delete hooks run. Does nothing where there is no such release. */
-export async function uninstall(context: Context): Promise<void> {
-  const last = (await readHistory(await context.cluster(), await releaseOf(context), context)).at(-1);
+/** `helm uninstall`, so that the chart's delete hooks run, sparing `left`. Does nothing where there is no such release. */
+export async function uninstall(left: readonly ObjectRef[], context: Context): Promise<void> {
+  const release = await releaseOf(context);
+  const last = (await readHistory(await context.cluster(), release, context)).at(-1);
   if (!last) return;
+  const spared = new Set(left.map(keyOf));
   // Others may use a Namespace or a CRD, so whether one goes is not left to Helm.
+  const stays = (object: KubeObject) =>
+    isShared(object) ||
+    spared.has(keyOf(object)) ||
+    spared.has(keyOf({ namespace: release.namespace, ...refOf(object) }));
   const objects = objectsOf(last);
-  const manifest = toYaml(objects.filter((object) => !isShared(object)));
-  if (objects.some(isShared)) await rewrite(await context.cluster(), last, { ...last.stored(), manifest }, context);
+  const manifest = toYaml(objects.filter((object) => !stays(object)));
+  if (objects.some(stays)) await rewrite(await context.cluster(), last, { ...last.stored(), manifest }, context);
   await operate({ args: ['uninstall'], hooks: hookObjectsOf(last), spared: [] }, context);
 }
 

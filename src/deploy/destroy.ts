@@ -78,7 +78,7 @@ async function destroyWith(clients: Clients, dryRun: boolean, voice: Voice): Pro
   return { outcome: record || deleted.length > 0 ? 'destroyed' : 'unchanged', where, deleted, left };
 }
 
-async function remove({ objects, namespaces }: Teardown, custody: Custody, context: Context): Promise<void> {
+async function remove({ objects, namespaces, left }: Teardown, custody: Custody, context: Context): Promise<void> {
   const { cluster, release, record } = custody;
   const { delivery, deadlineMs } = context.project.environment;
   const start = Date.now();
@@ -91,7 +91,7 @@ async function remove({ objects, namespaces }: Teardown, custody: Custody, conte
   if (record.inventory.some(({ ran }) => ran))
     await custody.writeInventory(record.inventory.map(({ ran: _ran, ...item }) => item));
 
-  if (delivery === 'helm') await (await import('../delivery/helm.js')).uninstall(context);
+  if (delivery === 'helm') await (await import('../delivery/helm.js')).uninstall(left, context);
   for (const phase of inPhases(objects).reverse()) {
     // What has a finalizer goes first: the operator that lifts it may be in the same phase.
     const held = phase.filter(({ metadata }) => metadata.finalizers?.length);

@@ -188,10 +188,11 @@ withCluster('delivery: helm', () =>
       expect([await shop.level(), await shop.revisions()]).toEqual(['one', ['superseded', 'failed', 'deployed']]);
     });
 
-    test('ship destroy uninstalls the release, but leaves its CRD and a namespace that it did not make', async () => {
+    test('ship destroy uninstalls the release, but leaves its CRD, what is marked to stay, and a namespace that it did not make', async () => {
       const group = '{{ .Release.Namespace }}.example.com';
       const shop = await app({
         home: 'apiVersion: v1\nkind: Namespace\nmetadata: {name: {{ .Release.Namespace }}}\n',
+        kept: 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: kept, annotations: {argocd.argoproj.io/sync-options: Prune=false}}\n',
         definition: `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: "gadgets.${group}"}
@@ -204,7 +205,11 @@ spec:
       });
       expect(await shipJson(shop)).toMatchObject({ outcome: 'deployed' });
       const { exitCode, left } = await shipJson(shop, 'destroy', '--yes');
-      expect([exitCode, left.map(({ kind }) => kind)]).toEqual([0, ['CustomResourceDefinition', 'Namespace']]);
+      expect([exitCode, left.map(({ kind }) => kind).sort()]).toEqual([
+        0,
+        ['ConfigMap', 'CustomResourceDefinition', 'Namespace'],
+      ]);
+      expect((await shop.get('configmap/kept')).metadata.name).toBe('kept');
       expect([await shop.revisions(), await shop.names('deployments')]).toEqual([[], []]);
       expect((await shop.get(`namespace/${shop.namespace}`)).status.phase).toBe('Active');
       expect((await shop.get(`crd/gadgets.${shop.namespace}.example.com`)).metadata.deletionTimestamp).toBeUndefined();

@@ -115,6 +115,7 @@ describe('a harmless hiccup', () => {
     ['a deleted pod that crashed', deployment([[crashed(3), STOPPING], READY], { spec: { replicas: 1 } }), {}],
     ['a late Secret', withEvents(one(READY), MOUNT), {}],
     ['old restarts', one({ ...READY, restartCount: 40, lastState: exited(1, -9000) }, OLD), {}],
+    ['no replicas, before its controller has looked', deployment([], { spec: { replicas: 0 }, status: { observedGeneration: 0 } }), { summary: 'no pods wanted' }],
     ['no replicas', deployment([], { spec: { replicas: 0 } }), { summary: 'no pods wanted' }],
     ['a pause with nothing to replace', deployment([READY], { spec: { paused: true } }), {}],
     ['an old pod that is stopping', withOld(one(READY), crashed(9), STOPPING), { stopping: 1, warning: undefined, reached: expect.not.arrayContaining(['drained']) }],

@@ -11,8 +11,13 @@ export const deployment: Kind = {
   required: 'deployments',
   sources: [REPLICA_SETS, ...POD_SOURCES],
   assess: (object: Deployment, scene) =>
-    unrevised(object, object.status?.observedGeneration, scene) ?? overdue(object, assessSets(object, scene), scene),
+    unrevised(object, observed(object), scene) ?? overdue(object, assessSets(object, scene), scene),
 };
+
+// One that has no pods and wants none is done when stored: its controller has nothing to prove.
+function observed({ metadata, spec, status }: Deployment): number | undefined {
+  return spec?.replicas === 0 && !status?.replicas ? metadata?.generation : status?.observedGeneration;
+}
 
 /** By template, as the controller finds it. The revision annotation lags while a Recreate stops the old pods. */
 export function currentSet(object: Deployment, live: View): ReplicaSet | undefined {
