@@ -1,6 +1,5 @@
 import { ShipError } from '../failure/error.js';
 import type { ManifestBranchReader, PastCommit } from '../git/repositories.js';
-import { type Image, splitReference } from '../image/image.js';
 import { sameContent } from '../manifests/diff.js';
 import { bumpInput } from '../manifests/input.js';
 import type { Manifest } from '../manifests/manifest.js';
@@ -22,10 +21,6 @@ export async function branchOf({ branch }: ReadContext): Promise<ManifestBranchR
 export async function releasesOf(context: ReadContext): Promise<PastCommit[]> {
   const { release, name: environment } = context.project.environment;
   return (await branchOf(context)).history({ release, environment }, REMEMBERED, context);
-}
-
-export function imagesOf({ images }: PastCommit): Image[] {
-  return Object.entries(images).map(([name, reference]) => ({ name, ...splitReference(reference) }));
 }
 
 /** The environment's objects as the files of a commit have them, or without one, those of the branch's tip. */

@@ -1,5 +1,6 @@
 import { type Failure, failureOf, ShipError } from '../failure/error.js';
 import type { CommitSummary, PastCommit } from '../git/repositories.js';
+import { imagesOf } from '../image/image.js';
 import type { Manifest } from '../manifests/manifest.js';
 import { keyOf, nameOf } from '../objects/object.js';
 import type { Context, ReadContext } from '../release/context.js';
@@ -12,7 +13,7 @@ import type { Application } from './application.js';
 import { awaitArrival } from './arrival.js';
 import { laterRelease } from './overtaken.js';
 import { expectedOf } from './placed.js';
-import { branchOf, changesBetween, imagesOf, releasesOf, renderAt, renderPast } from './renders.js';
+import { branchOf, changesBetween, releasesOf, renderAt, renderPast } from './renders.js';
 
 /** `sha` is the commit that was waited for. `isOwn`: this run made it, and so reverts it. */
 export type Handed = { sha: string; isOwn: boolean };

@@ -1,5 +1,5 @@
 import type { Cluster } from '../cluster/cluster.js';
-import { hasStatus } from '../cluster/cluster.js';
+import { ignoreForbidden } from '../cluster/cluster.js';
 import { readOnly } from '../cluster/read-only.js';
 import type { Project } from '../config/project.js';
 import { deliveryOf } from '../delivery/choose.js';
@@ -67,10 +67,9 @@ export class Clients {
     if (!(await deliveryOf(this.setting.project.environment)).direct) return { record: empty };
     const [cluster, release] = await Promise.all([this.#cluster(), this.release()]);
     // A preview may have no right to read these. Preflight says so.
-    const unless403 = (error: unknown) => (hasStatus(error, 403) ? undefined : Promise.reject(error));
     const [record = empty, lease] = await Promise.all([
-      readRecord(cluster, release, {}).catch(unless403),
-      cluster.get(leaseOf(release)).catch(unless403),
+      readRecord(cluster, release, {}).catch(ignoreForbidden),
+      cluster.get(leaseOf(release)).catch(ignoreForbidden),
     ]);
     return { record, newestSource: newestSource(lease), heldBy: heldBy(lease, cluster.now()) };
   });

@@ -14,6 +14,11 @@ export function splitReference(reference: string): Omit<Image, 'name'> {
   return { repository: named.slice(0, colon), tag: named.slice(colon + 1), digest };
 }
 
+/** The images that a commit's trailers name. */
+export function imagesOf({ images }: { images: Record<string, string> }): Image[] {
+  return Object.entries(images).map(([name, reference]) => ({ name, ...splitReference(reference) }));
+}
+
 /** With what Docker implies spelled out: `redis` is `docker.io/library/redis`. */
 export function fullRepository(repository: string): string {
   const [first = '', ...rest] = repository.split('/');

@@ -1,9 +1,9 @@
 import { hasStatus } from '../cluster/cluster.js';
 import type { ImageConfig } from '../config/project.js';
-import { branchOf, imagesOf, releasesOf, renderAt } from '../controllers/renders.js';
+import { branchOf, releasesOf, renderAt } from '../controllers/renders.js';
 import { deliveryOf } from '../delivery/choose.js';
 import { ShipError } from '../failure/error.js';
-import { type Image, referenceOf, splitReference } from '../image/image.js';
+import { type Image, imagesOf, referenceOf, splitReference } from '../image/image.js';
 import { findImages } from '../manifests/images.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { ReadContext } from '../release/context.js';

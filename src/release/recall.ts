@@ -1,6 +1,6 @@
 import { ShipError, UsageError } from '../failure/error.js';
 import type { ManifestBranchReader, ReleaseName } from '../git/repositories.js';
-import { type Image, splitReference } from '../image/image.js';
+import { type Image, imagesOf } from '../image/image.js';
 import { concealSecret, isSecret } from '../manifests/secrets.js';
 import type { KubeObject } from '../objects/object.js';
 import { Halt } from '../pipeline/task.js';
@@ -83,6 +83,6 @@ export async function recallFromGit(to: number | undefined, context: ReadContext
     history.filter(({ reverted }) => !reverted),
     to,
   );
-  const images = Object.entries(target.images).map(([name, reference]) => ({ name, ...splitReference(reference) }));
+  const images = imagesOf(target);
   return { number: target.number, commit: target.source, images };
 }

@@ -1,6 +1,6 @@
 import { deliveryOf } from '../delivery/choose.js';
 import type { Clients } from '../deploy/clients.js';
-import { type Image, splitReference } from '../image/image.js';
+import { imagesOf } from '../image/image.js';
 import type { ReadContext } from '../release/context.js';
 import { heldBy, leaseOf } from '../release/lock.js';
 import { numberedHistory } from '../release/recall.js';
@@ -60,7 +60,7 @@ async function fromGit(context: ReadContext): Promise<Entry[]> {
     source: commit.source,
     commit: commit.sha,
     restores: commit.restores || undefined,
-    images: Object.entries(commit.images).map(([name, reference]): Image => ({ name, ...splitReference(reference) })),
+    images: imagesOf(commit),
     by: commit.author,
     startedAt: commit.time,
   }));
