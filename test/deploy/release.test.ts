@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { generateKeyPair } from '../../src/image/sign/keys.js';
 import { app, changeSource, configure, DEPLOYMENT } from '../support/app.js';
-import { changesOf, JSON_OUTPUT, shipJson, statusOf } from '../support/releases.js';
+import { changesOf, JSON_OUTPUT, readyPods, shipJson, statusOf } from '../support/releases.js';
 import { repository } from '../support/repository.js';
 import {
   corpus,
@@ -19,12 +19,6 @@ import {
 } from '../support/sandbox.js';
 import { ship } from '../support/ship.js';
 
-const readyPods = async ({ namespace }) =>
-  (await kubectlGet('pods', '--namespace', namespace)).items
-    .filter(({ metadata, status }) => !metadata.deletionTimestamp && status.containerStatuses?.[0].ready)
-    .map(({ metadata }) => metadata.uid)
-    .sort();
-
 function filesUnder(dir) {
   const files = readdirSync(dir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
   const paths = files.map((entry) => join(entry.parentPath, entry.name));
@@ -34,6 +28,9 @@ function filesUnder(dir) {
 withCluster('a release', () => {
   it.concurrent('that is broken only in its ConfigMap is undone whole, and is not tried again unasked', async () => {
     const service = await app({ environment: { soak: 0 } });
+    // A lone new pod is in its back-off during the undo. A second could restart on the restored ConfigMap.
+    await service.replace(DEPLOYMENT, /maxSurge: .*/, 'maxSurge: 1');
+    await service.publish('Replace one pod at a time');
     expect(await shipJson(service)).toMatchObject({ exitCode: 0, outcome: 'deployed', release: 1 });
     const pods = await readyPods(service);
     const good = await service.read(DEPLOYMENT);

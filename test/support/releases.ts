@@ -15,6 +15,13 @@ export const statusOf = ({ steps }, name) => steps.find((step) => step.name === 
 export const changesOf = ({ changes }) => changes.map(({ action, kind, name }) => `${action} ${kind}/${name}`).sort();
 export const yamlOf = (objects) => objects.map((object) => stringify(object, { version: '1.1' })).join('---\n');
 
+/** Their uids. */
+export const readyPods = async ({ namespace }) =>
+  (await kubectlGet('pods', '--namespace', namespace)).items
+    .filter(({ metadata, status }) => !metadata.deletionTimestamp && status.containerStatuses?.[0].ready)
+    .map(({ metadata }) => metadata.uid)
+    .sort();
+
 export const configMap = (name, data = { key: 'value' }) => ({
   apiVersion: 'v1',
   kind: 'ConfigMap',
