@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { NAME_PATTERN, NAME_REMEDY } from '../objects/names.js';
 import { parseDuration } from '../text/quantities.js';
 
 export type Format = 'text' | 'json' | 'markdown' | 'sarif';
@@ -30,8 +31,7 @@ function duration(text: string): number {
 }
 
 function namespace(text: string): string {
-  if (!/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(text))
-    throw new InvalidArgumentError('Use up to 63 lower-case letters, digits and hyphens.');
+  if (!NAME_PATTERN.test(text)) throw new InvalidArgumentError(NAME_REMEDY);
   return text;
 }
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { NAME_PATTERN, NAME_REMEDY } from '../objects/names.js';
 import { chooseFrom } from '../text/nearest.js';
 import { parseDuration } from '../text/quantities.js';
 
@@ -54,6 +55,4 @@ export function oneOrMore<Item extends z.ZodType>(item: Item) {
   return z.union([z.array(item), item.transform((one) => [one])]);
 }
 
-export const NAME_PATTERN = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
-export const NAME_REMEDY = 'Use up to 63 lower-case letters, digits and hyphens, with no hyphen at either end.';
 export const dnsName = text.pipe(z.string().regex(NAME_PATTERN, NAME_REMEDY));

@@ -1,10 +1,10 @@
 import { ShipError } from '../failure/error.js';
 import { type KubeObject, nameOf, refOf } from '../objects/object.js';
 import { once } from '../process/once.js';
-import { hasCondition } from '../release/compare.js';
 import type { Context } from '../release/context.js';
 import { releaseOf } from '../release/survey.js';
 import { type FollowOptions, follow } from '../rollout/follow.js';
+import { holds } from '../rollout/shapes.js';
 import { subjectOf } from '../rollout/subject.js';
 import type { Subject } from '../rollout/verdict.js';
 import { hookObjectsOf, readHistory } from './history.js';
@@ -93,7 +93,7 @@ export async function judgingHooks(
     await Promise.race([Promise.all(verdicts), new Promise((resolve) => setTimeout(resolve, VERDICT_MS).unref())]);
     // One that could not start must not start later, behind the undo.
     const live = culprit && (await cluster.get(refOf(culprit), context));
-    if (live?.kind === 'Job' && !['Failed', 'FailureTarget'].some((type) => hasCondition(live, type)))
+    if (live?.kind === 'Job' && !['Failed', 'FailureTarget'].some((type) => holds(live, type)))
       await cluster.delete(refOf(live), context);
     throw failed.signal.aborted ? failed.signal.reason : error;
   } finally {

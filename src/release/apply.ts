@@ -6,10 +6,10 @@ import { pause } from '../net/retry.js';
 import { type KubeObject, nameOf, refOf, typeOf } from '../objects/object.js';
 import type { Voice } from '../pipeline/task.js';
 import type { Call } from '../process/call.js';
+import { holds } from '../rollout/shapes.js';
 import { subjectOf } from '../rollout/subject.js';
 import type { Subject } from '../rollout/verdict.js';
 import type { Change } from './change.js';
-import { hasCondition } from './compare.js';
 import { CRD } from './marks.js';
 import { inPhases } from './phases.js';
 import { patienceMs } from './prerequisites.js';
@@ -68,7 +68,7 @@ export async function applyOne(
     await until(cluster, ref, 'deleted', (live) => !live, call);
 
   const stored = await cluster.apply(object, call);
-  const isEstablished = (live?: KubeObject) => hasCondition(live, 'Established');
+  const isEstablished = (live?: KubeObject) => holds(live, 'Established');
   if (typeOf(object) === CRD && !isEstablished(stored)) await until(cluster, ref, 'established', isEstablished, call);
   return stored;
 }

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ApiError, ClusterReader } from '../cluster/cluster.js';
 import { sameContent } from '../manifests/diff.js';
-import { type KubeObject, refOf, typeOf, valueAt } from '../objects/object.js';
+import { type KubeObject, refOf, typeOf } from '../objects/object.js';
 import { podTemplateOf } from '../objects/pods.js';
 import type { Call } from '../process/call.js';
+import { holds } from '../rollout/shapes.js';
 import type { Change } from './change.js';
 import { standsAsApplied } from './drift.js';
 import { type Attempt, attempt, foresee } from './foresee.js';
@@ -28,11 +29,6 @@ export type Compared = { change?: Change; refusal?: ApiError };
 
 export const isJob = (subject: { apiVersion: string; kind: string }) => typeOf(subject) === 'Job.batch';
 
-export function hasCondition(object: KubeObject | undefined, type: string): boolean {
-  const conditions = valueAt(object, ['status', 'conditions']);
-  return Array.isArray(conditions) && conditions.some((one) => one?.type === type && one.status === 'True');
-}
-
 /** What applying one object would do, by the server's own dry run where the answer is not already certain. */
 export async function compare(comparing: Comparing, cluster: ClusterReader, call: Call): Promise<Compared> {
   const { wanted, live, autoscaled, unchecked } = comparing;
@@ -49,7 +45,7 @@ export async function compare(comparing: Comparing, cluster: ClusterReader, call
     change: { ...change, action: 'update', first: ['delete'], before: shown(live), after: shown(after) },
     refusal: (await tryNew({ ...wanted, metadata: { ...wanted.metadata, name: `ship-${hashOf(wanted)}` } })).refusal,
   });
-  if (isJob(live) && (hasCondition(live, 'Failed') || live.metadata.deletionTimestamp))
+  if (isJob(live) && (holds(live, 'Failed') || live.metadata.deletionTimestamp))
     return replaced((await foresee({ wanted, live }, undefined, call)).after);
   if (standsAsApplied(wanted, live)) return {};
 

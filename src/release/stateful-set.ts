@@ -1,7 +1,7 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { type KubeObject, refOf, valueAt } from '../objects/object.js';
 import type { Call } from '../process/call.js';
-import { hasCondition } from './compare.js';
+import { holds } from '../rollout/shapes.js';
 import { until } from './until.js';
 
 /** With its template put back, a StatefulSet still waits for its broken pod to become ready. Deleting that pod frees it. */
@@ -17,7 +17,7 @@ export async function freeStatefulSet(cluster: Cluster, restored: KubeObject, { 
     { signal },
   );
   const broken = pods.filter(
-    (pod) => pod.metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid) && !hasCondition(pod, 'Ready'),
+    (pod) => pod.metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid) && !holds(pod, 'Ready'),
   );
   await Promise.all(broken.map((pod) => cluster.delete(refOf(pod), { signal, uid: pod.metadata.uid })));
 }

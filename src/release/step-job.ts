@@ -4,9 +4,10 @@ import { render } from '../manifests/render.js';
 import { type KubeObject, keyOf, refOf } from '../objects/object.js';
 import { containersOf, podTemplateOf } from '../objects/pods.js';
 import { follow } from '../rollout/follow.js';
+import { holds } from '../rollout/shapes.js';
 import { subjectOf } from '../rollout/subject.js';
 import { applyOne } from './apply.js';
-import { hasCondition, isJob } from './compare.js';
+import { isJob } from './compare.js';
 import type { Context, ReadContext } from './context.js';
 import { hashOf, marked } from './marks.js';
 import { releaseOf } from './survey.js';
@@ -47,7 +48,7 @@ export async function readStepJob(file: string, images: readonly Image[], contex
 /** Whether this very Job has completed before, as the cluster or the record shows. */
 export async function findJobRun(job: KubeObject, context: ReadContext): Promise<boolean> {
   const live = await (await context.cluster()).get(refOf(job), context);
-  if (live) return hashOf(live) === hashOf(job) && hasCondition(live, 'Complete');
+  if (live) return hashOf(live) === hashOf(job) && holds(live, 'Complete');
   return (await context.past()).record.inventory.some((item) => keyOf(item) === keyOf(job) && item.ran === hashOf(job));
 }
 
@@ -74,13 +75,13 @@ export async function runJob(
   const options = { deadlineMs, restarts, health, signal, progress, warn };
   const live = await cluster.get(ref, { signal });
   // A killed run may have left it half way, and cutting a migration short does more harm than waiting.
-  const underWay = live && hashOf(live) === hashOf(job) && !hasCondition(live, 'Failed');
+  const underWay = live && hashOf(live) === hashOf(job) && !holds(live, 'Failed');
   const stored = underWay ? live : await applyOne(cluster, job, live ? ['delete'] : [], { signal });
   try {
     await follow(cluster, [subjectOf(stored, true)], options);
   } catch (error) {
     const call = { signal: AbortSignal.timeout(2000) };
-    if (stoppable && !hasCondition(await cluster.get(ref, call).catch(() => undefined), 'Failed'))
+    if (stoppable && !holds(await cluster.get(ref, call).catch(() => undefined), 'Failed'))
       await cluster.delete(ref, call).catch(() => {});
     throw error;
   }
