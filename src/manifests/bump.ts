@@ -4,6 +4,7 @@ import type { Installation } from '../helm/installation.js';
 import { hooksOf } from '../helm/output.js';
 import { groupBy } from '../objects/group.js';
 import { type KubeObject, nameOf, valueAt } from '../objects/object.js';
+import { once } from '../process/once.js';
 import { someOf } from '../text/quantities.js';
 import { type Consumer, checksumOf, findConsumers } from './checksum.js';
 import { imageSettings } from './image-settings.js';
@@ -61,14 +62,14 @@ export async function bump(input: BumpInput): Promise<Bump> {
     merged(await Promise.all(which.map(async (source) => (await view(source)) ?? objectsOf(source, bumped))));
 
   const checksums = checksumSettings(consumers, await seenAs(holders, (source) => source.sealed?.steady()));
-  const inFiles = input.toGit
-    ? checksumSettings(consumers, await seenAs(await heldByGit(holders, input), (source) => source.asInGit?.()))
-    : checksums;
+  const inFiles = once(async () =>
+    checksumSettings(consumers, await seenAs(await heldByGit(holders, input), (source) => source.asInGit?.())),
+  );
   const editsOf = async () =>
-    distinct((await writeAll(sources, [...images, ...inFiles])).flatMap(({ edits }) => edits));
+    distinct((await writeAll(sources, [...images, ...(await inFiles())])).flatMap(({ edits }) => edits));
 
   // A controller renders from Git, and so sees no other checksum than the one there.
-  const forSealed = bySource(input.delivery === 'helm' ? checksums : inFiles);
+  const forSealed = bySource(input.toGit && input.delivery !== 'helm' ? await inFiles() : checksums);
   const [edits, sealed] = await Promise.all([
     input.toGit ? editsOf() : [],
     Promise.all(sources.flatMap((source) => source.sealed?.render(forSealed.get(source) ?? []) ?? [])),

@@ -28,6 +28,9 @@ const CONFIGURATION: Record<string, { as: string; content: Path[]; name?: Path }
 
 export const CHECKSUM = 'checksum/config';
 
+/** Ship's own, or one that a chart makes. */
+export const isChecksum = (annotation: string) => annotation.startsWith('checksum/');
+
 /** A workload that uses some of the release's configuration. `path` leads to its checksum. */
 export type Consumer = { manifest: Manifest; path: Path; uses: Manifest[] };
 

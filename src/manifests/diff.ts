@@ -5,7 +5,7 @@ import { isRecord, type KubeObject, nameOf } from '../objects/object.js';
 import { SERVER_ANNOTATIONS, SERVER_FIELDS } from '../objects/server-set.js';
 import { redact } from '../text/secrets.js';
 import { writeYaml } from '../yaml/write.js';
-import { maskObject, maskText } from './mask.js';
+import { maskChecksums, maskObject, maskText } from './mask.js';
 import { linesOf, type Side, unified } from './unified.js';
 
 const ABSENT: Side = { name: '/dev/null', lines: [] };
@@ -28,7 +28,8 @@ export function diffObjects(before: KubeObject | undefined, after: KubeObject | 
   if (sameContent(before, after)) return '';
   const side = (object: KubeObject | undefined, other: KubeObject | undefined, when: string): Side => {
     if (!object) return ABSENT;
-    const yaml = writeYaml(maskObject(contentOf(object), other, when), { sortKeys: true });
+    const masked = maskChecksums(maskObject(contentOf(object), other, when), other, when);
+    const yaml = writeYaml(masked, { sortKeys: true });
     return { name: `${nameOf(object)} (${when})`, lines: linesOf(yaml) };
   };
   return redact(unified(side(before, after, 'before'), side(after, before, 'after')));

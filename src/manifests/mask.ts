@@ -1,8 +1,11 @@
 import { UsageError } from '../failure/error.js';
-import { isRecord, type KubeObject, valueAt } from '../objects/object.js';
+import { isRecord, type KubeObject, type Path, valueAt } from '../objects/object.js';
+import { podTemplatePath } from '../objects/pods.js';
 import { MASK } from '../text/secrets.js';
 import { type Document, readDocuments } from '../yaml/read.js';
 import { Tree } from '../yaml/tree.js';
+import { withValue } from '../yaml/with-value.js';
+import { isChecksum, referencesOf } from './checksum.js';
 import { itemsOf } from './objects.js';
 import { isSecret } from './secrets.js';
 
@@ -29,19 +32,33 @@ export function maskText(text: string, file: string): string {
 /** A Secret without its values. Those that `other` has differently are marked with `side`, so that a diff names them. */
 export function maskObject(object: KubeObject, other: KubeObject | undefined, side: string): KubeObject {
   if (!isSecret(object)) return object;
-  const masked = (path: string[], hidden: (value: unknown) => boolean = () => true) => {
-    const mask = (value: unknown, at: string[]) => {
-      if (!hidden(value)) return value;
+  const masked = masker(object, other, side);
+  // Other tools too keep a copy of the whole object in an annotation.
+  const annotations = masked(['metadata', 'annotations'], (value) => /"(data|stringData)"/.test(String(value)));
+  const metadata = { ...object.metadata, annotations } as KubeObject['metadata'];
+  return { ...object, metadata, data: masked(['data']), stringData: masked(['stringData']) };
+}
+
+/** The same for the checksums of a workload that uses a Secret: a weak password can be guessed from its hash. */
+export function maskChecksums(object: KubeObject, other: KubeObject | undefined, side: string): KubeObject {
+  const template = podTemplatePath(object);
+  const usesSecret = (one?: KubeObject) => one && referencesOf(one).some((name) => name.startsWith('Secret/'));
+  if (!template || !(usesSecret(object) || usesSecret(other))) return object;
+  const path = [...template, 'metadata', 'annotations'];
+  const annotations = masker(object, other, side)(path, (_value, key) => isChecksum(key));
+  return annotations === undefined ? object : withValue(object, path, annotations);
+}
+
+function masker(object: KubeObject, other: KubeObject | undefined, side: string) {
+  return (path: Path, hidden: (value: unknown, key: string) => boolean = () => true) => {
+    const mask = (value: unknown, at: Path) => {
+      if (!hidden(value, String(at.at(-1)))) return value;
       return (valueAt(other, at) ?? value) === value ? MASK : `${MASK} (${side})`;
     };
     const map = valueAt(object, path);
     if (!isRecord(map)) return map === undefined ? undefined : mask(map, path);
     return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, mask(value, [...path, key])]));
   };
-  // Other tools too keep a copy of the whole object in an annotation.
-  const annotations = masked(['metadata', 'annotations'], (value) => /"(data|stringData)"/.test(String(value)));
-  const metadata = { ...object.metadata, annotations } as KubeObject['metadata'];
-  return { ...object, metadata, data: masked(['data']), stringData: masked(['stringData']) };
 }
 
 function maskDocument(source: string, value: unknown): string {

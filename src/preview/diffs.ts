@@ -1,3 +1,4 @@
+import { isChecksum } from '../manifests/checksum.js';
 import { diffObjects, sameContent } from '../manifests/diff.js';
 import { isRecord, type KubeObject, keyOf, type ObjectRef, refOf, valueAt } from '../objects/object.js';
 import { podTemplatePath } from '../objects/pods.js';
@@ -62,8 +63,6 @@ export function diffOf({ action, kind, namespace, name, before, after, first, ta
     taken: taken?.length ? taken : undefined,
   };
 }
-
-export const isChecksum = (annotation: string) => annotation.startsWith('checksum/');
 
 // The list of restarts says it better, and the hash of a weak password is not for a public page.
 function withoutChecksums(object: KubeObject): KubeObject {

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { findConsumers } from '../manifests/checksum.js';
+import { findConsumers, isChecksum } from '../manifests/checksum.js';
 import type { Manifest } from '../manifests/manifest.js';
 import { isRecord, type KubeObject, nameOf, valueAt } from '../objects/object.js';
 import { containersOf, type PodTemplate, podTemplateOf } from '../objects/pods.js';
 import type { Change } from '../release/change.js';
-import { isChecksum, keyIn } from './diffs.js';
+import { keyIn } from './diffs.js';
 import type { Restart } from './preview.js';
 
 /** The workloads whose running pods are replaced, and what in their templates brings that about. */

@@ -163,8 +163,9 @@ describe('the checksum', () => {
       release({}, { dir, toGit: true, sources: [{ source: 'path', path: '.' }, printing(secret('w'))] }),
     );
     const ignored = await bump(release({}, { dir: write(dir, { 's.yaml': secret('w') }), toGit: true }));
-    for (const result of [printed, ignored]) {
-      expect(result.edits[0].after).toContain(await checksum(workload(usesBoth), config('v')));
+    const onlyShown = await bump(release({}, { dir }));
+    for (const result of [printed, ignored, onlyShown]) {
+      expect((await result.shownEdits())[0].after).toContain(await checksum(workload(usesBoth), config('v')));
       expect(checksums(result)).toEqual([await checksum(workload(usesBoth), config('v'), secret('w'))]);
     }
   });

@@ -94,4 +94,20 @@ describe('objects', () => {
     expect(all).toContain('-  same:');
     expect(all).not.toMatch(/pw\d/);
   });
+
+  test.each([
+    ['secretRef', 'secretRef', false],
+    ['secretRef', 'configMapRef', false],
+    ['configMapRef', 'secretRef', false],
+    ['configMapRef', 'configMapRef', true],
+  ])('checksums from a %s to a %s are shown: %s', (from, to, shown) => {
+    const workload = (reference, hash) => {
+      const metadata = { annotations: { 'checksum/config': hash, 'checksum/chart': 'hash0', note: 'kept' } };
+      const spec = { containers: [{ envFrom: [{ [reference]: { name: 'a' } }] }] };
+      return make('Deployment', { spec: { template: { metadata, spec } } });
+    };
+    const text = diffObjects(workload(from, 'hash1'), workload(to, 'hash2'));
+    expect(text).toMatch(/^- +checksum\/config.*\n\+ +checksum\/config.*\n +note: kept/m);
+    expect(text.match(/hash\d/g)).toEqual(shown ? ['hash0', 'hash1', 'hash2'] : null);
+  });
 });
