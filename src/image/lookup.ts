@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { ImageConfig, Project } from '../config/project.js';
 import type { SourceRepository } from '../git/repositories.js';
 import type { Call } from '../process/call.js';
@@ -33,7 +34,11 @@ export function locateImages(context: Surroundings): Promise<Located[]> {
       }
       const source = await context.source();
       const inputs = inputsOf(project, config, source.root);
-      const [{ sha, exact }, dirty] = await Promise.all([source.lastChange(inputs), source.dirtyHash(inputs)]);
+      const [{ sha, exact }, dirty, { untracked }] = await Promise.all([
+        source.lastChange(inputs),
+        source.dirtyHash(inputs),
+        source.uncommitted(inputs),
+      ]);
       if (!exact)
         context.warn(
           `The clone is too shallow to tell which commit last changed ${name}, so it is tagged with ` +
@@ -41,6 +46,12 @@ export function locateImages(context: Surroundings): Promise<Located[]> {
         );
       const tag = tagOf(config, sha, dirty);
       const found = await registries.repository(repository).find(tag, { signal });
+      const recipe = untracked.filter((path) => inputs.always.includes(resolve(source.root, path)));
+      if (found && recipe.length > 0)
+        context.warn(
+          `The tag ${tag} of ${name} exists and is reused, so it lacks any later edit to ${recipe.join(' or ')}. ` +
+            'Commit that to build again.',
+        );
       return {
         config,
         image: { name, repository, tag, digest: found?.descriptor.digest },

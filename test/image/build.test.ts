@@ -108,6 +108,16 @@ describe('the layers builder', () => {
     expect((await runTasks(repo, [build])).image.tag).toMatch(new RegExp(`^${image.tag}-dirty-[0-9a-f]{8}$`));
   });
 
+  test('warns that a tag is reused while ship.yaml is not in Git', async () => {
+    const { repo } = await layered();
+    await runTasks(repo, [build]);
+    expect((await runTasks(repo, [build])).warnings).toEqual([]);
+    await repo.git('rm', '--cached', 'ship.yaml');
+    await repo.git('commit', '--message', 'Forget ship.yaml');
+    expect((await runTasks(repo, [build])).warnings).toEqual([]);
+    expect((await runTasks(repo, [build])).warnings).toEqual([expect.stringContaining('later edit to ship.yaml')]);
+  });
+
   test('leaves a tag that another run pushed meanwhile', async () => {
     const { registry, repo } = await layered();
     const tag = (await repo.head()).slice(0, 12);
