@@ -7,6 +7,7 @@ import { follow } from '../rollout/follow.js';
 import type { Delivery } from './delivery.js';
 import { checkDirectAccess } from './direct-access.js';
 import { followOptions } from './follow-options.js';
+import { followRestored } from './follow-restored.js';
 
 /** Server-side apply. */
 export const delivery: Delivery = {
@@ -27,11 +28,11 @@ export const delivery: Delivery = {
 
     undo: (saved, context) => reverse(saved as Reversal[], context),
 
-    async followUndo(saved, context) {
+    async followUndo(saved, context, failedSince) {
       const restored = (saved as Reversal[][])
         .flat()
         .flatMap(({ hash: _hash, restore, ...ref }) => (restore ? [ref] : []));
-      return follow(await context.cluster(), restored, { ...followOptions(context), undoing: true });
+      return followRestored(restored, failedSince, context);
     },
   },
 };

@@ -41,8 +41,8 @@ export interface Handover {
   apply(release: Release, context: Context): Promise<Subject[]>;
   follow(subjects: Subject[], context: Context): Promise<Verdict[]>;
   undo(saved: Json, context: Context): Promise<void>;
-  /** Follows the undo to its own verdict. */
-  followUndo(saved: Json[], context: Context): Promise<Verdict[]>;
+  /** Follows the undo to its own verdict. `failedSince` is when the failed release began, in milliseconds. */
+  followUndo(saved: Json[], context: Context, failedSince: number): Promise<Verdict[]>;
   /** Present where a controller applies the release from Git. */
   readonly controller?: Controller;
 }

@@ -20,6 +20,7 @@ import { follow } from '../rollout/follow.js';
 import type { Delivery } from './delivery.js';
 import { checkDirectAccess } from './direct-access.js';
 import { followOptions } from './follow-options.js';
+import { followRestored } from './follow-restored.js';
 
 const LONGEST_NAME = 53;
 
@@ -49,9 +50,9 @@ export const delivery: Delivery = {
     apply: upgrade,
     follow: async (subjects, context) => follow(await context.cluster(), subjects, followOptions(context)),
     undo: (saved, context) => undoUpgrade(saved as Upgrade, context),
-    async followUndo(saved, context) {
+    async followUndo(saved, context, failedSince) {
       const restored = await Promise.all((saved as Upgrade[]).map((one) => restoredBy(one, context)));
-      return follow(await context.cluster(), restored.flat(), { ...followOptions(context), undoing: true });
+      return followRestored(restored.flat(), failedSince, context);
     },
   },
 };

@@ -13,7 +13,7 @@ export class StillStuck extends ShipError {
   }
 }
 
-type Recovering = Omit<Undoing, 'intents' | 'cause'> & {
+type Recovering = Omit<Undoing, 'intents' | 'startedAt' | 'cause'> & {
   /** `ship undo` also takes back a failed release that was left as it was. */
   requested: boolean;
 };
@@ -53,7 +53,7 @@ export async function recover(custody: Custody, recovering: Recovering): Promise
 
 async function rollBack(
   { cluster, release }: Custody,
-  { journal }: Revision,
+  { journal, startedAt }: Revision,
   failure: Failure,
   recovering: Recovering,
 ): Promise<Undone> {
@@ -68,5 +68,5 @@ async function rollBack(
     return { done: [], left: [failureOf(error)], written: false };
   }
   const cause = recovering.requested ? 'requested' : failure.reason === 'Interrupted' ? 'interrupted' : 'failed';
-  return undo({ ...recovering, intents, cause });
+  return undo({ ...recovering, intents, startedAt, cause });
 }

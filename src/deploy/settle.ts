@@ -46,7 +46,7 @@ export async function settleFailure(failure: Failure, settling: Settling): Promi
   const start = performance.now();
   const cause = failure.reason === 'Interrupted' ? 'interrupted' : 'failed';
   const [{ done, left, written }, stillInGit] = await Promise.all([
-    undo({ intents: journal.intents, pipeline, cause, clients, voice }),
+    undo({ intents: journal.intents, startedAt: journal.revision?.startedAt, pipeline, cause, clients, voice }),
     cause === 'failed' ? commitsSinceLastGood(clients) : [],
   ]);
   await record(written ? 'undone' : 'pending');

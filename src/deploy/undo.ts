@@ -14,6 +14,8 @@ export const COMMITTING = ['commit', 'find-merged'];
 
 export type Undoing = {
   intents: readonly Intent[];
+  /** Of the failed release, where it has a record. */
+  startedAt?: string;
   /** Where a user's undo is looked up: no command is ever taken from a record. */
   pipeline: readonly DeployStep[];
   cause: UndoCause;
@@ -25,7 +27,7 @@ export type Undoing = {
 export type Undone = UndoReport & { written: boolean };
 
 /** A forward deploy of the recorded state. Never throws: what it could not do is in `left`. */
-export async function undo({ intents, pipeline, cause, clients, voice }: Undoing): Promise<Undone> {
+export async function undo({ intents, startedAt, pipeline, cause, clients, voice }: Undoing): Promise<Undone> {
   const done: string[] = [];
   const left: Failure[] = [];
   const contextFor = (speaker: Voice) => clients.write(speaker, { undoCause: cause, undid: (what) => done.push(what) });
@@ -61,6 +63,7 @@ export async function undo({ intents, pipeline, cause, clients, voice }: Undoing
       const verdicts = await handover.followUndo(
         applied.map(({ saved }) => saved),
         context,
+        startedAt ? Date.parse(startedAt) : Date.now(),
       );
       if (verdicts.length > 0) done.push(`the earlier release is back: ${describeVerdicts(verdicts).summary}`);
     } catch (error) {

@@ -18,6 +18,7 @@ export type ManagedFields = {
   operation?: string;
   apiVersion?: string;
   subresource?: string;
+  time?: string;
   fieldsType?: string;
   fieldsV1?: FieldSet;
 };

@@ -80,7 +80,8 @@ withCluster('an undo', () => {
       if (write && path.endsWith('/deployments/greeter') && ++writes === 2)
         await test.expect.poll(() => readyPods(app)).not.toEqual(expect.arrayContaining(old));
     });
-    expect((await ship(app, [], { env: { KUBECONFIG: proxy.kubeconfig } })).exitCode).toBe(3);
+    const { exitCode, json } = await ship(app, JSON_OUTPUT, { env: { KUBECONFIG: proxy.kubeconfig } });
+    expect([exitCode, json.warnings]).toEqual([3, []]);
     expect(await readyPods(app)).not.toEqual(old);
     expect((await wholeRelease(app)).source).toBe(good);
   });
