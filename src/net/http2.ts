@@ -59,6 +59,7 @@ export class Http2Connection {
         { endStream: body === undefined },
       );
       let cause: unknown;
+      let answered = false;
       const failure = () => cause ?? new NetworkError(host, 'ECONNRESET');
       const stop = (reason: unknown) => {
         cause ??= reason;
@@ -75,7 +76,8 @@ export class Http2Connection {
       stream.on('close', () => {
         forget();
         this.count(-1);
-        reject(failure());
+        // Making an error takes a stack trace, which shows over thousands of requests.
+        if (!answered) reject(failure());
       });
       async function* chunks(): AsyncGenerator<Buffer> {
         try {
@@ -86,7 +88,10 @@ export class Http2Connection {
         // Node ends the body of a cancelled stream as if it were whole.
         if (stream.rstCode) throw failure();
       }
-      stream.on('response', (head) => resolve({ status: head[':status'] ?? 0, headers: head, body: chunks() }));
+      stream.on('response', (head) => {
+        answered = true;
+        resolve({ status: head[':status'] ?? 0, headers: head, body: chunks() });
+      });
       if (body !== undefined) stream.end(body);
     });
   }
