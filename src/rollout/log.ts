@@ -5,7 +5,7 @@ import { concealSecret } from '../manifests/secrets.js';
 import { nameOf } from '../objects/object.js';
 import type { Call } from '../process/call.js';
 import type { LogSource } from './assessment.js';
-import type { Pod } from './shapes.js';
+import { type Pod, statusesOf } from './shapes.js';
 
 const LINES = 20;
 const WAIT_MS = 3000;
@@ -27,20 +27,29 @@ export async function readLog(
   const timeout = AbortSignal.timeout(logWaitMs);
   const call = { signal: AbortSignal.any([signal, timeout]) };
   const read = (previous: boolean) => cluster.logs({ namespace, name, container, previous, lines: LINES }, call);
+  const readIfKept = (previous: boolean) =>
+    read(previous).then(
+      (text) => (text.startsWith('unable to retrieve container logs') ? undefined : text),
+      (error: unknown) => (hasStatus(error, 400, 404) ? undefined : Promise.reject(error)),
+    );
   try {
-    const [first] = await Promise.all([
-      read(previous).catch((error: unknown) => (hasStatus(error, 400, 404) ? undefined : Promise.reject(error))),
-      concealSecretsOf(cluster, pod, call),
-    ]);
+    const [first] = await Promise.all([readIfKept(previous), concealSecretsOf(cluster, pod, call)]);
     // The container may have restarted since its status was written, which moves its log.
-    const missed = first === undefined || first.startsWith('unable to retrieve container logs');
-    const text = (missed ? await read(!previous) : first).trimEnd();
+    const moved =
+      first !== undefined && restartsAtOnce(pod, container) ? await readIfKept(true).catch(() => undefined) : undefined;
+    const text = (moved ?? first ?? (await read(!previous))).trimEnd();
     return text ? text.split(/\r?\n/).slice(-LINES) : [];
   } catch (error) {
     const cause = timeout.aborted ? 'its node did not answer in time' : failureOf(error).message;
     if (!signal.aborted) warn(`Could not read the log of ${nameOf(pod)}: ${cause}`);
     return undefined;
   }
+}
+
+/** Only a first crash is followed by no back-off. Until the restart there is no previous log to mistake for its own. */
+function restartsAtOnce(pod: Pod, container: string): boolean {
+  const { state, lastState } = statusesOf(pod).find(({ name }) => name === container) ?? {};
+  return pod.spec?.restartPolicy !== 'Never' && Boolean(state?.terminated) && !lastState?.terminated;
 }
 
 /** A crashing program often prints its settings, and most Secrets are in no release. */

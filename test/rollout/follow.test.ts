@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { accessToFollow } from '../../src/rollout/describe.js';
 import { follow } from '../../src/rollout/follow.js';
+import { readLog } from '../../src/rollout/log.js';
 import { soak } from '../../src/rollout/soak.js';
 import { STAGES } from '../../src/rollout/verdict.js';
 import { withSimulatedNode } from '../support/sandbox.js';
@@ -66,6 +67,21 @@ withSimulatedNode('following a release', () => {
     const [undone] = await follow(cluster, await apply(workload('api')), { ...options, undoing: true });
     expect(undone.restarts).toEqual(good.restarts);
   });
+
+  test.concurrent.for([false, true])(
+    'reads the log of a first crash where the container has restarted meanwhile: %s',
+    async (restarts, { onTestFinished }) => {
+      const { cluster, options, apply, until } = await stage(onTestFinished);
+      const pod = { restartPolicy: restarts ? 'Always' : 'Never' };
+      const { spec } = workload('api', { fault: 'flaky', pod }).spec.template;
+      const [subject] = await apply({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'api' }, spec });
+      await until('v1', 'Pod', 'api', ({ status }) => status.phase === 'Failed' || status.containerStatuses?.[0].ready);
+      const status = { containerStatuses: [{ name: 'app', state: { terminated: { exitCode: 1 } }, lastState: {} }] };
+      const asSeen = { ...(await cluster.get(subject)), status };
+      const lines = await readLog(cluster, { pod: asSeen, container: 'app', previous: false }, options);
+      expect(lines).toEqual(['starting', 'fatal: cannot open the database']);
+    },
+  );
 
   test.concurrent('tells at the deadline what was waiting, and ends on a signal', async ({ onTestFinished }) => {
     const { cluster, options, apply } = await stage(onTestFinished);
