@@ -56,7 +56,7 @@ runs:
     - name: Build ship
       shell: bash
       working-directory: ${{ github.action_path }}
-      run: test -f dist/ship.js || npm ci --include=dev --no-audit --no-fund
+      run: test -f dist/ship.cjs || npm ci --include=dev --no-audit --no-fund
     - id: ship
       name: Run ship
       shell: bash
@@ -70,4 +70,4 @@ runs:
       # exec, so that the signal of a cancelled job reaches ship, which then undoes the release.
       run: |
         set -f
-        exec node "$GITHUB_ACTION_PATH/dist/ship.js" "$COMMAND" ${ENVIRONMENT:+"$ENVIRONMENT"} $ARGS
+        exec node "$GITHUB_ACTION_PATH/dist/ship.cjs" "$COMMAND" ${ENVIRONMENT:+"$ENVIRONMENT"} $ARGS

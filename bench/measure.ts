@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { execa, type Options } from 'execa';
 
-export const SHIP = [process.execPath, fileURLToPath(new URL('../dist/ship.js', import.meta.url))];
+export const SHIP = [process.execPath, fileURLToPath(new URL('../dist/ship.cjs', import.meta.url))];
 
 /** Wall-clock seconds, process start included. Rejects on any other exit code than `exit`. */
 export async function timed([file = '', ...args]: string[], options: Options = {}, exit = 0) {

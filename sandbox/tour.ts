@@ -11,7 +11,7 @@ import { missingPrograms } from './programs.js';
 import type { Repository } from './repository.js';
 import { CLUSTER_REMEDY, INSTALL_REMEDY, type SandboxFacts } from './sandbox.js';
 
-const PROGRAM = fileURLToPath(new URL('../dist/ship.js', import.meta.url));
+const PROGRAM = fileURLToPath(new URL('../dist/ship.cjs', import.meta.url));
 
 const SETTINGS = {
   simulated: 'A real control plane and registry. The node is simulated: pods are reported, but nothing runs.',

@@ -72,7 +72,16 @@ export async function bundle(outdir: string): Promise<Metafile['outputs']> {
       outdir,
       outExtension: { '.js': '.cjs' },
     }),
-    build({ ...common, entryPoints: { ship: 'src/cli/main.ts', index: 'src/index.ts' }, outdir, format: 'esm' }),
+    // Not a module, since Node would first have to start its loader for those.
+    build({
+      ...common,
+      entryPoints: ['src/cli/main.ts'],
+      outfile: join(outdir, 'ship.cjs'),
+      format: 'cjs',
+      banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
+      define: { 'import.meta.url': '__url' },
+    }),
+    build({ ...common, entryPoints: ['src/index.ts'], outdir, format: 'esm' }),
   ]);
   await writeFile(program, asAscii(await readFile(program, 'utf8')));
   await execa(process.execPath, ['-e', COMPILE, program]);

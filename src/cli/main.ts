@@ -22,4 +22,4 @@ function loadProgram(): typeof import('./program.js') {
 
 const args = process.argv.slice(2);
 if (args.length === 1 && args[0] === '--version') process.stdout.write(`${version()}\n`);
-else await loadProgram().main(args, (url) => import(url));
+else void loadProgram().main(args, (url) => import(url));

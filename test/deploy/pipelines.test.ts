@@ -63,6 +63,12 @@ withCluster('a pipeline with steps of the user’s', () => {
     expect(await shop.read('.git/notes')).toBe(notes.join('\n'));
   });
 
+  it.concurrent('does not pass for a success when a task never settles', async () => {
+    const task = 'export default { needs: [], gives: [], plan: () => new Promise(() => {}), run() {} };';
+    const shop = await withSteps([configMap('settings')], [{ name: 'task', uses: './task.mjs' }], { 'task.mjs': task });
+    expect(await ship(shop, ['--dry-run'])).toMatchObject({ exitCode: 4, stderr: expect.stringContaining('midway') });
+  });
+
   it.concurrent('does not undo past an irreversible step', async () => {
     const steps = [
       { name: 'migrate', before: 'apply', run: ['true'], irreversible: true },

@@ -10,7 +10,7 @@ import { sandbox } from './sandbox.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 
-/** The path of `ship.js`, laid out as in the package. The first test of a run that asks for it makes it. */
+/** The path of `ship.cjs`, laid out as in the package. The first test of a run that asks for it makes it. */
 export const program = once(async () => {
   const folder = programFolder(sandbox.id);
   const installed = join(folder, 'package');
@@ -26,7 +26,7 @@ export const program = once(async () => {
       if (!existsSync(installed)) throw error;
     });
   }
-  return join(installed, 'dist/ship.js');
+  return join(installed, 'dist/ship.cjs');
 });
 
 /** A folder, or a repository. */
