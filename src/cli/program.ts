@@ -60,13 +60,8 @@ export async function main(args: string[], importer: Importer): Promise<never> {
   modules.load = importer;
   // A reader that has gone away, as after `| head` or a closed terminal, must not stop a release half way.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  // Node would exit with 0 when nothing is left that could settle a promise, as a user's task may arrange.
-  process.once('beforeExit', () => {
-    process.stderr.write(
-      'ship stopped midway: a step waits for a promise that nothing will settle. Check your tasks.\n',
-    );
-    process.exit(4);
-  });
+  // Were a promise never to settle, Node would otherwise exit with 0.
+  process.exitCode = 4;
   let code = 0;
   const program = defineProgram((result) => {
     code = result;

@@ -42,13 +42,16 @@ export async function usesStep(name: string, file: string, dir: string): Promise
   };
 }
 
-// The user's code may ignore the signal, and its errors are no bug of ship's.
+// The user's code may ignore the signal or never end, and its errors are no bug of ship's.
 async function guarded<Value>(file: string, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
-  const aborted = new Promise<never>((_resolve, reject) =>
-    signal.addEventListener('abort', () => reject(signal.reason)),
-  );
+  let stall = () => {};
+  const stopped = new Promise<never>((_resolve, reject) => {
+    signal.addEventListener('abort', () => reject(signal.reason));
+    stall = () => reject(new Error('it waits for a promise that nothing is left to settle'));
+  });
+  process.once('beforeExit', stall);
   try {
-    return await Promise.race([work(), aborted]);
+    return await Promise.race([work(), stopped]);
   } catch (error) {
     if (error instanceof ShipError || signal.aborted) throw error;
     // A ShipError from the package's own export is of another copy of the class.
@@ -57,5 +60,7 @@ async function guarded<Value>(file: string, signal: AbortSignal, work: () => Pro
       { reason: 'TaskFailed', file, message: failureOf(error).message, ...failure },
       { cause: error },
     );
+  } finally {
+    process.off('beforeExit', stall);
   }
 }

@@ -63,10 +63,14 @@ withCluster('a pipeline with steps of the user’s', () => {
     expect(await shop.read('.git/notes')).toBe(notes.join('\n'));
   });
 
-  it.concurrent('does not pass for a success when a task never settles', async () => {
-    const task = 'export default { needs: [], gives: [], plan: () => new Promise(() => {}), run() {} };';
-    const shop = await withSteps([configMap('settings')], [{ name: 'task', uses: './task.mjs' }], { 'task.mjs': task });
-    expect(await ship(shop, ['--dry-run'])).toMatchObject({ exitCode: 4, stderr: expect.stringContaining('midway') });
+  it.concurrent('undoes the release when a task can never end', async () => {
+    const files = { 'task.mjs': 'export default { plan() {}, run: () => new Promise(() => {}) };' };
+    const shop = await withSteps(
+      [configMap('settings')],
+      [{ name: 'task', after: 'apply', uses: './task.mjs' }],
+      files,
+    );
+    expect(await shipJson(shop)).toMatchObject({ exitCode: 3, failure: { step: 'task', reason: 'TaskFailed' } });
   });
 
   it.concurrent('does not undo past an irreversible step', async () => {
