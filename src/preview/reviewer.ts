@@ -1,7 +1,9 @@
-import { type Capacity, capacityOf } from '../capacity/capacity.js';
+import { capacityOf } from '../capacity/capacity.js';
 import type { Selection } from '../config/load.js';
 import { deliveryOf } from '../delivery/choose.js';
+import type { Manifest } from '../manifests/manifest.js';
 import type { KubeObject } from '../objects/object.js';
+import { once } from '../process/once.js';
 import type { ReadContext } from '../release/context.js';
 import { concealCredentials } from '../rules/credentials.js';
 import { bump } from '../tasks/bump.js';
@@ -27,23 +29,39 @@ export class Reviewer {
     return this.#named;
   }
 
-  /** Renders the base branch while the cluster is being asked. */
-  async review(validating: Promise<Partial<Values>>, context: ReadContext): Promise<void> {
+  /** Renders the base branch and works out the capacity while `validate` asks the cluster. */
+  async review(manifests: Manifest[], validating: Promise<Partial<Values>>, context: ReadContext): Promise<void> {
     const { ref } = this.choice;
+    const objects = manifests.map(({ object }) => object);
+    const inCluster = once(async () => {
+      const [cluster, namespace] = await Promise.all([context.cluster(), this.#namespace(context)]);
+      return capacityOf(objects, { cluster, namespace, signal: context.signal });
+    });
+    // A failure is taken note of below, unless the cluster has been given up by then.
+    this.sight
+      .hasCluster(context)
+      .then((has) => (has ? inCluster() : undefined))
+      .catch(() => {});
     const [values, given] = await Promise.all([validating, ref ? this.#base([ref], context) : undefined]);
-    const { manifests = [], changes = [], standing = [] } = values;
+    const { changes = [], standing = [] } = values;
     const guesses = [context.project.environment.git?.branch ?? [], 'main', 'master'].flat();
     const isBlind = this.sight.noCluster !== undefined || this.sight.hidden.size > 0;
     const base = !ref && isBlind ? await this.#base(guesses, context) : given;
     const namespace = await this.#namespace(context);
-    const objects = manifests.map(({ object }) => object);
+    const capacity =
+      this.sight.noCluster === undefined
+        ? inCluster()
+        : capacityOf(objects, { before: base?.objects, namespace, signal: context.signal });
     this.evidence = {
       manifests,
       namespace,
       named: this.#named,
       surveyed: { changes, isNew: standing.length === 0 && changes.every(({ action }) => action === 'create') },
       base,
-      capacity: await this.#capacity(objects, base?.objects, namespace, context),
+      capacity: await capacity.catch((error: unknown) => {
+        this.sight.miss('Capacity', error, context);
+        return { workloads: [] };
+      }),
     };
   }
 
@@ -57,19 +75,6 @@ export class Reviewer {
     const delivery = await deliveryOf(context.project.environment);
     const placed = this.sight.noCluster === undefined ? await delivery.renderedAs?.(context) : undefined;
     return placed?.namespace ?? context.namespace();
-  }
-
-  async #capacity(
-    objects: KubeObject[],
-    base: KubeObject[] | undefined,
-    namespace: string,
-    context: ReadContext,
-  ): Promise<Capacity> {
-    const before = this.sight.noCluster === undefined ? { cluster: await context.cluster() } : { before: base };
-    return capacityOf(objects, { ...before, namespace, signal: context.signal }).catch((error: unknown) => {
-      this.sight.miss('Capacity', error, context);
-      return { workloads: [] };
-    });
   }
 
   async #base(refs: string[], context: ReadContext): Promise<Evidence['base']> {

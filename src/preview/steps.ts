@@ -75,7 +75,8 @@ const validate: Cover = (plan, reviewer) => async (inputs, context) => {
   };
   const planning = eitherWay(reviewer, context, (online) => plan(inputs, online ? context : alone));
   await reviewer.review(
-    planning.then(({ predicted }) => ({ ...inputs, ...predicted })),
+    inputs.manifests ?? [],
+    planning.then(({ predicted }) => predicted),
     context,
   );
   return planning;
