@@ -6,12 +6,13 @@ import { deliveryOf } from '../delivery/choose.js';
 import { openBranch, readOnlyBranch } from '../git/branch.js';
 import { openSource } from '../git/source.js';
 import { openRegistries } from '../image/registry/registries.js';
+import { unlessAborted } from '../net/abort.js';
 import type { Voice } from '../pipeline/task.js';
 import { once } from '../process/once.js';
 import type { Context, Past, ReadContext, RunOptions } from '../release/context.js';
 import { Custody } from '../release/custody.js';
 import { LiveObjects } from '../release/live.js';
-import { heldBy, leaseOf, newestSource } from '../release/lock.js';
+import { freeLease, heldBy, leaseOf, newestSource } from '../release/lock.js';
 import { readRecord } from '../release/record.js';
 import { disclose } from '../text/secrets.js';
 
@@ -84,9 +85,16 @@ export class Clients {
     return { namespace: await this.namespace(), name: this.setting.project.environment.release };
   }
 
+  /** Asked for early, so that taking the lock need not wait for it. What fails here fails again there. */
+  readonly freeLease = once(() =>
+    Promise.all([this.#cluster(), this.release()])
+      .then(([cluster, release]) => freeLease(cluster, release))
+      .catch(() => undefined),
+  );
+
   async takeCustody(voice: Voice): Promise<Custody> {
     this.custody = new Custody(await this.#cluster(), await this.release());
-    await this.custody.take(voice);
+    await this.custody.take(voice, await unlessAborted(this.freeLease(), voice.signal));
     return this.custody;
   }
 

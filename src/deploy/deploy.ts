@@ -83,6 +83,7 @@ class Run {
     const { project, values, dryRun, emit } = this.request;
     const { release, name } = project.environment;
     emit({ type: 'steps', title: `${release} to ${name}${dryRun ? ' (dry run)' : ''}`, names: this.#names });
+    if (this.#locks) void this.#clients.freeLease();
     const { reports, stopped } = await this.#runSteps();
     const failure =
       stopped && !(stopped.error instanceof Halt) ? { step: stopped.step, ...failureOf(stopped.error) } : undefined;

@@ -1,4 +1,5 @@
 import { type Cluster, hasStatus } from '../cluster/cluster.js';
+import type { KubeObject } from '../objects/object.js';
 import type { Voice } from '../pipeline/task.js';
 import { Lock, newestSource } from './lock.js';
 import type { ReleaseId } from './marks.js';
@@ -26,14 +27,17 @@ export class Custody {
   }
 
   /** Takes the lock, making its namespace if need be, and reads the record. */
-  async take(voice: Voice): Promise<void> {
-    const { previous, abandoned } = await this.lock.acquire(voice).catch(async (error: unknown) => {
+  async take(voice: Voice, free?: KubeObject): Promise<void> {
+    const read = () => readRecord(this.cluster, this.release, voice);
+    const early = free && read().catch(() => undefined);
+    const { previous, abandoned } = await this.lock.acquire(voice, free).catch(async (error: unknown) => {
       if (!hasStatus(error, 404)) throw error;
       await this.#makeNamespace();
       return this.lock.acquire(voice);
     });
     this.newestSource = newestSource(previous);
-    this.record = await readRecord(this.cluster, this.release, voice);
+    // Where nobody has held the lock since it was seen free, nobody has written the record either.
+    this.record = (previous === free && (await early)) || (await read());
     if (abandoned) await this.#discard(await storedParts(this.cluster, this.release).catch(() => []));
   }
 

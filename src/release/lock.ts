@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Cluster, hasStatus } from '../cluster/cluster.js';
+import { ApiError, type Cluster, type ClusterReader, hasStatus } from '../cluster/cluster.js';
 import { ShipError } from '../failure/error.js';
 import { type KubeObject, type ObjectRef, valueAt } from '../objects/object.js';
 import type { Voice } from '../pipeline/task.js';
@@ -34,6 +34,12 @@ export function heldBy(lease: KubeObject | undefined, now: number): string | und
 /** The newest commit that was found to be deployed. An unchanged run writes no record, yet must outrank older ones. */
 export const newestSource = (lease: KubeObject | undefined) => lease?.metadata.annotations?.[NEWEST];
 
+/** The lease, where its last holder gave it back. */
+export async function freeLease(cluster: ClusterReader, release: ReleaseId): Promise<KubeObject | undefined> {
+  const lease = await cluster.get(leaseOf(release));
+  return holderOf(lease) ? undefined : lease;
+}
+
 /** One run's exclusive right to change a release. */
 export class Lock {
   readonly #identity = holderIdentity();
@@ -53,9 +59,19 @@ export class Lock {
     return this.#lost.signal;
   }
 
-  /** Waits for its turn. Resolves to the lease as the last holder left it. A missing namespace answers 404. */
-  async acquire({ signal, progress }: Voice): Promise<{ previous?: KubeObject; abandoned: boolean }> {
-    let previous: KubeObject | undefined;
+  /**
+   * Waits for its turn. Resolves to the lease as the last holder left it. A missing namespace answers 404.
+   * `free` is the lease as `freeLease` saw it: while that still stands, one request takes the lock.
+   */
+  async acquire(
+    { signal, progress }: Voice,
+    free?: KubeObject,
+  ): Promise<{ previous?: KubeObject; abandoned: boolean }> {
+    let previous = free;
+    if (free)
+      await this.#write(free, this.#identity).catch(
+        (error: unknown) => error instanceof ApiError || Promise.reject(error),
+      );
     while (!this.#lease) {
       const lease = await this.cluster.get(leaseOf(this.release), { signal });
       const holder = heldBy(lease, this.cluster.now());
