@@ -1,14 +1,35 @@
 import { resolve } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Project } from '../config/project.js';
 import type { Call } from '../process/call.js';
-import { packageAt } from './sources/find-files.js';
+import { readAhead } from '../yaml/read-ahead.js';
+import { findFiles, packageAt } from './sources/find-files.js';
+import { readText } from './sources/text-file.js';
 
-/** Has kustomize run while the images are built. Whatever goes wrong here, `bump` meets again and reports. */
+// Short, since each answer from the cluster or the registry waits for the slice to end.
+const SLICE_MS = 2;
+
+/**
+ * Has kustomize run, and plain files parsed, while the run waits for its connections and images. Whatever goes wrong
+ * here, `bump` meets again and reports.
+ */
 export async function renderAhead({ dir, environment }: Project, { signal }: Call): Promise<void> {
   if (environment.git?.repository) return;
+  let until = 0;
+  async function pause(): Promise<void> {
+    if (performance.now() < until) return;
+    await nextTurn();
+    until = performance.now() + SLICE_MS;
+  }
   for (const source of environment.manifests) {
-    const top = source.source === 'path' && packageAt(resolve(dir, source.path)).kustomization;
-    if (top)
-      await (await import('./sources/kustomize.js')).buildAhead(top, { dir, signal, delivery: environment.delivery });
+    if (source.source !== 'path') continue;
+    const { kustomization, chart } = packageAt(resolve(dir, source.path));
+    if (kustomization) {
+      const { buildAhead } = await import('./sources/kustomize.js');
+      buildAhead(kustomization, { dir, signal, delivery: environment.delivery });
+    } else if (!chart) {
+      for (const found of findFiles(source.path, dir))
+        if (!(await readAhead(readText(found).text, found.file, pause))) return;
+    }
   }
 }

@@ -1,7 +1,8 @@
 import { UsageError } from '../failure/error.js';
 import { isRecord, type KubeObject, type Path, valueAt } from '../objects/object.js';
 import { disclose } from '../text/secrets.js';
-import { type Document, readDocuments } from '../yaml/read.js';
+import type { Document } from '../yaml/read.js';
+import { takeDocuments } from '../yaml/read-ahead.js';
 import { countBreaks } from '../yaml/split.js';
 import type { Manifest } from './manifest.js';
 import { concealSecret, isSecret, withoutStringData } from './secrets.js';
@@ -16,7 +17,7 @@ const MOST_OBJECTS = 20_000;
 
 /** The Kubernetes objects in a text, with lists opened. */
 export function readObjects(text: string, file: string, { keepEncrypted = false } = {}): Found[] {
-  const found = readDocuments(text, file).flatMap((document) => {
+  const found = takeDocuments(text, file).flatMap((document) => {
     if (!keepEncrypted) refuseEncrypted(document, file);
     refuseRunTogether(text, document, file);
     const own = itemsOf(document.value).map(({ value, implied, path }) => {

@@ -21,7 +21,7 @@ export const preflight: Task<Partial<Promoted>, Outputs & { refusals: Failure[] 
   async plan({ promoted }, context) {
     const { project, options, steps, signal } = context;
     const has = (...names: string[]) => names.some((name) => steps.includes(name));
-    if (has('build') && has('bump')) renderAhead(project, context).catch(() => {});
+    if (has('bump')) renderAhead(project, context).catch(() => {});
     const delivery = await deliveryOf(project.environment);
     const refusals: Failure[] = [];
     const refuse = (...found: (Failure | undefined)[]) =>
