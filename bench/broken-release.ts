@@ -1,4 +1,5 @@
-import { type KubeObject, valueAt } from '../src/objects/object.js';
+import type { KubeObject } from '../src/kubernetes/objects/object.js';
+import { valueAt } from '../src/system/data.js';
 import { prebuild } from './application.js';
 import { deployer } from './deployers.js';
 import { check, median } from './measure.js';

@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { type Files, Repository } from '../sandbox/repository.js';
 import type { SandboxFacts } from '../sandbox/sandbox.js';
-import type { Cluster } from '../src/cluster/cluster.js';
-import { type KubeObject, valueAt } from '../src/objects/object.js';
+import type { Cluster } from '../src/kubernetes/cluster.js';
+import type { KubeObject } from '../src/kubernetes/objects/object.js';
+import { valueAt } from '../src/system/data.js';
 import { check } from './measure.js';
 
 export type Setting = { facts: SandboxFacts; cluster: Cluster; rounds: number };

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ShipError } from '../src/failure/error.js';
+import { ShipError } from '../src/system/errors.js';
 
 const START_LIMIT_MS = 90_000;
 const running = new Set<Daemon>();

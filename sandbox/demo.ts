@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { UsageError } from '../src/failure/error.js';
+import { UsageError } from '../src/system/errors.js';
 import { explain } from './explain.js';
 import { enterEnvironment } from './isolation.js';
 import { openSandbox } from './sandbox.js';

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { execa } from 'execa';
-import { UsageError } from '../src/failure/error.js';
+import { UsageError } from '../src/system/errors.js';
 import { baseImageIn, hasBaseImage, seedBaseImage } from './base-image.js';
 
 export type ExistingCluster = { kubeconfig: string; context?: string; registry: string; base?: string };

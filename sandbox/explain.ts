@@ -1,4 +1,4 @@
-import { ShipError } from '../src/failure/error.js';
+import { ShipError } from '../src/system/errors.js';
 
 /** A failure as lines for a person. A bug keeps its stack. */
 export function explain(error: unknown): string {

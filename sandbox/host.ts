@@ -1,7 +1,7 @@
 // The process that owns a sandbox. It has its own session, so it outlives a parent that is killed, sees the channel
 // close, and cleans up. It also keeps the node and the registry answering while the parent is busy.
 import { rm } from 'node:fs/promises';
-import { failureOf } from '../src/failure/error.js';
+import { failureOf } from '../src/system/errors.js';
 import { baseImageIn, seedBaseImage } from './base-image.js';
 import { type ControlPlane, startControlPlane } from './control-plane.js';
 import { closeDaemons, Daemon } from './daemon.js';

@@ -1,4 +1,4 @@
-import type { Failure } from '../src/failure/error.js';
+import type { Failure } from '../src/system/errors.js';
 import type { ExistingCluster } from './existing.js';
 
 /** What the host process is started with. The one message that it takes afterwards restarts the API server. */

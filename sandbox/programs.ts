@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { execa } from 'execa';
 import which from 'which';
-import { errorCode } from '../src/failure/error.js';
+import { errorCode } from '../src/system/errors.js';
 
 /** Each program's conda-forge package. A line here is all that a new one needs: the tests then install it. */
 const PACKAGES = {

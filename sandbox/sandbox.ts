@@ -6,7 +6,7 @@ import { createRequire } from 'node:module';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { ShipError } from '../src/failure/error.js';
+import { ShipError } from '../src/system/errors.js';
 import { existingCluster } from './existing.js';
 import { isolatedEnvironment, type Variables } from './isolation.js';
 import type { Order, Reply, Started } from './orders.js';

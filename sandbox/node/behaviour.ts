@@ -45,7 +45,7 @@ export function behaviourOf(fault: string | undefined, restartCount: number, tas
   return { ...behaviour, ends: { ...COMPLETED, afterMs: behaviour.listensAfterMs + BRIEF_MS } };
 }
 
-/** The probe that runs out of patience before the container answers, if one does. */
+/** The probe that gives up before the container answers, if one does. */
 export function fatalProbe(container: Container, behaviour: Behaviour) {
   const kind = container.startupProbe ? 'Startup' : 'Liveness';
   const probe = container.startupProbe ?? container.livenessProbe;

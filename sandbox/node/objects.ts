@@ -1,5 +1,5 @@
 import type * as k8s from '@kubernetes/client-node';
-import type { Wire } from '../../src/objects/object.js';
+import type { Wire } from '../../src/kubernetes/objects/object.js';
 
 export type Container = Wire<k8s.V1Container> & { name: string; image: string };
 export type ContainerStatus = Wire<k8s.V1ContainerStatus>;

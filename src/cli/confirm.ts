@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import type { Project } from '../config/project.js';
-import { ShipError, UsageError } from '../failure/error.js';
 import { safe } from '../report/safe-text.js';
+import { ShipError, UsageError } from '../system/errors.js';
 import type { Flags } from './flags.js';
 
 type Terminal = {

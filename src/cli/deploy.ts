@@ -1,4 +1,4 @@
-import { loadSteps } from '../deploy/steps.js';
+import { loadSteps } from '../operations/deploy/steps.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { perform } from './perform.js';

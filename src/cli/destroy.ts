@@ -1,10 +1,10 @@
-import { checkDestroyable, destroy } from '../deploy/destroy.js';
-import { failureOf } from '../failure/error.js';
-import { voiceOf } from '../pipeline/voice.js';
+import { checkDestroyable, destroy } from '../operations/destroy/destroy.js';
+import { failedResult } from '../operations/result.js';
+import { loggerOf } from '../pipeline/events.js';
 import { colorsFor } from '../report/colors.js';
 import { destroyedDocument, destroyedMarkdown, destroyedText } from '../report/destroyed.js';
 import { jsonText } from '../report/json.js';
-import { failedResult } from '../report/result.js';
+import { failureOf } from '../system/errors.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
@@ -32,9 +32,9 @@ export async function destroyCommand(environment: string | undefined, flags: Fla
     const failure = { ...error.failure, step: STEP, remedy: 'Run ship destroy again to remove the rest.' };
     reportResult({ ...failedResult(failure, name), outcome: 'stuck' }, error, flags);
   }, 'Stopping. What is deleted stays deleted. A second signal exits at once.');
-  const voice = voiceOf(STEP, emit, signal);
-  const ended = await destroy(setting, dryRun, voice).catch((error: unknown) => ({
-    error: voice.signal.aborted ? voice.signal.reason : error,
+  const logger = loggerOf(STEP, emit, signal);
+  const ended = await destroy(setting, dryRun, logger).catch((error: unknown) => ({
+    error: logger.signal.aborted ? logger.signal.reason : error,
   }));
   const status = 'error' in ended ? 'failed' : dryRun ? 'planned' : 'done';
   const report = { name: STEP, status, ms: Math.round(performance.now() - start) } as const;

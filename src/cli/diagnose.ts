@@ -1,9 +1,9 @@
-import { connect } from '../cluster/connect.js';
-import { UsageError } from '../failure/error.js';
-import { diagnosisText } from '../report/checkups.js';
-import { type Diagnosis, diagnoseLive, diagnoseRelease } from '../status/diagnose.js';
-import { quietVoice, withSession } from '../status/session.js';
-import { parseTargets, type Target } from '../status/targets.js';
+import { connect } from '../kubernetes/client/connect.js';
+import { type Diagnosis, diagnoseLive, diagnoseRelease } from '../operations/inspect/diagnose.js';
+import { quietLogger, withSession } from '../operations/inspect/session.js';
+import { parseTargets, type Target } from '../operations/inspect/targets.js';
+import { diagnosisText } from '../report/health.js';
+import { UsageError } from '../system/errors.js';
 import { printDocument, printWarnings } from './document.js';
 import type { Flags } from './flags.js';
 import { loadSetting } from './setting.js';
@@ -26,8 +26,8 @@ export async function diagnoseCommand(words: string[], flags: Flags & { all?: bo
 
 async function byKubeconfig(targets: Target[], { kubeconfig, context, namespace }: Flags): Promise<Diagnosis> {
   const warnings: string[] = [];
-  const voice = quietVoice(warnings);
-  const cluster = await connect({ kubeconfig, context, warn: voice.warn });
+  const logger = quietLogger(warnings);
+  const cluster = await connect({ kubeconfig, context, warn: logger.warn });
   const place = { cluster, namespace: namespace ?? cluster.identity.namespace, warnings };
-  return diagnoseLive(targets, { ...voice, ...place, restarts: 2, health: [] }).finally(() => cluster.close());
+  return diagnoseLive(targets, { ...logger, ...place, restarts: 2, health: [] }).finally(() => cluster.close());
 }

@@ -1,6 +1,6 @@
-import { UsageError } from '../failure/error.js';
-import type { Outcome } from '../report/result.js';
-import type { Restarted } from '../status/restart.js';
+import type { Restarted } from '../operations/restart/restart.js';
+import type { Outcome } from '../operations/result.js';
+import { UsageError } from '../system/errors.js';
 
 /** `error` is what the failure came from. */
 export function exitCodeOf(outcome: Outcome | Restarted['outcome'], error: unknown): number {

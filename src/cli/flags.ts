@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { NAME_PATTERN, NAME_REMEDY } from '../objects/names.js';
-import { parseDuration } from '../text/quantities.js';
+import { NAME_PATTERN, NAME_REMEDY } from '../config/names.js';
+import { parseDuration } from '../system/quantities.js';
 
 export type Format = 'text' | 'json' | 'markdown' | 'sarif';
 

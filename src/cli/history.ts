@@ -1,6 +1,6 @@
+import { readHistory } from '../operations/inspect/history.js';
+import { withSession } from '../operations/inspect/session.js';
 import { historyText } from '../report/status.js';
-import { readHistory } from '../status/history.js';
-import { withSession } from '../status/session.js';
 import { printDocument, printWarnings } from './document.js';
 import type { Flags } from './flags.js';
 import { loadSetting } from './setting.js';

@@ -3,14 +3,14 @@ import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { REPOSITORY } from '../config/image-schema.js';
 import { environmentNames, loadSettings } from '../config/load.js';
-import { usage } from '../failure/usage.js';
 import { openSource } from '../git/source.js';
-import { planInit, type Wishes } from '../init/plan.js';
+import { type InitOptions, planInit } from '../operations/init/plan.js';
 import { safe } from '../report/safe-text.js';
+import { usage } from '../system/errors.js';
 import { printDocument } from './document.js';
 import type { Flags } from './flags.js';
 
-export async function initCommand(flags: Flags & Pick<Wishes, 'repository' | 'base' | 'ci'>): Promise<number> {
+export async function initCommand(flags: Flags & Pick<InitOptions, 'repository' | 'base' | 'ci'>): Promise<number> {
   const dir = await realpath(dirname(flags.config ?? 'ship.yaml'));
   const config = flags.config ? basename(flags.config) : existsSync('ship.yml') ? 'ship.yml' : 'ship.yaml';
   const settings = existsSync(join(dir, config)) ? await loadSettings(join(dir, config)) : undefined;

@@ -1,18 +1,18 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { loadSettings } from '../config/load.js';
-import { failureOf } from '../failure/error.js';
-import { failureOfFindings } from '../objects/finding.js';
+import { failureOfFindings } from '../lint/finding.js';
+import { lintFiles, releaseOf, releasesIn } from '../lint/lint-files.js';
+import { RULES } from '../lint/rules/list.js';
+import { lintSettings } from '../lint/settings.js';
+import type { Result } from '../operations/result.js';
 import { colorsFor } from '../report/colors.js';
 import { findingsMarkdown, findingsText, rulesText } from '../report/findings.js';
 import { annotations, pathFrom } from '../report/github-actions.js';
 import { jsonText } from '../report/json.js';
-import type { Result } from '../report/result.js';
 import { type SarifRun, sarifText } from '../report/sarif.js';
-import { lintFiles, releaseOf, releasesIn } from '../rules/lint-files.js';
-import { RULES } from '../rules/rules.js';
-import { lintSettings } from '../rules/settings.js';
-import { concealVariables } from '../text/secrets.js';
+import { failureOf } from '../system/errors.js';
+import { redactVariables } from '../system/redact.js';
 import type { Flags } from './flags.js';
 import { repositoryRoot } from './repository-root.js';
 import { loadSetting } from './setting.js';
@@ -55,7 +55,7 @@ export async function lintCommand(paths: string[], flags: LintFlags): Promise<nu
 }
 
 async function lint(paths: string[], flags: LintFlags) {
-  concealVariables(process.env);
+  redactVariables(process.env);
   const project =
     paths.length === 0 || flags.env !== undefined ? (await loadSetting(flags.env, flags)).project : undefined;
   const settings = project ?? (await loadSettings(flags.config));

@@ -1,10 +1,10 @@
-import { errorCode, failureOf, ShipError } from '../failure/error.js';
+import { failedResult, type Result } from '../operations/result.js';
 import { colorsFor } from '../report/colors.js';
 import { jsonText } from '../report/json.js';
 import { resultMarkdown } from '../report/markdown.js';
-import { failedResult, type Result } from '../report/result.js';
 import { safe } from '../report/safe-text.js';
 import { errorText, resultText } from '../report/text.js';
+import { errorCode, failureOf, ShipError } from '../system/errors.js';
 import { exitCodeOf } from './exit-code.js';
 import type { Flags } from './flags.js';
 import { tellActions } from './publish.js';

@@ -1,6 +1,6 @@
-import { type Deploy, deploy } from '../deploy/deploy.js';
+import { type Deploy, deploy } from '../operations/deploy/deploy.js';
+import { failedResult, type Result } from '../operations/result.js';
 import type { RunEvent } from '../pipeline/events.js';
-import { failedResult, type Result } from '../report/result.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';

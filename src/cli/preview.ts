@@ -1,7 +1,7 @@
-import { loadSteps, withSignatureCheck } from '../deploy/steps.js';
-import { Reviewer } from '../preview/reviewer.js';
-import { describeUserStep, previewSteps } from '../preview/steps.js';
-import type { Result } from '../report/result.js';
+import { loadSteps, withSignatureCheck } from '../operations/deploy/steps.js';
+import { Reviewer } from '../operations/preview/reviewer.js';
+import { describeUserStep, previewSteps } from '../operations/preview/steps.js';
+import type { Result } from '../operations/result.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { perform } from './perform.js';

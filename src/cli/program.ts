@@ -1,9 +1,8 @@
 import { Command, CommanderError } from 'commander';
-import { UsageError } from '../failure/error.js';
-import { usage } from '../failure/usage.js';
-import { type Importer, modules } from '../process/modules.js';
-import { killPrograms } from '../process/run.js';
-import { nearest } from '../text/nearest.js';
+import { UsageError, usage } from '../system/errors.js';
+import { type Importer, modules } from '../system/modules.js';
+import { nearest } from '../system/nearest.js';
+import { killPrograms } from '../system/process.js';
 import { completion } from './definitions/completion.js';
 import { examplesHelp, type Finish } from './definitions/define.js';
 import { deploy } from './definitions/deploy.js';

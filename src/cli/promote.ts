@@ -1,6 +1,6 @@
-import { Clients } from '../deploy/clients.js';
-import { type DeployStep, loadSteps, withSignatureCheck } from '../deploy/steps.js';
-import { usage } from '../failure/usage.js';
+import { Clients } from '../operations/deploy/clients.js';
+import { type DeployStep, loadSteps, withSignatureCheck } from '../operations/deploy/steps.js';
+import { usage } from '../system/errors.js';
 import { findRelease } from '../tasks/find-release.js';
 import type { AnyTask } from '../tasks/uses-step.js';
 import type { Flags } from './flags.js';
@@ -19,7 +19,7 @@ export async function promoteCommand(from: string, to: string, flags: Flags): Pr
     throw usage(`the pipeline of ${to} deploys nothing`, 'Choose one with the steps commit and apply.');
 
   const there = new Clients({ ...origin, steps: [], warn() {} });
-  const first = { task: findRelease((voice) => there.read(voice)) as unknown as AnyTask };
+  const first = { task: findRelease((logger) => there.read(logger)) as unknown as AnyTask };
   const steps = await withSignatureCheck([first, ...pipeline.filter((step) => !makesImages(step))]);
   const { result, error } = await perform({ ...setting, pipeline, steps, values: {} }, flags).finally(() =>
     there.close(),

@@ -1,12 +1,12 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Project } from '../config/project.js';
-import { failureOf } from '../failure/error.js';
-import { once } from '../process/once.js';
+import { failedResult, type Result } from '../operations/result.js';
 import { annotations, pathFrom, stepOutputs } from '../report/github-actions.js';
 import { resultMarkdown } from '../report/markdown.js';
-import { failedResult, type Result } from '../report/result.js';
 import { safe } from '../report/safe-text.js';
+import { failureOf } from '../system/errors.js';
+import { once } from '../system/once.js';
 import type { Flags } from './flags.js';
 import { repositoryRoot } from './repository-root.js';
 
@@ -30,11 +30,16 @@ export function publishing<Value>(work: Promise<Value>, project: Project, flags:
 }
 
 /** Looked up once: the base branch and the comment both need it. */
-export const pullRequest = once(async () => (await import('../forge/current.js')).currentPullRequest(process.env));
+export const pullRequest = once(async () =>
+  (await import('../git/hosting/current.js')).currentPullRequest(process.env),
+);
 
 async function comment(result: Result, { environment }: Project): Promise<void> {
   try {
-    const [found, { commentLimit, upsertComment }] = await Promise.all([pullRequest(), import('../forge/upsert.js')]);
+    const [found, { commentLimit, upsertComment }] = await Promise.all([
+      pullRequest(),
+      import('../git/hosting/upsert.js'),
+    ]);
     if (!found) return void warn('no comment was written: this is no CI job of an open pull request');
     const marker = `${environment.name}/${environment.release}`;
     const { action, url } = await upsertComment(found, marker, resultMarkdown(result, commentLimit(found, marker)));

@@ -1,22 +1,22 @@
 import type { ImageConfig } from '../config/project.js';
-import { Clients } from '../deploy/clients.js';
-import { failureOf, UsageError } from '../failure/error.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { inputsOf } from '../image/inputs.js';
 import { parseReference } from '../image/registry/address.js';
 import { tagOf } from '../image/tag.js';
+import { nameOf } from '../kubernetes/objects/object.js';
 import { bump } from '../manifests/bump.js';
 import { bumpInput } from '../manifests/input.js';
 import { toJson, toYaml, withoutSecrets } from '../manifests/print.js';
-import { canonicalJson } from '../objects/canonical.js';
-import { nameOf } from '../objects/object.js';
-import type { ReadContext } from '../release/context.js';
-import { someOf } from '../text/quantities.js';
+import { Clients } from '../operations/deploy/clients.js';
+import { failureOf, UsageError } from '../system/errors.js';
+import { canonicalJson } from '../system/hash.js';
+import { someOf } from '../system/quantities.js';
+import type { ReadContext } from '../tasks/run-context.js';
 import { printWarnings } from './document.js';
 import type { Flags } from './flags.js';
 import { loadSetting } from './setting.js';
 
-const REGISTRY_PATIENCE_MS = 5000;
+const REGISTRY_TIMEOUT_MS = 5000;
 
 export async function renderCommand(
   environment: string | undefined,
@@ -59,7 +59,7 @@ export async function renderCommand(
 async function imageOf(config: ImageConfig, context: ReadContext): Promise<Image> {
   const image = await named(config, context);
   if (image.digest || !image.tag) return image;
-  const signal = AbortSignal.timeout(REGISTRY_PATIENCE_MS);
+  const signal = AbortSignal.timeout(REGISTRY_TIMEOUT_MS);
   try {
     const found = await context.registries.repository(image.repository).find(image.tag, { signal });
     return { ...image, digest: found?.descriptor.digest };

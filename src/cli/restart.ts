@@ -1,7 +1,7 @@
-import { restartText } from '../report/checkups.js';
+import { parseTargets } from '../operations/inspect/targets.js';
+import { type Restarted, restart } from '../operations/restart/restart.js';
 import { colorsFor } from '../report/colors.js';
-import { type Restarted, restart } from '../status/restart.js';
-import { parseTargets } from '../status/targets.js';
+import { restartText } from '../report/health.js';
 import { confirm } from './confirm.js';
 import { printDocument } from './document.js';
 import { exitCodeOf } from './exit-code.js';

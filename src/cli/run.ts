@@ -1,9 +1,9 @@
-import { readState, type State, writeState } from '../deploy/state-file.js';
-import { loadSteps, selectSteps } from '../deploy/steps.js';
-import { UsageError } from '../failure/error.js';
 import { openSource } from '../git/source.js';
+import { readState, type State, writeState } from '../operations/deploy/state-file.js';
+import { loadSteps, selectSteps } from '../operations/deploy/steps.js';
 import type { ValueMap } from '../pipeline/order.js';
-import { short } from '../text/sha.js';
+import { UsageError } from '../system/errors.js';
+import { short } from '../system/sha.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { perform } from './perform.js';

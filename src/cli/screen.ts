@@ -1,6 +1,6 @@
-import type { ShipError } from '../failure/error.js';
 import type { RunEvent } from '../pipeline/events.js';
-import { openProgress } from '../report/progress.js';
+import { openProgress } from '../report/open-progress.js';
+import type { ShipError } from '../system/errors.js';
 import type { Flags } from './flags.js';
 import { interruption } from './signals.js';
 

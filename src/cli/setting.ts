@@ -1,17 +1,17 @@
 import { resolve } from 'node:path';
 import { loadProject } from '../config/load.js';
 import type { Project } from '../config/project.js';
-import { usage } from '../failure/usage.js';
-import type { RunOptions } from '../release/context.js';
-import { chooseFrom } from '../text/nearest.js';
-import { concealVariables, disclose } from '../text/secrets.js';
+import { usage } from '../system/errors.js';
+import { chooseFrom } from '../system/nearest.js';
+import { keepVisible, redactVariables } from '../system/redact.js';
+import type { RunOptions } from '../tasks/run-context.js';
 import type { Flags } from './flags.js';
 
 export type Setting = { project: Project; options: RunOptions; kubeconfig?: string };
 
 /** `ship.yaml` for one environment, with the flags worked in. */
 export async function loadSetting(environment: string | undefined, flags: Flags): Promise<Setting> {
-  concealVariables(process.env);
+  redactVariables(process.env);
   const {
     config,
     context,
@@ -26,8 +26,8 @@ export async function loadSetting(environment: string | undefined, flags: Flags)
   const pipeline = flags.pipeline && /[./\\]/.test(flags.pipeline) ? resolve(flags.pipeline) : flags.pipeline;
   const project = await loadProject({ config, environment, overrides: { context, namespace, pipeline, deadlineMs } });
   const chosen = project.environment;
-  disclose(project.name, chosen.name, chosen.release, chosen.namespace, chosen.context);
-  disclose(...project.images.flatMap(({ name, repository }) => [name, repository]));
+  keepVisible(project.name, chosen.name, chosen.release, chosen.namespace, chosen.context);
+  keepVisible(...project.images.flatMap(({ name, repository }) => [name, repository]));
   // The user's own commands must reach the same cluster.
   if (kubeconfig) process.env.KUBECONFIG = resolve(kubeconfig);
   const images = Object.fromEntries((flags.image ?? []).map((given) => namedImage(given, project)));

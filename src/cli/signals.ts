@@ -1,5 +1,5 @@
-import { ShipError } from '../failure/error.js';
-import { killPrograms } from '../process/run.js';
+import { ShipError } from '../system/errors.js';
+import { killPrograms } from '../system/process.js';
 
 // npm, npx and timeout pass on a signal that the whole process group has already had.
 const ECHO_MS = 250;

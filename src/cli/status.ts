@@ -1,6 +1,6 @@
+import { withSession } from '../operations/inspect/session.js';
+import { needsAttention, statusOf } from '../operations/inspect/status.js';
 import { statusText } from '../report/status.js';
-import { withSession } from '../status/session.js';
-import { needsAttention, statusOf } from '../status/status.js';
 import { printDocument, printWarnings } from './document.js';
 import type { Flags } from './flags.js';
 import { loadSetting } from './setting.js';

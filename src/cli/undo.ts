@@ -1,6 +1,6 @@
-import { loadSteps } from '../deploy/steps.js';
-import { undoSteps } from '../deploy/undo-steps.js';
-import { usage } from '../failure/usage.js';
+import { loadSteps } from '../operations/deploy/steps.js';
+import { undoSteps } from '../operations/rollback/steps.js';
+import { usage } from '../system/errors.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { perform } from './perform.js';

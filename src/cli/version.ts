@@ -1,4 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { packagedFile } from '../config/installation.js';
+import { packagedFile } from '../system/installation.js';
 
 export const version = (): string => JSON.parse(readFileSync(packagedFile('package.json'), 'utf8')).version;

@@ -1,7 +1,8 @@
 import type * as z from 'zod';
-import type { UsageError } from '../failure/error.js';
-import { isRecord, type Path, valueAt } from '../objects/object.js';
-import { conceal } from '../text/secrets.js';
+import type { Path } from '../system/data.js';
+import { isRecord, valueAt } from '../system/data.js';
+import type { UsageError } from '../system/errors.js';
+import { addSecret } from '../system/redact.js';
 import type { ConfigDocument } from './document.js';
 import { type Expansion, expand, hasVariable, isLeftForStep } from './variables.js';
 
@@ -22,7 +23,7 @@ export function interpret<Schema extends z.ZodType>(
     throw document.error(path, `${describePath(path)} reads the variable ${name}, which is not set`, remedy);
   };
   const noting: Expansion['onRead'] = (name, found, path) => {
-    if (SECRET_KEY.test(String(path.at(-1)))) conceal(found);
+    if (SECRET_KEY.test(String(path.at(-1)))) addSecret(found);
     onRead?.(name, found, path);
   };
   const expanded = expand(withoutNulls(value), { variables: process.env, onRead: noting, onMissing }, at);

@@ -1,10 +1,10 @@
 import { readFile, stat } from 'node:fs/promises';
 import { relative } from 'node:path';
 import { Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
-import { errorCode, UsageError } from '../failure/error.js';
-import type { Path } from '../objects/object.js';
-import { decode } from '../yaml/decode.js';
-import { syntaxRemedy } from '../yaml/read.js';
+import type { Path } from '../system/data.js';
+import { errorCode, UsageError } from '../system/errors.js';
+import { decode } from '../system/yaml/decode.js';
+import { syntaxRemedy } from '../system/yaml/read.js';
 
 const LARGEST_BYTES = 1024 * 1024;
 

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { UsageError } from '../failure/error.js';
-import type { Path } from '../objects/object.js';
-import { chooseFrom } from '../text/nearest.js';
+import type { Path } from '../system/data.js';
+import { UsageError } from '../system/errors.js';
+import { packagedFile } from '../system/installation.js';
+import { chooseFrom } from '../system/nearest.js';
 import { interpret } from './check.js';
 import { type ConfigDocument, readConfigDocument } from './document.js';
-import { packagedFile } from './installation.js';
 import { command, exactlyOneOf, flag, map, text, timeLimit, wholeNumber, word } from './shapes.js';
 
 const BUILT_IN_PIPELINES = ['default', 'build', 'deploy'];

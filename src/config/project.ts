@@ -1,4 +1,3 @@
-import type { Severity } from '../objects/finding.js';
 import type { ImageConfig, SbomConfig, SignConfig } from './image-config.js';
 
 export type * from './image-config.js';
@@ -76,3 +75,5 @@ export type HttpCheck = ({ url: string } | { service: string; port?: number | st
 };
 
 export type Check = ({ http: HttpCheck } | { run: string[] }) & { timeoutMs: number; retries: number };
+
+export type Severity = 'error' | 'warning' | 'note';

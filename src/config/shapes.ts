@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { NAME_PATTERN, NAME_REMEDY } from '../objects/names.js';
-import { chooseFrom } from '../text/nearest.js';
-import { parseDuration } from '../text/quantities.js';
+import { chooseFrom } from '../system/nearest.js';
+import { parseDuration } from '../system/quantities.js';
+import { NAME_PATTERN, NAME_REMEDY } from './names.js';
 
 // Compiling a parser takes longer than reading one small file without it.
 z.config({ jitless: true });

@@ -1,4 +1,5 @@
-import { isRecord, type Path } from '../objects/object.js';
+import type { Path } from '../system/data.js';
+import { isRecord } from '../system/data.js';
 
 const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 

@@ -1,4 +1,4 @@
-import { findArgo } from '../controllers/argocd.js';
-import { throughController } from './through-controller.js';
+import { findArgo } from './gitops/argocd.js';
+import { throughController } from './gitops/delivery.js';
 
 export const delivery = throughController('Argo CD', findArgo);

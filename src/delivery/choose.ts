@@ -2,8 +2,8 @@ import type { Environment } from '../config/project.js';
 import type { Delivery } from './delivery.js';
 
 const DELIVERIES = {
-  apply: () => import('./apply.js'),
-  helm: () => import('./helm.js'),
+  apply: () => import('./apply/delivery.js'),
+  helm: () => import('./helm/delivery.js'),
   argocd: () => import('./argocd.js'),
   flux: () => import('./flux.js'),
   none: () => import('./none.js'),

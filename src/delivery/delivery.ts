@@ -1,13 +1,12 @@
-import type { Failure } from '../failure/error.js';
 import type { Image } from '../image/image.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
 import type { Edits } from '../manifests/edits.js';
 import type { Manifest } from '../manifests/manifest.js';
-import type { KubeObject } from '../objects/object.js';
-import type { Json } from '../pipeline/task.js';
-import type { Change } from '../release/change.js';
-import type { Context, ReadContext } from '../release/context.js';
-import type { Survey } from '../release/survey.js';
 import type { Subject, Verdict } from '../rollout/verdict.js';
+import type { Failure } from '../system/errors.js';
+import type { Json } from '../system/json.js';
+import type { Context, ReadContext } from '../tasks/run-context.js';
+import type { Change, Diff } from './change.js';
 
 /** How a release's objects reach the cluster. The steps from `preflight` to `rollout` are thin covers over this. */
 export interface Delivery {
@@ -21,7 +20,7 @@ export interface Delivery {
   renderedAs?(context: Asking): Promise<{ namespace: string; release: string }>;
   /** Whether a workload that has no checksum gets one now. */
   firstChecksum(context: ReadContext): (workload: KubeObject, uses: KubeObject[]) => Promise<boolean>;
-  survey(bumped: Bumped, context: ReadContext): Promise<Survey>;
+  survey(bumped: Bumped, context: ReadContext): Promise<Diff>;
   /** Absent where the commit is all. */
   readonly handover?: Handover;
 }

@@ -1,12 +1,12 @@
-import type { Access } from '../cluster/cluster.js';
-import type { Failure } from '../failure/error.js';
+import type { Access } from '../kubernetes/cluster.js';
+import { isNeverDeleted } from '../kubernetes/objects/ownership-labels.js';
 import { render } from '../manifests/render.js';
-import { accessFailure, accessToDelete, accessToDeploy, accessToRecord, deniedOf } from '../release/access.js';
-import type { ReadContext } from '../release/context.js';
-import { isNeverDeleted } from '../release/marks.js';
-import { place } from '../release/placement.js';
-import { leftBehind } from '../release/prune.js';
-import { accessToCheck } from '../verify/checks.js';
+import { accessToCheck } from '../rollout/checks/checks.js';
+import type { Failure } from '../system/errors.js';
+import type { ReadContext } from '../tasks/run-context.js';
+import { accessFailure, accessToDelete, accessToDeploy, accessToRecord, deniedOf } from './access.js';
+import { place } from './placement.js';
+import { leftBehind } from './prune.js';
 
 /** Reaches the cluster, and checks that the lock and the record can be kept there. */
 export async function checkDirectAccess(context: ReadContext): Promise<{ where: string; refusal?: Failure }> {

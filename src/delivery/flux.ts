@@ -1,4 +1,4 @@
-import { findFlux } from '../controllers/flux.js';
-import { throughController } from './through-controller.js';
+import { throughController } from './gitops/delivery.js';
+import { findFlux } from './gitops/flux.js';
 
 export const delivery = throughController('Flux', findFlux);

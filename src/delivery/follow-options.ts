@@ -1,4 +1,4 @@
-import type { ReadContext } from '../release/context.js';
+import type { ReadContext } from '../tasks/run-context.js';
 
 export function followOptions({ project, signal, progress, warn }: ReadContext) {
   const { deadlineMs, restarts, health } = project.environment;

@@ -1,11 +1,11 @@
-import { hasStatus } from '../cluster/cluster.js';
-import { failureOf } from '../failure/error.js';
-import type { ObjectRef } from '../objects/object.js';
-import type { Context } from '../release/context.js';
-import { findHoldovers } from '../release/holdovers.js';
+import { hasStatus } from '../kubernetes/cluster.js';
+import type { ObjectRef } from '../kubernetes/objects/object.js';
 import { follow } from '../rollout/follow.js';
 import type { Verdict } from '../rollout/verdict.js';
+import { failureOf } from '../system/errors.js';
+import type { Context } from '../tasks/run-context.js';
 import { followOptions } from './follow-options.js';
+import { findStaleConfigPods } from './stale-config-pods.js';
 
 /** The verdict on an undo that ship wrote to the cluster itself. */
 export async function followRestored(restored: ObjectRef[], failedSince: number, context: Context): Promise<Verdict[]> {
@@ -14,7 +14,7 @@ export async function followRestored(restored: ObjectRef[], failedSince: number,
     return await follow(cluster, restored, { ...followOptions(context), undoing: true });
   } finally {
     // Only now are the failed release's own pods on their way out. A holdover may also be why the verdict is bad.
-    const warnings = await findHoldovers(cluster, restored, failedSince, context).catch((error: unknown) =>
+    const warnings = await findStaleConfigPods(cluster, restored, failedSince, context).catch((error: unknown) =>
       context.signal.aborted || hasStatus(error, 403)
         ? []
         : [`could not look for pods that started on the failed configuration: ${failureOf(error).message}`],

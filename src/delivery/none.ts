@@ -1,5 +1,5 @@
-import { firstChecksumInGit } from '../controllers/first-checksum.js';
 import type { Delivery } from './delivery.js';
+import { firstChecksumInGit } from './gitops/first-checksum.js';
 
 /** The commit is all: something else deploys it. Needs no cluster. */
 export const delivery: Delivery = {

@@ -1,16 +1,16 @@
 import { posix, resolve } from 'node:path';
 import type { GitConfig } from '../config/project.js';
-import { ShipError } from '../failure/error.js';
-import type { Call } from '../process/call.js';
-import { once } from '../process/once.js';
+import { ShipError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
+import { once } from '../system/once.js';
 import { proposalBranch } from './branch-name.js';
 import type { Copies } from './copies.js';
 import type { Destination } from './destination.js';
+import { DETACHED, historyUnavailable, type Obstacle } from './errors.js';
 import type { Git } from './git.js';
 import type { History } from './history.js';
 import type { Commit } from './log.js';
 import { formatMessage } from './message.js';
-import { DETACHED, historyUnavailable, type Obstacle } from './refusals.js';
 import { readBetween, readReleases } from './releases.js';
 import { remoteTip } from './remote.js';
 import type {
@@ -40,11 +40,11 @@ export class BranchReader implements ManifestBranchReader {
   ) {}
 
   protected readonly forge = once(async () => {
-    const [{ addressOf }, { openForge }] = await Promise.all([
-      import('../forge/address.js'),
-      import('../forge/connect.js'),
+    const [{ addressOf }, { openGitHost }] = await Promise.all([
+      import('./hosting/address.js'),
+      import('./hosting/connect.js'),
     ]);
-    return openForge(addressOf(this.remote().url, this.config, process.env), process.env);
+    return openGitHost(addressOf(this.remote().url, this.config, process.env), process.env);
   });
 
   async describe(): Promise<string> {

@@ -1,14 +1,14 @@
 import { resolve } from 'node:path';
-import { failureOf, ShipError } from '../failure/error.js';
-import { pause } from '../net/retry.js';
-import type { Call } from '../process/call.js';
-import { short } from '../text/sha.js';
+import { pause } from '../system/abort.js';
+import { failureOf, ShipError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
+import { short } from '../system/sha.js';
 import { BranchReader } from './branch-reader.js';
+import { keptMoving, notShips, outside, revertProposed } from './errors.js';
 import { readLog } from './log.js';
 import { formatMessage, parseMerged } from './message.js';
 import { pathFromRoot } from './pathspecs.js';
-import type { Draft, Site } from './proposals.js';
-import { keptMoving, notShips, outside, revertProposed } from './refusals.js';
+import type { Draft, Site } from './pull-requests.js';
 import { releasesIn, revertsIn } from './releases.js';
 import type { FileEdit, ManifestBranch, Proposal, Proposed, Review, ShipCommit, UndoCause } from './repositories.js';
 import { revertEntries } from './revert-entries.js';
@@ -57,7 +57,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
   async propose(sha: string, seen: Proposal, review: Review, call?: Call): Promise<Proposed | 'tip-moved'> {
     const draft = this.drafts.get(sha);
     if (!draft) throw notShips(sha);
-    const [{ propose }, site, tip] = await Promise.all([import('./proposals.js'), this.site(call), this.tip(call)]);
+    const [{ propose }, site, tip] = await Promise.all([import('./pull-requests.js'), this.site(call), this.tip(call)]);
     // What was merged meanwhile may be a newer release.
     if (tip !== draft.parent) return this.moved(tip, draft.parent, call);
     const [proposed] = await Promise.all([propose(site, draft, seen, review, call), this.target().remember?.(tip)]);
@@ -65,7 +65,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
   }
 
   async withdraw(proposal: Proposal, call?: Call): Promise<string | undefined> {
-    const { withdraw } = await import('./proposals.js');
+    const { withdraw } = await import('./pull-requests.js');
     return withdraw(await this.site(call), proposal, call);
   }
 

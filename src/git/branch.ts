@@ -1,5 +1,5 @@
 import type { GitConfig } from '../config/project.js';
-import { UsageError } from '../failure/error.js';
+import { UsageError } from '../system/errors.js';
 import { isBranchName } from './branch-name.js';
 import { openClone } from './clone.js';
 import { type Destination, localBranch, remoteBranch } from './destination.js';

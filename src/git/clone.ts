@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { UsageError } from '../failure/error.js';
+import { UsageError } from '../system/errors.js';
 import { branchOf } from './branch-name.js';
 import { Git } from './git.js';
 import { readSettings, type Settings } from './settings.js';

@@ -1,9 +1,9 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { GitConfig } from '../config/project.js';
-import { UsageError } from '../failure/error.js';
-import type { Call } from '../process/call.js';
-import { scratchFolder } from '../process/scratch.js';
+import { UsageError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
+import { scratchFolder } from '../system/scratch.js';
 import { BranchWriter } from './branch-writer.js';
 import { Cache } from './cache.js';
 import type { Clone } from './clone.js';
@@ -82,7 +82,7 @@ async function findBranch(git: Git, url: string, wanted: string | undefined, cal
   const ref = wanted ? `refs/heads/${wanted}` : 'HEAD';
   const { code, stdout, logs } = await git.attempt(['ls-remote', '--symref', REMOTE, ref], {
     ...call,
-    patienceMs: ANSWER_MS,
+    timeoutMs: ANSWER_MS,
   });
   if (code !== 0) throw unreachable(url, logs);
   const listed = stdout.toString();

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
-import { concealLogins, SHORTEST_TOKEN } from './logins.js';
+import { redactLogins, SHORTEST_TOKEN } from './logins.js';
 import type { Settings } from './settings.js';
 
 /** The config repository's address, and what Git needs to reach it. */
@@ -19,7 +19,7 @@ export function accessTo(
   dir: string,
   source: { local: Settings; url: string | undefined },
 ): Access {
-  concealLogins('', repository);
+  redactLogins('', repository);
   const [, scheme, login, host, path] = WITH_LOGIN.exec(repository) ?? [];
   const [user = '', ...password] = login?.split(':') ?? [];
   // A short name alone is no secret, and tells a credential helper which account is meant.

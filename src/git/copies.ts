@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import type { Call } from '../process/call.js';
-import { scratchFolder } from '../process/scratch.js';
+import type { Call } from '../system/logger.js';
+import { scratchFolder } from '../system/scratch.js';
 import type { History } from './history.js';
 
 /** Commits' files in scratch folders, each written once. */

@@ -1,7 +1,7 @@
 import { isatty } from 'node:tty';
-import { ShipError } from '../failure/error.js';
-import type { Call } from '../process/call.js';
-import { redact } from '../text/secrets.js';
+import { ShipError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
+import { redact } from '../system/redact.js';
 import { type Ended, type Launch, launch, transfer } from './launch.js';
 import { withoutLogins } from './logins.js';
 
@@ -47,7 +47,7 @@ export class Git {
     if (code === 0) return stdout;
     const command = args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith('-'));
     const message = `git ${command} failed in ${this.cwd}`;
-    throw new ShipError({ reason: 'GitFailed', message, remedy: 'Mend what Git reports, then run again.', logs });
+    throw new ShipError({ reason: 'GitFailed', message, remedy: 'Fix what Git reports, then run again.', logs });
   }
 
   /** Resolves whatever the exit code. */
@@ -57,7 +57,7 @@ export class Git {
 
   /** As `attempt`, for a fetch or a push. */
   transfer(args: string[], call?: Call): Promise<GitResult> {
-    return this.run(transfer, args, { ...call, patienceMs: TRANSFER_MS });
+    return this.run(transfer, args, { ...call, timeoutMs: TRANSFER_MS });
   }
 
   private async run(

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import type { Call } from '../process/call.js';
+import type { Call } from '../system/logger.js';
 import type { Git, GitResult } from './git.js';
 import { fetchObjects } from './remote.js';
 

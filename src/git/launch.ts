@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import type { Call } from '../process/call.js';
+import type { Call } from '../system/logger.js';
 
 export type Launch = Call & {
   args: string[];
@@ -7,7 +7,7 @@ export type Launch = Call & {
   env: Record<string, string | undefined>;
   input?: string | Buffer;
   /** For a command that speaks to a remote: how long it may stay silent. */
-  patienceMs?: number;
+  timeoutMs?: number;
   /** Runs it in a process group of its own, so that it finishes even if ship's is killed. */
   uninterrupted?: boolean;
 };
@@ -24,12 +24,12 @@ export function launch({
   env,
   input,
   signal,
-  patienceMs,
+  timeoutMs,
   uninterrupted,
 }: Launch): Promise<Ended | undefined> {
   return new Promise((resolve) => {
     const child = spawn('git', args, {
-      ...{ cwd, env, signal, timeout: patienceMs, windowsHide: true },
+      ...{ cwd, env, signal, timeout: timeoutMs, windowsHide: true },
       detached: uninterrupted && process.platform !== 'win32',
       stdio: [input === undefined ? 'ignore' : 'pipe', uninterrupted ? 'ignore' : 'pipe', 'pipe'],
     });
@@ -43,7 +43,7 @@ export function launch({
     child.on('close', (code) =>
       resolve({ code: code ?? 1, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr) }),
     );
-    if (!patienceMs) return;
+    if (!timeoutMs) return;
     // On a busy machine the timer can fire before the last output is read, which the immediate then waits for.
     const release = () => setImmediate(() => [child.stdout?.destroy(), child.stderr?.destroy()]);
     child.on('exit', () => setTimeout(release, LINGER_MS).unref());
@@ -51,13 +51,13 @@ export function launch({
 }
 
 /** For a fetch or a push, which may go on for as long as it shows signs of life. */
-export async function transfer({ args, cwd, env, signal, patienceMs }: Launch): Promise<Ended | undefined> {
+export async function transfer({ args, cwd, env, signal, timeoutMs }: Launch): Promise<Ended | undefined> {
   const { simpleGit } = await import('simple-git');
   let ended: Ended | undefined;
   await simpleGit({
     baseDir: cwd,
     abort: signal,
-    timeout: patienceMs ? { block: patienceMs } : undefined,
+    timeout: timeoutMs ? { block: timeoutMs } : undefined,
     completion: { onClose: true, onExit: LINGER_MS },
     // The environment and configuration are the user's own, and hold their credentials.
     allowEnvironment: Object.keys(env),

@@ -1,5 +1,5 @@
 import { unescape as percentDecode } from 'node:querystring';
-import { conceal } from '../text/secrets.js';
+import { addSecret } from '../system/redact.js';
 
 const LOGIN = /(\b[a-z][a-z0-9+.-]{1,20}:\/\/)([^\s/]+)@/gi;
 // A user name this long is a token. Shorter ones often repeat the organisation's name, which must stay readable.
@@ -10,9 +10,9 @@ export function withoutLogins(text: string): string {
 }
 
 /** Keeps the credentials in one Git setting out of all output. */
-export function concealLogins(key: string, value: string): void {
+export function redactLogins(key: string, value: string): void {
   if (/^http\.(.*\.)?extraheader$/.test(key) && /^[\w-]*(authorization|token|key|secret|cookie)/i.test(value))
-    conceal(
+    addSecret(
       value
         .trim()
         .split(/[\s:]+/)
@@ -21,8 +21,8 @@ export function concealLogins(key: string, value: string): void {
   for (const [, , login = ''] of `${key} ${value}`.matchAll(LOGIN)) {
     const [user = '', ...password] = login.split(':');
     for (const secret of [password.join(':'), user.length >= SHORTEST_TOKEN ? user : '']) {
-      conceal(secret);
-      conceal(percentDecode(secret));
+      addSecret(secret);
+      addSecret(percentDecode(secret));
     }
   }
 }

@@ -1,5 +1,5 @@
-import { ShipError, UsageError } from '../failure/error.js';
-import type { Call } from '../process/call.js';
+import { ShipError, UsageError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
 import { isBranchName } from './branch-name.js';
 import type { Clone } from './clone.js';
 import type { History } from './history.js';

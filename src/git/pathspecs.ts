@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { UsageError } from '../failure/error.js';
+import { UsageError } from '../system/errors.js';
 import type { Paths } from './repositories.js';
 
 const YAML = ['.yaml', '.yml'];

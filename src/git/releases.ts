@@ -1,4 +1,4 @@
-import type { Call } from '../process/call.js';
+import type { Call } from '../system/logger.js';
 import type { History, View } from './history.js';
 import { type Commit, isCut, isRangeExact, readLog } from './log.js';
 import { mentionsOf, revertedBy } from './message.js';

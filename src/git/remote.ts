@@ -1,5 +1,5 @@
-import { ShipError } from '../failure/error.js';
-import type { Call } from '../process/call.js';
+import { ShipError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
 import type { Git, GitResult } from './git.js';
 
 export const ANSWER_MS = 60_000;
@@ -8,7 +8,7 @@ export const ANSWER_MS = 60_000;
 export async function remoteTip(git: Git, remote: string, ref: string, call?: Call): Promise<string | undefined> {
   const { code, stdout, logs } = await git.attempt(['ls-remote', '--heads', remote, ref], {
     ...call,
-    patienceMs: ANSWER_MS,
+    timeoutMs: ANSWER_MS,
   });
   if (code !== 0) throw unreachable(remote, logs);
   // The pattern also matches longer names that end in it.

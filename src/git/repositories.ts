@@ -1,4 +1,4 @@
-import type { Call } from '../process/call.js';
+import type { Call } from '../system/logger.js';
 
 /** Absolute paths. `always` counts even inside `exclude`. */
 export type Paths = { include: string[]; exclude: string[]; always: string[] };

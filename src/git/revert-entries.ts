@@ -1,4 +1,4 @@
-import { ShipError } from '../failure/error.js';
+import { ShipError } from '../system/errors.js';
 import type { Git } from './git.js';
 import { type Entry, readEntries } from './write-commit.js';
 

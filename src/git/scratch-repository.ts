@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { copyFile, mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { scratchFolder } from '../process/scratch.js';
+import { scratchFolder } from '../system/scratch.js';
 import type { Clone } from './clone.js';
 import type { Git } from './git.js';
 import { asVariables, readSettings, type Settings, without } from './settings.js';

@@ -1,5 +1,5 @@
 import type { Git } from './git.js';
-import { concealLogins, withoutLogins } from './logins.js';
+import { redactLogins, withoutLogins } from './logins.js';
 
 /** Git's effective configuration, in the order in which it is read. */
 export type Settings = [key: string, value: string][];
@@ -8,7 +8,7 @@ export async function readSettings(git: Git): Promise<Settings> {
   return (await git.fields(['config', '--list', '-z'])).map((entry) => {
     const [key = '', ...lines] = entry.split('\n');
     const value = lines.length > 0 ? lines.join('\n') : 'true';
-    concealLogins(key, value);
+    redactLogins(key, value);
     return [key, value];
   });
 }

@@ -1,11 +1,11 @@
 import type { GitConfig } from '../config/project.js';
-import { ShipError } from '../failure/error.js';
-import type { Call } from '../process/call.js';
+import { ShipError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
 import { BranchWriter } from './branch-writer.js';
 import { positionOf } from './clone.js';
 import type { Destination } from './destination.js';
+import { type Obstacle, outside, unpushed } from './errors.js';
 import { pathFromRoot } from './pathspecs.js';
-import { type Obstacle, outside, unpushed } from './refusals.js';
 import { releasesIn } from './releases.js';
 import type { Checkout, PastCommit, ReleaseName } from './repositories.js';
 import type { Source } from './source.js';

@@ -1,5 +1,5 @@
-import type { Call } from '../process/call.js';
-import { once } from '../process/once.js';
+import type { Call } from '../system/logger.js';
+import { once } from '../system/once.js';
 import { ciBranch } from './branch-name.js';
 import { type Clone, openClone } from './clone.js';
 import { Copies } from './copies.js';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
-import { ShipError } from '../failure/error.js';
-import { short } from '../text/sha.js';
+import { ShipError } from '../system/errors.js';
+import { short } from '../system/sha.js';
 import type { Git } from './git.js';
 import type { FileEdit } from './repositories.js';
 import { type Entry, readEntries } from './write-commit.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { ShipError } from '../failure/error.js';
-import { scratchFolder } from '../process/scratch.js';
+import { ShipError } from '../system/errors.js';
+import { scratchFolder } from '../system/scratch.js';
 import type { Git } from './git.js';
 import { isOn, type Settings, setting } from './settings.js';
 
@@ -48,7 +48,7 @@ export async function writeCommit(
     message: `Git could not make ${signed ? 'a signed' : 'the'} commit`,
     remedy: signed
       ? 'commit.gpgSign is set: make the signing key usable without a prompt, or turn signing off for this job.'
-      : 'Mend what Git reports, then run again.',
+      : 'Fix what Git reports, then run again.',
     logs,
   });
 }

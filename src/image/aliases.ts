@@ -1,6 +1,6 @@
 import type { ImageConfig, Project } from '../config/project.js';
-import { UsageError } from '../failure/error.js';
-import type { Voice } from '../pipeline/task.js';
+import { UsageError } from '../system/errors.js';
+import type { Logger } from '../system/logger.js';
 import { fullRepository, type Image } from './image.js';
 import { isTag } from './registry/formats.js';
 import type { Registries } from './registry/registries.js';
@@ -9,7 +9,7 @@ import { together } from './together.js';
 /** Points each alias at the release's image, unless it does already. */
 export async function moveAliases(
   { images = [] }: { images?: Image[] },
-  { project, registries, signal, warn }: Voice & { project: Project; registries: Registries },
+  { project, registries, signal, warn }: Logger & { project: Project; registries: Registries },
 ): Promise<void> {
   const moves = project.images.flatMap((config) => {
     const { repository, digest } = images.find(({ name }) => name === config.name) ?? {};

@@ -2,9 +2,9 @@ import { createHash, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { packagedFile } from '../config/installation.js';
-import { errorCode } from '../failure/error.js';
-import { once } from '../process/once.js';
+import { errorCode } from '../system/errors.js';
+import { packagedFile } from '../system/installation.js';
+import { once } from '../system/once.js';
 
 /** A layer below this size is packed or scanned sooner than it is looked up. */
 export const WORTH_REMEMBERING = 256 * 1024;

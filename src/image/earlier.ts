@@ -1,7 +1,7 @@
 import type { ImageConfig, Project } from '../config/project.js';
-import { ShipError } from '../failure/error.js';
 import type { SourceRepository } from '../git/repositories.js';
-import type { Call } from '../process/call.js';
+import { ShipError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
 import { inputsOf } from './inputs.js';
 import type { RegistryReader } from './registry/registries.js';
 import { SharedWork } from './registry/shared-work.js';

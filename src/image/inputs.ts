@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { ImageConfig, Project } from '../config/project.js';
 import type { Paths } from '../git/repositories.js';
-import { holds } from '../process/paths.js';
-import { copiedPaths } from './build/sources.js';
+import { holds } from '../system/paths.js';
+import { copiedPaths } from './sources.js';
 
 /** The paths whose last change names the image. */
 export function inputsOf(project: Project, image: ImageConfig, repositoryRoot: string): Paths {

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { ImageConfig, Project } from '../config/project.js';
 import type { SourceRepository } from '../git/repositories.js';
-import type { Call } from '../process/call.js';
+import type { Call } from '../system/logger.js';
 import type { Image } from './image.js';
 import { inputsOf } from './inputs.js';
 import { parseReference } from './registry/address.js';

@@ -1,6 +1,6 @@
-import { ShipError } from '../failure/error.js';
-import { isRecord } from '../objects/object.js';
-import type { Call } from '../process/call.js';
+import { isRecord } from '../system/data.js';
+import { ShipError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
 import { type Descriptor, type ImageManifest, jsonObject, type Platform } from './registry/formats.js';
 import type { RepositoryReader } from './registry/repository-reader.js';
 

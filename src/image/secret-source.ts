@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { errorCode, ShipError } from '../failure/error.js';
-import { conceal } from '../text/secrets.js';
+import { errorCode, ShipError } from '../system/errors.js';
+import { addSecret } from '../system/redact.js';
 
 /** Where a secret is kept, from a setting that is a file or `env://NAME`. */
 export function secretSource(setting: string, dir: string): { variable: string } | { file: string } {
@@ -11,7 +11,7 @@ export function secretSource(setting: string, dir: string): { variable: string }
 /** Reads and conceals it. `what` names it in errors. */
 export async function readSecret(setting: string, dir: string, what: string): Promise<string> {
   const secret = await readSetting(setting, dir, what);
-  conceal(secret);
+  addSecret(secret);
   return secret;
 }
 

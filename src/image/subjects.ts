@@ -1,5 +1,5 @@
 import type { Project } from '../config/project.js';
-import { ShipError } from '../failure/error.js';
+import { ShipError } from '../system/errors.js';
 import { fullRepository, type Image } from './image.js';
 
 /** What an SBOM or a signature is about. Several of a project's images may turn out to be one. */

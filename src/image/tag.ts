@@ -1,6 +1,6 @@
 import type { ImageConfig } from '../config/project.js';
-import { UsageError } from '../failure/error.js';
-import { contentHash } from '../objects/canonical.js';
+import { UsageError } from '../system/errors.js';
+import { contentHash } from '../system/hash.js';
 import { isTag } from './registry/formats.js';
 
 /** Whatever goes into the image without being in commit `sha` adds a hash, so that a tag stands for one content. */

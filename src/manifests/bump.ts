@@ -1,16 +1,16 @@
-import { UsageError } from '../failure/error.js';
 import type { FileEdit } from '../git/repositories.js';
-import type { Installation } from '../helm/installation.js';
-import { hooksOf } from '../helm/output.js';
-import { groupBy } from '../objects/group.js';
-import { type KubeObject, nameOf, valueAt } from '../objects/object.js';
-import { once } from '../process/once.js';
-import { someOf } from '../text/quantities.js';
+import { type KubeObject, nameOf } from '../kubernetes/objects/object.js';
+import { groupBy, valueAt } from '../system/data.js';
+import { UsageError } from '../system/errors.js';
+import { once } from '../system/once.js';
+import { someOf } from '../system/quantities.js';
+import { hooksOf } from './chart/output.js';
 import { type Consumer, checksumOf, findConsumers } from './checksum.js';
+import type { HelmInput } from './helm-input.js';
 import { imageSettings } from './image-settings.js';
 import { heldByGit } from './in-git.js';
 import type { Manifest } from './manifest.js';
-import { openSources, type RenderInput } from './sources/open.js';
+import { openSources, type RenderInput } from './open.js';
 import {
   isCannotEdit,
   type Objects,
@@ -33,7 +33,7 @@ export type Bump = {
   edits: FileEdit[];
   /** The edits, also where they are only to be shown. */
   shownEdits(): Promise<FileEdit[]>;
-  installation?: Installation;
+  installation?: HelmInput;
 };
 
 type Due = Consumer & { waits: boolean };

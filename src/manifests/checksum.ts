@@ -1,6 +1,8 @@
-import { contentHash } from '../objects/canonical.js';
-import { type KubeObject, type Path, typeOf, valueAt } from '../objects/object.js';
-import { containersOf, podTemplateOf, podTemplatePath } from '../objects/pods.js';
+import { type KubeObject, typeOf } from '../kubernetes/objects/object.js';
+import { containersOf, podTemplateOf, podTemplatePath } from '../kubernetes/objects/pods.js';
+import type { Path } from '../system/data.js';
+import { valueAt } from '../system/data.js';
+import { contentHash } from '../system/hash.js';
 import type { Manifest } from './manifest.js';
 
 /** For each kind of configuration: what pods see it as, and the fields that decide what they read. */

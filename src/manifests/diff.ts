@@ -1,10 +1,8 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { FileEdit } from '../git/repositories.js';
-import { canonicalJson } from '../objects/canonical.js';
-import { isRecord, type KubeObject, nameOf } from '../objects/object.js';
-import { SERVER_ANNOTATIONS, SERVER_FIELDS } from '../objects/server-set.js';
-import { redact } from '../text/secrets.js';
-import { writeYaml } from '../yaml/write.js';
+import { type KubeObject, nameOf } from '../kubernetes/objects/object.js';
+import { contentOf, sameContent } from '../kubernetes/objects/server-set.js';
+import { redact } from '../system/redact.js';
+import { writeYaml } from '../system/yaml/write.js';
 import { maskChecksums, maskObject, maskText } from './mask.js';
 import { linesOf, type Side, unified } from './unified.js';
 
@@ -33,24 +31,4 @@ export function diffObjects(before: KubeObject | undefined, after: KubeObject | 
     return { name: `${nameOf(object)} (${when})`, lines: linesOf(yaml) };
   };
   return redact(unified(side(before, after, 'before'), side(after, before, 'after')));
-}
-
-/** Whether the objects differ in nothing but what the API server and ship add. */
-export function sameContent(a: KubeObject | undefined, b: KubeObject | undefined): boolean {
-  if (!a || !b) return a === b;
-  const [first, second] = [contentOf(a), contentOf(b)];
-  // The slower comparison also takes a field that is undefined for one that is absent.
-  return isDeepStrictEqual(first, second) || canonicalJson(first) === canonicalJson(second);
-}
-
-function contentOf({ status: _, ...object }: KubeObject): KubeObject {
-  const metadata = Object.entries(object.metadata).flatMap(([field, value]: [string, unknown]) => {
-    if (SERVER_FIELDS.includes(field)) return [];
-    if (field !== 'labels' && field !== 'annotations') return [[field, value]];
-    const kept = Object.entries(isRecord(value) ? value : {}).filter(
-      ([key]) => !key.startsWith('ship/') && !SERVER_ANNOTATIONS.includes(key),
-    );
-    return kept.length > 0 ? [[field, Object.fromEntries(kept)]] : [];
-  });
-  return { ...object, metadata: Object.fromEntries(metadata) };
 }

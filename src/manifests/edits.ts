@@ -1,5 +1,5 @@
 import type { FileEdit } from '../git/repositories.js';
-import type { Installation } from '../helm/installation.js';
+import type { HelmInput } from './helm-input.js';
 
 /** What a bump would write. */
 export type Edits = {
@@ -10,5 +10,5 @@ export type Edits = {
   /** Empty where the environment does not commit. */
   files: FileEdit[];
   /** For `delivery: helm`. It holds the values, secret ones too. */
-  installation?: Installation;
+  installation?: HelmInput;
 };

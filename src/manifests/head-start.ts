@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Project } from '../config/project.js';
-import type { Call } from '../process/call.js';
-import { readAhead } from '../yaml/read-ahead.js';
+import type { Call } from '../system/logger.js';
+import { readAhead } from '../system/yaml/read-ahead.js';
 import { findFiles, packageAt } from './sources/find-files.js';
 import { readText } from './sources/text-file.js';
 
@@ -25,7 +25,7 @@ export async function renderAhead({ dir, environment }: Project, { signal }: Cal
     if (source.source !== 'path') continue;
     const { kustomization, chart } = packageAt(resolve(dir, source.path));
     if (kustomization) {
-      const { buildAhead } = await import('./sources/kustomize.js');
+      const { buildAhead } = await import('./kustomize/source.js');
       buildAhead(kustomization, { dir, signal, delivery: environment.delivery });
     } else if (!chart) {
       for (const found of findFiles(source.path, dir))

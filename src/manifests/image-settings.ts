@@ -1,8 +1,9 @@
-import { ShipError } from '../failure/error.js';
-import { assignmentsFor, placesFor } from '../helm/image-values.js';
 import { referenceOf, splitReference } from '../image/image.js';
-import { nameOf, typeOf, valueAt } from '../objects/object.js';
-import { someOf } from '../text/quantities.js';
+import { nameOf, typeOf } from '../kubernetes/objects/object.js';
+import { valueAt } from '../system/data.js';
+import { ShipError } from '../system/errors.js';
+import { someOf } from '../system/quantities.js';
+import { assignmentsFor, placesFor } from './chart/image-values.js';
 import { findImages, imageFor, pinned } from './images.js';
 import type { Manifest } from './manifest.js';
 import type { Rendered, Setting, Surroundings } from './sources/source.js';

@@ -1,8 +1,10 @@
 import type { ImageConfig } from '../config/project.js';
-import { ShipError } from '../failure/error.js';
 import { fullRepository, type Image, splitReference } from '../image/image.js';
-import { isRecord, type KubeObject, nameOf, type Path, typeOf } from '../objects/object.js';
-import { someOf } from '../text/quantities.js';
+import { type KubeObject, nameOf, typeOf } from '../kubernetes/objects/object.js';
+import type { Path } from '../system/data.js';
+import { isRecord } from '../system/data.js';
+import { ShipError } from '../system/errors.js';
+import { someOf } from '../system/quantities.js';
 import type { Manifest } from './manifest.js';
 
 export type BumpImage = Image & { match: string[]; bump: ImageConfig['bump'] };

@@ -1,5 +1,5 @@
-import type { Call } from '../process/call.js';
-import { ProgramError, runProgram } from '../process/run.js';
+import type { Call } from '../system/logger.js';
+import { ProgramError, runProgram } from '../system/process.js';
 import type { Rendered } from './sources/source.js';
 
 // Keeps a command line short enough for Windows.

@@ -1,11 +1,13 @@
-import { UsageError } from '../failure/error.js';
-import { isRecord, type KubeObject, type Path, valueAt } from '../objects/object.js';
-import { disclose } from '../text/secrets.js';
-import type { Document } from '../yaml/read.js';
-import { takeDocuments } from '../yaml/read-ahead.js';
-import { countBreaks } from '../yaml/split.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
+import type { Path } from '../system/data.js';
+import { isRecord, valueAt } from '../system/data.js';
+import { UsageError } from '../system/errors.js';
+import { keepVisible } from '../system/redact.js';
+import type { Document } from '../system/yaml/read.js';
+import { takeDocuments } from '../system/yaml/read-ahead.js';
+import { countBreaks } from '../system/yaml/split.js';
 import type { Manifest } from './manifest.js';
-import { concealSecret, isSecret, withoutStringData } from './secrets.js';
+import { isSecret, redactSecretValues, withoutStringData } from './secrets.js';
 
 /** A manifest, and where in its file it is written. */
 export type Found = { manifest: Manifest; document: Document; path: Path };
@@ -57,7 +59,7 @@ export function objectFrom(value: unknown, implied: Implied, { file, line }: Pla
       'Give each object its own document, with a --- line between them.',
     );
   const fields: Record<string, unknown> = { ...implied, ...value };
-  if (isSecret(fields)) concealSecret(fields);
+  if (isSecret(fields)) redactSecretValues(fields);
   for (const path of [['apiVersion'], ['kind'], ['metadata', 'name']]) {
     const field = valueAt(fields, path) ?? '';
     if (typeof field !== 'string') throw refuse(`${path.join('.')} is not text`, 'Put the value in quotes.');
@@ -66,7 +68,7 @@ export function objectFrom(value: unknown, implied: Implied, { file, line }: Pla
   const object = fields as KubeObject;
   if (typeof (object.metadata.namespace ?? '') !== 'string')
     throw refuse('metadata.namespace is not text', 'Put the value in quotes.');
-  disclose(object.metadata.name, object.metadata.namespace);
+  keepVisible(object.metadata.name, object.metadata.namespace);
   return isSecret(object) ? withoutStringData(object, refuse) : object;
 }
 

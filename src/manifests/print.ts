@@ -1,7 +1,8 @@
-import { isRecord, type KubeObject } from '../objects/object.js';
-import { disarmJson } from '../text/json.js';
-import { redact } from '../text/secrets.js';
-import { writeYaml } from '../yaml/write.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
+import { isRecord } from '../system/data.js';
+import { disarmJson } from '../system/json.js';
+import { redact } from '../system/redact.js';
+import { writeYaml } from '../system/yaml/write.js';
 import { maskObject } from './mask.js';
 
 const TURNS_WRITING = /[\u202a-\u202e\u2066-\u2069]/;

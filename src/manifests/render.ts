@@ -1,5 +1,5 @@
 import type { Manifest } from './manifest.js';
-import { openSources, type RenderInput } from './sources/open.js';
+import { openSources, type RenderInput } from './open.js';
 
 export type { RenderInput };
 

@@ -1,15 +1,16 @@
-import { isRecord, type KubeObject } from '../objects/object.js';
-import { conceal } from '../text/secrets.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
+import { isRecord } from '../system/data.js';
+import { addSecret } from '../system/redact.js';
 
 export function isSecret(value: unknown): boolean {
   return isRecord(value) && value.kind === 'Secret' && (value.apiVersion ?? 'v1') === 'v1';
 }
 
-export function concealSecret({ data, stringData }: Record<string, unknown>): void {
-  for (const value of valuesOf(stringData)) conceal(value);
+export function redactSecretValues({ data, stringData }: Record<string, unknown>): void {
+  for (const value of valuesOf(stringData)) addSecret(value);
   for (const value of valuesOf(data)) {
-    conceal(value);
-    conceal(Buffer.from(value, 'base64').toString());
+    addSecret(value);
+    addSecret(Buffer.from(value, 'base64').toString());
   }
 }
 

@@ -1,10 +1,10 @@
 import { dirname } from 'node:path';
-import { UsageError } from '../failure/error.js';
-import { valueAt } from '../objects/object.js';
-import type { Call } from '../process/call.js';
-import { ProgramError, runProgram } from '../process/run.js';
-import { conceal } from '../text/secrets.js';
-import { readDocuments } from '../yaml/read.js';
+import { valueAt } from '../system/data.js';
+import { UsageError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
+import { ProgramError, runProgram } from '../system/process.js';
+import { addSecret } from '../system/redact.js';
+import { readDocuments } from '../system/yaml/read.js';
 
 const CIPHERTEXT = 'ENC[AES256_GCM,';
 
@@ -33,12 +33,13 @@ export async function decrypt(
   if (/\.(ya?ml|json)$/i.test(absolute)) {
     const values = (source: string) => readDocuments(source, file).map(({ value }) => value);
     concealDecrypted(values(text), values(plain));
-  } else for (const line of plain.split('\n')) conceal(line.slice(line.indexOf('=') + 1));
+  } else for (const line of plain.split('\n')) addSecret(line.slice(line.indexOf('=') + 1));
   return plain;
 }
 
 function concealDecrypted(encrypted: unknown, plain: unknown): void {
-  if (typeof encrypted === 'string' && encrypted.startsWith(CIPHERTEXT) && plain !== undefined) conceal(String(plain));
+  if (typeof encrypted === 'string' && encrypted.startsWith(CIPHERTEXT) && plain !== undefined)
+    addSecret(String(plain));
   if (typeof encrypted !== 'object' || encrypted === null) return;
   for (const [key, item] of Object.entries(encrypted)) concealDecrypted(item, valueAt(plain, [key]));
 }

@@ -1,3 +1,5 @@
+import type { Logger } from '../system/logger.js';
+
 export type StepStatus = 'done' | 'skipped' | 'planned' | 'failed' | 'undone';
 
 export type StepReport = { name: string; status: StepStatus; ms: number; summary?: string; details?: string };
@@ -11,3 +13,12 @@ export type RunEvent =
   | { type: 'progress' | 'log' | 'warning'; step: string; text: string };
 
 export type Emit = (event: RunEvent) => void;
+
+export function loggerOf(step: string, emit: Emit, signal: AbortSignal): Logger {
+  return {
+    signal,
+    progress: (text) => emit({ type: 'progress', step, text }),
+    log: (text) => emit({ type: 'log', step, text }),
+    warn: (text) => emit({ type: 'warning', step, text }),
+  };
+}

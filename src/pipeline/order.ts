@@ -1,5 +1,6 @@
-import { UsageError } from '../failure/error.js';
-import type { Json, TaskOf } from './task.js';
+import { UsageError } from '../system/errors.js';
+import type { Json } from '../system/json.js';
+import type { TaskOf } from './task.js';
 
 export type ValueMap = Record<string, unknown>;
 

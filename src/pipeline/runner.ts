@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { failureOf, ShipError } from '../failure/error.js';
-import { formatDuration } from '../text/quantities.js';
+import { failureOf, Halt, ShipError } from '../system/errors.js';
+import type { Logger } from '../system/logger.js';
+import { formatDuration } from '../system/quantities.js';
 import type { Emit, StepReport } from './events.js';
+import { loggerOf } from './events.js';
 import { dependencies, type Step, type ValueMap } from './order.js';
-import { Halt, Stale, type Voice } from './task.js';
-import { voiceOf } from './voice.js';
+import { Stale } from './task.js';
 
 const MOST_REPEATS = 50;
 
@@ -17,11 +18,11 @@ export type Run<Item, Read, Write> = {
   dryRun: boolean;
   signal: AbortSignal;
   emit: Emit;
-  readContext(step: Item, voice: Voice): Read;
-  writeContext(step: Item, voice: Voice): Write;
-  beforePlan?(step: Item, voice: Voice): Promise<void>;
+  readContext(step: Item, logger: Logger): Read;
+  writeContext(step: Item, logger: Logger): Write;
+  beforePlan?(step: Item, logger: Logger): Promise<void>;
   beforeRun?(step: Item): Promise<void>;
-  afterStep?(step: Item, voice: Voice): Promise<void>;
+  afterStep?(step: Item, logger: Logger): Promise<void>;
 };
 
 export type Ending = {
@@ -44,17 +45,17 @@ export async function runPipeline<Read, Write, Item extends Step<Read, Write>>(
   const reports = new Map<Item, StepReport>();
   let stopped: Ending['stopped'];
 
-  async function perform(step: Item, voice: Voice): Promise<Outcome> {
+  async function perform(step: Item, logger: Logger): Promise<Outcome> {
     const { task } = step;
     const names = [...task.needs, ...(task.wants ?? [])].filter((name) => name in run.values);
     const inputs = Object.fromEntries(names.map((name) => [name, run.values[name]]));
     const { plan, predicted, summary, details, cautions, skip, failure } = await task.plan(
       inputs,
-      run.readContext(step, voice),
+      run.readContext(step, logger),
     );
     if (failure || skip !== undefined || run.dryRun) {
       Object.assign(run.values, predicted);
-      for (const caution of cautions ?? []) voice.warn(caution);
+      for (const caution of cautions ?? []) logger.warn(caution);
       if (failure) throw new ShipError(failure);
       if (skip !== undefined) return { status: 'skipped', summary: skip };
       return {
@@ -63,9 +64,9 @@ export async function runPipeline<Read, Write, Item extends Step<Read, Write>>(
         details: (typeof details === 'function' ? await details() : details) || undefined,
       };
     }
-    voice.signal.throwIfAborted();
+    logger.signal.throwIfAborted();
     await run.beforeRun?.(step);
-    const outputs = await task.run(plan, run.writeContext(step, voice));
+    const outputs = await task.run(plan, run.writeContext(step, logger));
     Object.assign(run.values, outputs);
     const [line, ...more] = (task.summarize?.(outputs, plan) ?? summary)?.split('\n') ?? [];
     return { status: 'done', summary: line, details: more.join('\n') || undefined };
@@ -73,10 +74,10 @@ export async function runPipeline<Read, Write, Item extends Step<Read, Write>>(
 
   async function attempt(step: Item): Promise<Outcome> {
     const { name } = step.task;
-    const voice = voiceOf(name, run.emit, signal);
+    const logger = loggerOf(name, run.emit, signal);
     for (let retries = 0, repeats = 0; ; ) {
       try {
-        return await withTimeout(step.timeoutMs, voice, (timed) => perform(step, timed));
+        return await withTimeout(step.timeoutMs, logger, (timed) => perform(step, timed));
       } catch (error) {
         signal.throwIfAborted();
         if (error instanceof Stale) {
@@ -86,13 +87,13 @@ export async function runPipeline<Read, Write, Item extends Step<Read, Write>>(
               message: `${error.message}, ${MOST_REPEATS} times over`,
               remedy: 'Run again.',
             });
-          voice.progress(`${error.message}; repeating ${error.steps.join(' and ')}`);
+          logger.progress(`${error.message}; repeating ${error.steps.join(' and ')}`);
           // Racers that all came back at once would collide again.
           await sleep(Math.random() * Math.min(repeats * 250, 3000), undefined, { signal });
           for (const earlier of run.steps.filter(({ task }) => error.steps.includes(task.name)))
-            await perform(earlier, voice);
+            await perform(earlier, logger);
         } else if (retries++ < (step.retries ?? 0)) {
-          voice.warn(`${failureOf(error).message}; trying again (${retries} of ${step.retries})`);
+          logger.warn(`${failureOf(error).message}; trying again (${retries} of ${step.retries})`);
           await sleep(Math.min(retries * 500, 5000), undefined, { signal });
         } else throw error;
       }
@@ -104,13 +105,13 @@ export async function runPipeline<Read, Write, Item extends Step<Read, Write>>(
     const start = performance.now();
     let outcome: Outcome = { status: 'skipped' };
     if (!stopped) {
-      const voice = voiceOf(name, run.emit, signal);
+      const logger = loggerOf(name, run.emit, signal);
       run.emit({ type: 'started', step: name });
       try {
         signal.throwIfAborted();
-        await run.beforePlan?.(step, voice);
+        await run.beforePlan?.(step, logger);
         outcome = await attempt(step);
-        await run.afterStep?.(step, voice);
+        await run.afterStep?.(step, logger);
       } catch (error) {
         if (stopped) outcome = { status: 'skipped', summary: 'stopped' };
         else outcome = error instanceof Halt ? { status: 'skipped', summary: error.message } : { status: 'failed' };
@@ -134,19 +135,19 @@ export async function runPipeline<Read, Write, Item extends Step<Read, Write>>(
   return { reports: run.steps.flatMap((step) => reports.get(step) ?? []), stopped };
 }
 
-/** Gives `work` a voice whose signal also fires after `timeoutMs`. */
+/** Gives `work` a logger whose signal also fires after `timeoutMs`. */
 export async function withTimeout<Value>(
   timeoutMs: number | undefined,
-  voice: Voice,
-  work: (voice: Voice) => Promise<Value>,
+  logger: Logger,
+  work: (logger: Logger) => Promise<Value>,
 ): Promise<Value> {
-  if (timeoutMs === undefined) return work(voice);
+  if (timeoutMs === undefined) return work(logger);
   const timeout = new AbortController();
   const message = `did not end within ${formatDuration(timeoutMs)}`;
   const error = new ShipError({ reason: 'Timeout', message, remedy: 'Find what it waits for, or raise its timeout.' });
   const timer = setTimeout(() => timeout.abort(error), timeoutMs);
   try {
-    return await work({ ...voice, signal: AbortSignal.any([voice.signal, timeout.signal]) });
+    return await work({ ...logger, signal: AbortSignal.any([logger.signal, timeout.signal]) });
   } catch (cause) {
     throw timeout.signal.aborted ? error : cause;
   } finally {

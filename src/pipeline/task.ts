@@ -1,18 +1,5 @@
-import type { Failure } from '../failure/error.js';
-
-/** Plain data. The fields of a Kubernetes object are `unknown`, so only the top level is checked. */
-export type Json = string | number | boolean | null | readonly unknown[] | { readonly [key: string]: unknown };
-
-/** How a step speaks. It never prints: reporters decide what is shown, and keep secrets out. */
-export interface Voice {
-  /** Fires on a signal, a timeout or another step's failure. */
-  signal: AbortSignal;
-  /** What the step is doing now, in one line or several. Replaces the last. */
-  progress(text: string): void;
-  /** A line of a program's output. */
-  log(line: string): void;
-  warn(message: string): void;
-}
+import type { Failure } from '../system/errors.js';
+import type { Json } from '../system/json.js';
 
 export interface Planned<Plan, Outputs> {
   plan: Plan;
@@ -57,6 +44,3 @@ export class Stale extends Error {
     super(message);
   }
 }
-
-/** Thrown by a step that finds the rest of the pipeline needless. It is no failure. */
-export class Halt extends Error {}

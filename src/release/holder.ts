@@ -1,8 +1,8 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { errorCode } from '../failure/error.js';
-import { once } from '../process/once.js';
+import { errorCode } from '../system/errors.js';
+import { once } from '../system/once.js';
 
 /** Who runs this, for the history and for whoever waits on the lock. */
 export function whoAmI(env = process.env): string {

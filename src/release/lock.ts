@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, type Cluster, type ClusterReader, hasStatus } from '../cluster/cluster.js';
-import { ShipError } from '../failure/error.js';
-import { type KubeObject, type ObjectRef, valueAt } from '../objects/object.js';
-import type { Voice } from '../pipeline/task.js';
+import { ApiError, type Cluster, type ClusterReader, hasStatus } from '../kubernetes/cluster.js';
+import type { KubeObject, ObjectRef } from '../kubernetes/objects/object.js';
+import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
+import { valueAt } from '../system/data.js';
+import { ShipError } from '../system/errors.js';
+import type { Logger } from '../system/logger.js';
 import { holderIdentity, isKnownDead, whoAmI } from './holder.js';
-import type { ReleaseId } from './marks.js';
 
 const LEASE_SECONDS = 15;
 const RENEW_MS = 3000;
@@ -64,7 +65,7 @@ export class Lock {
    * `free` is the lease as `freeLease` saw it: while that still stands, one request takes the lock.
    */
   async acquire(
-    { signal, progress }: Voice,
+    { signal, progress }: Logger,
     free?: KubeObject,
   ): Promise<{ previous?: KubeObject; abandoned: boolean }> {
     let previous = free;

@@ -1,7 +1,6 @@
-import { ShipError } from '../failure/error.js';
-import { Halt } from '../pipeline/task.js';
-import { short } from '../text/sha.js';
-import type { ReadContext } from './context.js';
+import { Halt, ShipError } from '../system/errors.js';
+import { short } from '../system/sha.js';
+import type { ReadContext } from '../tasks/run-context.js';
 
 export class Superseded extends Halt {}
 

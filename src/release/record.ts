@@ -1,18 +1,18 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { type Cluster, type ClusterReader, hasStatus } from '../cluster/cluster.js';
-import { type Failure, ShipError } from '../failure/error.js';
 import type { Image } from '../image/image.js';
-import { type KubeObject, type ObjectRef, valueAt } from '../objects/object.js';
-import type { Call } from '../process/call.js';
-import type { InventoryItem } from './change.js';
-import type { ReleaseId } from './marks.js';
-import { type Parcel, RECORD_LABEL } from './parcels.js';
+import { type Cluster, type ClusterReader, hasStatus } from '../kubernetes/cluster.js';
+import type { KubeObject, ObjectRef } from '../kubernetes/objects/object.js';
+import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
+import { valueAt } from '../system/data.js';
+import { type Failure, ShipError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
+import { RECORD_LABEL, type SecretNames } from './record-secrets.js';
 
 const FORMAT = 1;
 const KEPT = 10;
 
 /** A step's saved value, or the mark that it cannot be undone. */
-export type JournalEntry = { step: string; saved?: Parcel; irreversible?: true };
+export type JournalEntry = { step: string; saved?: SecretNames; irreversible?: true };
 
 export type Revision = {
   number: number;
@@ -33,7 +33,7 @@ export type Revision = {
   startedAt: string;
   failure?: Pick<Failure, 'step' | 'reason' | 'object' | 'message'>;
   /** The objects as they were rendered. */
-  manifests?: Parcel;
+  manifests?: SecretNames;
   /** What to undo, oldest first. Empty once there is nothing. */
   journal: JournalEntry[];
 };
@@ -62,9 +62,9 @@ export function trimmed(record: ReleaseRecord): Revision[] {
   return record.history.filter((revision, index) => revision === current || index >= record.history.length - KEPT);
 }
 
-export function parcelsOf(history: readonly Revision[]): Parcel[] {
+export function recordSecretsOf(history: readonly Revision[]): SecretNames[] {
   return history.flatMap(({ manifests, journal }) =>
-    [manifests, ...journal.map(({ saved }) => saved)].filter((parcel) => parcel !== undefined),
+    [manifests, ...journal.map(({ saved }) => saved)].filter((secrets) => secrets !== undefined),
   );
 }
 
@@ -126,3 +126,11 @@ export async function writeRecord(cluster: Cluster, release: ReleaseId, record: 
   );
   return { ...record, resourceVersion: stored.metadata.resourceVersion };
 }
+
+/** An object that a release applied, and may later prune. */
+export type InventoryItem = ObjectRef & {
+  /** The hash of a Job that completed, or of its spec: it is not run again, even if it has vanished. */
+  ran?: string;
+  /** The pipeline step that made it, where it is in no manifest. */
+  step?: string;
+};

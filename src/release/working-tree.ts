@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import type { ManifestSource, Project } from '../config/project.js';
-import type { Failure } from '../failure/error.js';
 import type { Paths } from '../git/repositories.js';
 import { inputsOf } from '../image/inputs.js';
-import { holds } from '../process/paths.js';
-import { someOf } from '../text/quantities.js';
-import type { ReadContext } from './context.js';
+import type { Failure } from '../system/errors.js';
+import { holds } from '../system/paths.js';
+import { someOf } from '../system/quantities.js';
+import type { ReadContext } from '../tasks/run-context.js';
 
 /** Finds what this release would take from the working tree that no commit holds. */
 export async function checkWorkingTree({

@@ -1,5 +1,5 @@
-import type { Capacity, Load, WorkloadCapacity } from '../capacity/figures.js';
-import { formatAmount } from '../capacity/resources.js';
+import type { Capacity, Load, WorkloadCapacity } from '../lint/capacity/figures.js';
+import { formatAmount } from '../lint/capacity/resources.js';
 import type { Section } from './outline.js';
 
 const loadsOf = ({ peak, atMaximum }: WorkloadCapacity) => (atMaximum ? [peak, atMaximum] : [peak]);

@@ -1,7 +1,7 @@
-import { nameOf, type ObjectRef } from '../objects/object.js';
+import { nameOf, type ObjectRef } from '../kubernetes/objects/object.js';
+import type { Left } from '../operations/destroy/plan.js';
 import type { StepReport } from '../pipeline/events.js';
-import type { Left } from '../release/teardown.js';
-import { count } from '../text/quantities.js';
+import { count } from '../system/quantities.js';
 import type { Colors } from './colors.js';
 import { indent, safe } from './safe-text.js';
 import { paragraphs } from './wrap.js';

@@ -1,7 +1,7 @@
-import type { Finding } from '../objects/finding.js';
-import { groupBy } from '../objects/group.js';
-import type { Rule } from '../rules/rule.js';
-import { count } from '../text/quantities.js';
+import type { Finding } from '../lint/finding.js';
+import type { Rule } from '../lint/rules/rule.js';
+import { groupBy } from '../system/data.js';
+import { count } from '../system/quantities.js';
 import type { Colors } from './colors.js';
 import { prose } from './markup.js';
 import { indent, safe } from './safe-text.js';

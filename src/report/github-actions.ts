@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { relative, resolve, sep } from 'node:path';
-import type { Failure } from '../failure/error.js';
 import { referenceOf } from '../image/image.js';
-import type { Finding } from '../objects/finding.js';
-import { holds } from '../process/paths.js';
-import type { Result } from './result.js';
+import type { Finding } from '../lint/finding.js';
+import type { Result } from '../operations/result.js';
+import type { Failure } from '../system/errors.js';
+import { holds } from '../system/paths.js';
 import { safe } from './safe-text.js';
 import { located, otherFindings } from './wording.js';
 

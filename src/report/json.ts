@@ -1,6 +1,6 @@
-import { isRecord } from '../objects/object.js';
-import { disarmJson } from '../text/json.js';
-import { redact, redactLog } from '../text/secrets.js';
+import { isRecord } from '../system/data.js';
+import { disarmJson } from '../system/json.js';
+import { redact, redactLog } from '../system/redact.js';
 
 // Scripts match these, so they stay as they are even where a Secret happens to hold the same word.
 const EXACT = new Set(

@@ -1,7 +1,7 @@
-import { count } from '../text/quantities.js';
+import type { Result } from '../operations/result.js';
+import { count } from '../system/quantities.js';
 import { cell, fence, link, prose } from './markup.js';
 import type { Item, Outline, Section } from './outline.js';
-import type { Result } from './result.js';
 import { outlineOf } from './result-outline.js';
 import { safe } from './safe-text.js';
 

@@ -1,5 +1,5 @@
 import type { RunEvent } from '../pipeline/events.js';
-import { formatDuration } from '../text/quantities.js';
+import { formatDuration } from '../system/quantities.js';
 import type { Progress } from './progress.js';
 import { safe, safeLog } from './safe-text.js';
 

@@ -1,11 +1,11 @@
 import { splitReference } from '../image/image.js';
-import type { Finding } from '../objects/finding.js';
-import type { ImageChange, ObjectDiff, Preview } from '../preview/preview.js';
-import { count } from '../text/quantities.js';
-import { short } from '../text/sha.js';
+import type { Finding } from '../lint/finding.js';
+import type { ImageChange, ObjectDiff, Preview } from '../operations/preview-result.js';
+import type { Result } from '../operations/result.js';
+import { count } from '../system/quantities.js';
+import { short } from '../system/sha.js';
 import { capacityRemarks, capacityTable } from './capacity-table.js';
 import { type Item, itemsOf, type Outline } from './outline.js';
-import type { Result } from './result.js';
 import { findingText, located } from './wording.js';
 
 const MOST_OPEN_WARNINGS = 5;

@@ -1,8 +1,5 @@
 import type { Emit } from '../pipeline/events.js';
 
-// A rollout changes many times a second, and a log keeps every line.
-const PLAIN_PACE_MS = 1000;
-
 /** Shows a run as it goes, on standard error. */
 export type Progress = {
   emit: Emit;
@@ -10,10 +7,3 @@ export type Progress = {
   /** Gives the terminal back at once, for an exit that cannot wait. */
   abandon?(): void;
 };
-
-export async function openProgress({ verbose }: { verbose: boolean }): Promise<Progress> {
-  const live = process.stderr.isTTY && process.env.TERM !== 'dumb' && !process.env.CI && !verbose;
-  return live
-    ? (await import('./terminal.js')).terminalProgress()
-    : (await import('./plain.js')).plainProgress(verbose ? 0 : PLAIN_PACE_MS);
-}

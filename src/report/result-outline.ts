@@ -1,9 +1,9 @@
-import type { Failure } from '../failure/error.js';
 import { referenceOf } from '../image/image.js';
-import { short } from '../text/sha.js';
+import type { Result } from '../operations/result.js';
+import type { Failure } from '../system/errors.js';
+import { short } from '../system/sha.js';
 import { type Item, itemsOf, type Outline } from './outline.js';
 import { previewOutline } from './preview-outline.js';
-import type { Result } from './result.js';
 import { safeLog } from './safe-text.js';
 import { findingText, headline, located, otherFindings } from './wording.js';
 

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { redact, redactLog } from '../text/secrets.js';
+import { redact, redactLog } from '../system/redact.js';
 
 // Controls other than tab and newline, and the marks that turn the direction of writing.
 const UNPRINTABLE = /(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;

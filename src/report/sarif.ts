@@ -1,6 +1,6 @@
-import type { Failure } from '../failure/error.js';
-import type { Finding } from '../objects/finding.js';
-import type { Rule } from '../rules/rule.js';
+import type { Finding } from '../lint/finding.js';
+import type { Rule } from '../lint/rules/rule.js';
+import type { Failure } from '../system/errors.js';
 import { jsonText } from './json.js';
 import { safe } from './safe-text.js';
 

@@ -1,11 +1,11 @@
 import { referenceOf } from '../image/image.js';
-import type { Drift } from '../status/drift.js';
-import type { Entry } from '../status/history.js';
-import type { Status } from '../status/status.js';
-import { short } from '../text/sha.js';
-import { checkupsText, paintHealth } from './checkups.js';
+import type { Drift } from '../operations/inspect/drift.js';
+import type { Entry } from '../operations/inspect/history.js';
+import type { Status } from '../operations/inspect/status.js';
+import { short } from '../system/sha.js';
 import { type Colors, colorDiff } from './colors.js';
 import { columns } from './columns.js';
+import { healthText, paintHealth } from './health.js';
 import { indent, safe } from './safe-text.js';
 import { located } from './wording.js';
 import { paragraphs } from './wrap.js';
@@ -37,7 +37,7 @@ export function statusText(status: Status, colors: Colors): string {
     noticesOf(status)
       .map((line) => colors.yellow(safe(line)))
       .join('\n'),
-    checkupsText(objects, namespace, colors),
+    healthText(objects, namespace, colors),
     unwell && safe(`For the cause and the log: ship diagnose ${environment}`),
     drift && driftText(drift, status.delivery, colors),
     driftUnknown && safe(`Drift is unknown: ${located(driftUnknown)}`),

@@ -1,6 +1,6 @@
 import { Listr, ListrDefaultRendererLogLevels, ListrLogger, ListrTaskState, ProcessOutput } from 'listr2';
 import type { RunEvent, StepReport } from '../pipeline/events.js';
-import { formatDuration } from '../text/quantities.js';
+import { formatDuration } from '../system/quantities.js';
 import { colorsFor } from './colors.js';
 import type { Progress } from './progress.js';
 import { safe, safeLog } from './safe-text.js';

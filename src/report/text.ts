@@ -1,10 +1,10 @@
-import type { Failure } from '../failure/error.js';
 import { referenceOf } from '../image/image.js';
-import { short } from '../text/sha.js';
+import type { Result } from '../operations/result.js';
+import type { Failure } from '../system/errors.js';
+import { short } from '../system/sha.js';
 import { type Colors, colorDiff } from './colors.js';
 import { outlineText } from './outline-text.js';
 import { previewOutline } from './preview-outline.js';
-import type { Result } from './result.js';
 import { indent, safe, safeLog } from './safe-text.js';
 import { headline, located, otherFindings } from './wording.js';
 import { paragraphs, wrapped } from './wrap.js';

@@ -1,8 +1,8 @@
-import type { Failure } from '../failure/error.js';
-import type { Finding } from '../objects/finding.js';
-import { count } from '../text/quantities.js';
-import { short } from '../text/sha.js';
-import type { Result } from './result.js';
+import type { Finding } from '../lint/finding.js';
+import type { Result } from '../operations/result.js';
+import type { Failure } from '../system/errors.js';
+import { count } from '../system/quantities.js';
+import { short } from '../system/sha.js';
 
 /** The verdict, in one sentence. */
 export function headline(result: Result): string {

@@ -1,23 +1,23 @@
 import type { HealthRule } from '../config/project.js';
-import type { Failure } from '../failure/error.js';
-import type { KubeObject } from '../objects/object.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
+import type { Pod } from '../kubernetes/objects/status.js';
+import type { Failure } from '../system/errors.js';
 import type { View } from './live.js';
-import type { Pod } from './shapes.js';
 import type { Source } from './sources.js';
 import type { Stage, Subject } from './verdict.js';
 
 /**
- * How long a trouble is put up with. `none`: it cannot heal. `crash`: only while another workload may be its cause.
+ * How long a problem is put up with. `none`: it cannot heal. `crash`: only while another workload may be its cause.
  * `grace`: briefly, as another controller may supply what is missing. `deadline`: to the end.
  */
 const PATIENCE = ['none', 'crash', 'grace', 'deadline'] as const;
-export type Patience = (typeof PATIENCE)[number];
+export type GracePeriod = (typeof PATIENCE)[number];
 
 export type LogSource = { pod: Pod; container: string; previous: boolean };
 
-export type Trouble = Pick<Failure, 'reason' | 'object' | 'message' | 'remedy'> & {
+export type Problem = Pick<Failure, 'reason' | 'object' | 'message' | 'remedy'> & {
   stage: Stage;
-  patience: Patience;
+  gracePeriod: GracePeriod;
   /** When the run that crashed began. */
   ranAt?: number;
   /** Every good start passes through it, so it is told only if it is still there at the deadline. */
@@ -31,7 +31,7 @@ export type Assessment = {
   /** Absent once the subject has come up. */
   waitingAt?: Stage;
   summary: string;
-  trouble?: Trouble;
+  problem?: Problem;
   /** Given only if it still holds at the end. */
   warning?: string;
   unchecked?: boolean;
@@ -56,7 +56,7 @@ export type Settings = {
   glance?: boolean;
 };
 
-export type Scene = Settings & {
+export type RolloutView = Settings & {
   subject: Subject;
   live: View;
   now: number;
@@ -72,9 +72,9 @@ export interface Kind {
   required?: string;
   /** What it reads besides objects of its own kind. */
   sources: Source[];
-  assess(object: KubeObject, scene: Scene): Assessment;
+  assess(object: KubeObject, view: RolloutView): Assessment;
   /** Default: a missing object fails the release. */
-  assessMissing?(scene: Scene): Assessment | undefined;
+  assessMissing?(view: RolloutView): Assessment | undefined;
 }
 
 export function up(summary: string, more?: Partial<Assessment>): Assessment {
@@ -94,14 +94,15 @@ export function waiting(waitingAt: Stage, summary: string, more?: Partial<Assess
   return { reached: ['admitted'], waitingAt, summary, ...more };
 }
 
-export function troubled(trouble: Trouble): Assessment {
-  return waiting(trouble.stage, `not past ${trouble.stage}`, { trouble });
+export function withProblem(problem: Problem): Assessment {
+  return waiting(problem.stage, `not past ${problem.stage}`, { problem });
 }
 
 /** The one that is put up with least; among equals, the first. */
-export function gravest(troubles: (Trouble | undefined)[]): Trouble | undefined {
-  const rank = ({ patience, routine, log }: Trouble) => PATIENCE.indexOf(patience) * 3 + (routine ? 2 : log ? 0 : 1);
-  return troubles.filter((trouble) => trouble !== undefined).sort((a, b) => rank(a) - rank(b))[0];
+export function worstProblem(problems: (Problem | undefined)[]): Problem | undefined {
+  const rank = ({ gracePeriod, routine, log }: Problem) =>
+    PATIENCE.indexOf(gracePeriod) * 3 + (routine ? 2 : log ? 0 : 1);
+  return problems.filter((problem) => problem !== undefined).sort((a, b) => rank(a) - rank(b))[0];
 }
 
 /** Whether a timestamp is surely from this run. It has only seconds, and the cluster's clock is known to about one. */

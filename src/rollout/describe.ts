@@ -1,7 +1,7 @@
-import type { Access } from '../cluster/cluster.js';
 import type { HealthRule } from '../config/project.js';
-import { groupOf, nameOf } from '../objects/object.js';
-import { count, formatDuration } from '../text/quantities.js';
+import type { Access } from '../kubernetes/cluster.js';
+import { groupOf, nameOf } from '../kubernetes/objects/object.js';
+import { count, formatDuration } from '../system/quantities.js';
 import { followed } from './kinds/index.js';
 import { STAGES, type Stage, type Subject, type Verdict } from './verdict.js';
 import { feedsOf } from './watch.js';

@@ -1,17 +1,17 @@
-import { type ClusterReader, hasStatus } from '../cluster/cluster.js';
 import type { HealthRule } from '../config/project.js';
-import type { Failure } from '../failure/error.js';
-import { keyOf, nameOf, refOf, typeOf } from '../objects/object.js';
-import { containersOf, podTemplateOf } from '../objects/pods.js';
-import { count, formatDuration } from '../text/quantities.js';
-import type { Assessment, Scene, Trouble } from './assessment.js';
+import { type ClusterReader, hasStatus } from '../kubernetes/cluster.js';
+import { keyOf, nameOf, refOf, typeOf } from '../kubernetes/objects/object.js';
+import { containersOf, podTemplateOf } from '../kubernetes/objects/pods.js';
+import { restartsOf, statusesOf, timeOf } from '../kubernetes/objects/status.js';
+import type { Failure } from '../system/errors.js';
+import { count, formatDuration } from '../system/quantities.js';
+import type { Assessment, Problem, RolloutView } from './assessment.js';
 import { lastExit } from './diagnosis/pod.js';
+import { Evaluator } from './evaluator.js';
 import { withLog } from './failure.js';
-import { Judge } from './judge.js';
 import { followed } from './kinds/index.js';
 import { Live } from './live.js';
-import type { LogVoice } from './log.js';
-import { restartsOf, statusesOf, timeOf } from './shapes.js';
+import type { LogContext } from './log.js';
 import type { Subject } from './verdict.js';
 import { type Feed, feedsOf, unwatched } from './watch.js';
 
@@ -24,7 +24,7 @@ export const HEALTH = ['failing', 'progressing', 'healthy', 'unchecked'] as cons
 export type Health = (typeof HEALTH)[number];
 
 /** How one object stands now. */
-export type Checkup = {
+export type ObjectHealth = {
   object: string;
   namespace?: string;
   health: Health;
@@ -36,7 +36,7 @@ export type Checkup = {
   diagnosis?: Failure;
 };
 
-export type Examining = LogVoice & {
+export type Examining = LogContext & {
   restarts: number;
   health: HealthRule[];
   logs: boolean;
@@ -44,12 +44,16 @@ export type Examining = LogVoice & {
   mayBeAbsent?: boolean;
 };
 
-export function worstOf(checkups: Checkup[]): Health {
-  return HEALTH.find((health) => checkups.some((checkup) => checkup.health === health)) ?? 'unchecked';
+export function worstOf(reports: ObjectHealth[]): Health {
+  return HEALTH.find((health) => reports.some((report) => report.health === health)) ?? 'unchecked';
 }
 
 /** The diagnosis that a rollout gives, from one look. Objects with nothing to say, as a sound Service, are left out. */
-export async function examine(cluster: ClusterReader, subjects: Subject[], options: Examining): Promise<Checkup[]> {
+export async function examine(
+  cluster: ClusterReader,
+  subjects: Subject[],
+  options: Examining,
+): Promise<ObjectHealth[]> {
   const { restarts, health } = options;
   const live = new Live();
   const view = live.view(() => {});
@@ -68,17 +72,22 @@ export async function examine(cluster: ClusterReader, subjects: Subject[], optio
   });
   const now = cluster.now();
   const distinct = [...new Map(all.map((subject) => [keyOf(subject), subject])).values()];
-  const judge = new Judge(followed(distinct, health), live, { since: now - RECENT_MS, restarts, health, glance: true });
-  judge.rule(now);
+  const evaluator = new Evaluator(followed(distinct, health), live, {
+    since: now - RECENT_MS,
+    restarts,
+    health,
+    glance: true,
+  });
+  evaluator.rule(now);
 
-  const checkups = judge.cases.map(async (entry): Promise<Checkup[]> => {
+  const reports = evaluator.tracked.map(async (entry): Promise<ObjectHealth[]> => {
     const { subject, kind, assessment } = entry;
     const template = podTemplateOf(view.get(subject) ?? { ...subject, metadata: subject });
-    const recent = assessment.waitingAt ? undefined : recentCrash(assessment, judge.sceneOf(entry, now));
-    const trouble = assessment.trouble ?? recent?.trouble;
+    const recent = assessment.waitingAt ? undefined : recentCrash(assessment, evaluator.viewOf(entry, now));
+    const problem = assessment.problem ?? recent?.problem;
     const warning = assessment.warning ?? recent?.warning;
-    if (!kind.awaited && !template && !trouble && !warning && subjects.length > 1) return [];
-    const log = options.logs ? trouble?.log : undefined;
+    if (!kind.awaited && !template && !problem && !warning && subjects.length > 1) return [];
+    const log = options.logs ? problem?.log : undefined;
     const object = nameOf(subject);
     return [
       {
@@ -88,14 +97,14 @@ export async function examine(cluster: ClusterReader, subjects: Subject[], optio
         summary: assessment.summary,
         images: template && [...new Set(containersOf(template).flatMap(({ image }) => image ?? []))],
         warnings: warning ? [warning] : undefined,
-        diagnosis: trouble && (await withLog(cluster, { ...trouble, object: trouble.object ?? object, log }, options)),
+        diagnosis: problem && (await withLog(cluster, { ...problem, object: problem.object ?? object, log }, options)),
       },
     ];
   });
-  return (await Promise.all(checkups)).flat();
+  return (await Promise.all(reports)).flat();
 }
 
-async function fill(live: Live, feed: Feed, cluster: ClusterReader, { signal, warn }: LogVoice): Promise<void> {
+async function fill(live: Live, feed: Feed, cluster: ClusterReader, { signal, warn }: LogContext): Promise<void> {
   const { apiVersion, kind, namespace, fieldSelector } = feed;
   try {
     for (const object of await cluster.list({ apiVersion, kind, namespace, fieldSelector }, { signal }))
@@ -109,24 +118,24 @@ async function fill(live: Live, feed: Feed, cluster: ClusterReader, { signal, wa
   }
 }
 
-function healthOf({ waitingAt, trouble, unchecked }: Assessment): Health {
+function healthOf({ waitingAt, problem, unchecked }: Assessment): Health {
   if (!waitingAt) return unchecked ? 'unchecked' : 'healthy';
   const underWay =
-    !trouble || trouble.routine || (trouble.patience === 'deadline' && UNDER_WAY.includes(trouble.reason));
+    !problem || problem.routine || (problem.gracePeriod === 'deadline' && UNDER_WAY.includes(problem.reason));
   return underWay ? 'progressing' : 'failing';
 }
 
 /** A pod that runs out of memory every few minutes looks well in between. */
-function recentCrash({ pods }: Assessment, scene: Scene): { trouble: Trouble; warning: string } | undefined {
+function recentCrash({ pods }: Assessment, view: RolloutView): { problem: Problem; warning: string } | undefined {
   const [last] = (pods?.running ?? [])
     .map((pod) => ({
       pod,
       at: Math.max(...statusesOf(pod).map(({ lastState }) => timeOf(lastState?.terminated?.finishedAt))),
     }))
     .sort((a, b) => b.at - a.at);
-  const exit = last && last.at > scene.since && lastExit(last.pod, scene);
+  const exit = last && last.at > view.since && lastExit(last.pod, view);
   if (!last || !exit) return undefined;
-  const ago = formatDuration(Math.max(1, Math.round((scene.now - last.at) / 1000)) * 1000);
+  const ago = formatDuration(Math.max(1, Math.round((view.now - last.at) / 1000)) * 1000);
   const warning = `${nameOf(last.pod)} has restarted ${count(restartsOf(last.pod), 'time')}, last ${ago} ago`;
-  return { trouble: { ...exit, patience: 'deadline' }, warning };
+  return { problem: { ...exit, gracePeriod: 'deadline' }, warning };
 }

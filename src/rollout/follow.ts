@@ -1,14 +1,15 @@
-import type { ClusterReader } from '../cluster/cluster.js';
 import type { HealthRule } from '../config/project.js';
-import { groupBy } from '../objects/group.js';
-import { nameOf } from '../objects/object.js';
-import { someOf } from '../text/quantities.js';
-import type { Trouble } from './assessment.js';
-import { errorOf, troubleOf } from './failure.js';
-import { type Case, Judge } from './judge.js';
+import type { ClusterReader } from '../kubernetes/cluster.js';
+import { nameOf } from '../kubernetes/objects/object.js';
+import { holds, restartsOf } from '../kubernetes/objects/status.js';
+import { groupBy } from '../system/data.js';
+import { someOf } from '../system/quantities.js';
+import type { Problem } from './assessment.js';
+import type { Tracked } from './evaluator.js';
+import { Evaluator } from './evaluator.js';
+import { errorOf, problemOf } from './failure.js';
 import { followed } from './kinds/index.js';
 import { onChange, progressOf } from './progress.js';
-import { holds, restartsOf } from './shapes.js';
 import type { Subject, Verdict } from './verdict.js';
 import { feedsOf, watchUntil } from './watch.js';
 
@@ -32,12 +33,12 @@ export async function follow(cluster: ClusterReader, subjects: Subject[], option
   const watched = followed(subjects, health);
   if (watched.length === 0) return [];
   const progress = onChange(options.progress);
-  const end = await watchUntil<Case[] | Trouble>(cluster, feedsOf(watched), options, (live, since) => {
-    const judge = new Judge(watched, live, { since, restarts, health, undoing });
+  const end = await watchUntil<Tracked[] | Problem>(cluster, feedsOf(watched), options, (live, since) => {
+    const evaluator = new Evaluator(watched, live, { since, restarts, health, undoing });
     return (now) => {
-      const { failed, open, wakeAt } = judge.rule(now);
-      const trouble = troubleOf(failed) ?? (now >= since + deadlineMs ? troubleOf(open, deadlineMs) : undefined);
-      if (trouble || open.length === 0) return { result: trouble ?? judge.cases };
+      const { failed, open, wakeAt } = evaluator.rule(now);
+      const problem = problemOf(failed) ?? (now >= since + deadlineMs ? problemOf(open, deadlineMs) : undefined);
+      if (problem || open.length === 0) return { result: problem ?? evaluator.tracked };
       progress(progressOf(open));
       return { wakeAt: Math.min(wakeAt, since + deadlineMs) };
     };
@@ -47,7 +48,7 @@ export async function follow(cluster: ClusterReader, subjects: Subject[], option
   return end.filter(({ kind }) => kind.awaited).map(verdictOf);
 }
 
-function verdictOf({ subject, assessment, proof = assessment, stages }: Case): Verdict {
+function verdictOf({ subject, assessment, proof = assessment, stages }: Tracked): Verdict {
   const { unchecked, summary, pods, stopping } = proof;
   const ready = pods?.running.filter((pod) => holds(pod, 'Ready'));
   return {
@@ -61,8 +62,8 @@ function verdictOf({ subject, assessment, proof = assessment, stages }: Case): V
   };
 }
 
-function warningsOf(cases: Case[]): string[] {
-  const warned = cases.filter(({ proof }) => proof?.warning);
+function warningsOf(tracked: Tracked[]): string[] {
+  const warned = tracked.filter(({ proof }) => proof?.warning);
   return [...groupBy(warned, ({ proof }) => proof?.warning)].map(
     ([warning, group]) => `${someOf(group.map(({ subject }) => nameOf(subject)))}: ${warning}`,
   );

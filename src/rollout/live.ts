@@ -1,6 +1,14 @@
-import { type KubeObject, keyOf, type ObjectRef, typeOf } from '../objects/object.js';
-import { podTemplateOf } from '../objects/pods.js';
-import { type EndpointSlice, type Event, lastSeen, type Pod, type Service, selectorOf, selects } from './shapes.js';
+import { type KubeObject, keyOf, type ObjectRef, typeOf } from '../kubernetes/objects/object.js';
+import { podTemplateOf } from '../kubernetes/objects/pods.js';
+import {
+  type EndpointSlice,
+  type Event,
+  lastSeen,
+  type Pod,
+  type Service,
+  selectorOf,
+  selects,
+} from '../kubernetes/objects/status.js';
 
 type Type = { apiVersion: string; kind: string };
 type Labels = Record<string, string | undefined>;

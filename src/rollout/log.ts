@@ -1,16 +1,16 @@
-import { type ClusterReader, hasStatus, ignoreForbidden } from '../cluster/cluster.js';
-import { failureOf } from '../failure/error.js';
+import { type ClusterReader, hasStatus, ignoreForbidden } from '../kubernetes/cluster.js';
+import { nameOf } from '../kubernetes/objects/object.js';
+import { type Pod, statusesOf } from '../kubernetes/objects/status.js';
 import { referencesOf } from '../manifests/checksum.js';
-import { concealSecret } from '../manifests/secrets.js';
-import { nameOf } from '../objects/object.js';
-import type { Call } from '../process/call.js';
+import { redactSecretValues } from '../manifests/secrets.js';
+import { failureOf } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
 import type { LogSource } from './assessment.js';
-import { type Pod, statusesOf } from './shapes.js';
 
 const LINES = 20;
 const WAIT_MS = 3000;
 
-export type LogVoice = {
+export type LogContext = {
   signal: AbortSignal;
   warn(text: string): void;
   /** By default short, as an undo waits for it. */
@@ -21,7 +21,7 @@ export type LogVoice = {
 export async function readLog(
   cluster: ClusterReader,
   { pod, container, previous }: LogSource,
-  { signal, warn, logWaitMs = WAIT_MS }: LogVoice,
+  { signal, warn, logWaitMs = WAIT_MS }: LogContext,
 ): Promise<string[] | undefined> {
   const { namespace = '', name } = pod.metadata;
   const timeout = AbortSignal.timeout(logWaitMs);
@@ -59,7 +59,7 @@ async function concealSecretsOf(cluster: ClusterReader, pod: Pod, call: Call): P
       const name = /^Secret\/(.+)/.exec(reference)?.[1];
       const ref = name && { apiVersion: 'v1', kind: 'Secret', namespace: pod.metadata.namespace, name };
       const secret = ref && (await cluster.get(ref, call).catch(ignoreForbidden));
-      if (secret) concealSecret(secret);
+      if (secret) redactSecretValues(secret);
     }),
   );
 }

@@ -1,16 +1,16 @@
-import { nameOf } from '../objects/object.js';
-import { redactLog } from '../text/secrets.js';
-import type { Case } from './judge.js';
+import { nameOf } from '../kubernetes/objects/object.js';
+import { redactLog } from '../system/redact.js';
+import type { Tracked } from './evaluator.js';
 
 const MOST_LINES = 8;
 const LONGEST_CAUSE = 160;
 
-/** One line for each subject under way; those in trouble first. No clocks: logs print whenever this changes. */
-export function progressOf(open: Case[]): string {
-  const inTrouble = open.filter(({ assessment: { trouble } }) => trouble && !trouble.routine);
+/** One line for each subject under way; those with a problem first. No clocks: logs print whenever this changes. */
+export function progressOf(open: Tracked[]): string {
+  const inTrouble = open.filter(({ assessment: { problem } }) => problem && !problem.routine);
   const shown = open.length > MOST_LINES ? [...new Set([...inTrouble, ...open])].slice(0, MOST_LINES) : open;
-  const lines = shown.map(({ subject, assessment: { summary, trouble } }) => {
-    const cause = trouble && !trouble.routine ? `; ${trouble.reason}: ${trouble.message}` : '';
+  const lines = shown.map(({ subject, assessment: { summary, problem } }) => {
+    const cause = problem && !problem.routine ? `; ${problem.reason}: ${problem.message}` : '';
     return `${nameOf(subject)}: ${oneLine(summary)}${oneLine(cause)}`;
   });
   if (open.length > shown.length) lines.push(`and ${open.length - shown.length} more`);

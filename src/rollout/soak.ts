@@ -1,13 +1,14 @@
-import type { ClusterReader } from '../cluster/cluster.js';
-import { nameOf } from '../objects/object.js';
-import { count, formatDuration } from '../text/quantities.js';
-import type { Trouble } from './assessment.js';
-import { errorOf, troubleOf } from './failure.js';
+import type { ClusterReader } from '../kubernetes/cluster.js';
+import { nameOf } from '../kubernetes/objects/object.js';
+import { count, formatDuration } from '../system/quantities.js';
+import type { Problem } from './assessment.js';
+import type { Tracked } from './evaluator.js';
+import { Evaluator } from './evaluator.js';
+import { errorOf, problemOf } from './failure.js';
 import type { FollowOptions } from './follow.js';
-import { type Case, Judge } from './judge.js';
 import { followed } from './kinds/index.js';
-import { Probation } from './probation.js';
 import { onChange } from './progress.js';
+import { SoakTracker } from './soak-tracker.js';
 import { SERVICES, SLICES } from './sources.js';
 import type { Subject, Verdict } from './verdict.js';
 import { feedsOf, watchUntil } from './watch.js';
@@ -29,28 +30,28 @@ export async function soak(
   // The deadline is for pods that replace evicted ones. The rollout has already warned of what cannot be watched.
   const limit = { deadlineMs: soakMs + options.deadlineMs, signal: options.signal, warn() {} };
   const progress = onChange(options.progress);
-  const trouble = await watchUntil<Trouble | undefined>(cluster, feeds, limit, (live, since) => {
-    const judge = new Judge(watched, live, { since, restarts, health, undoing });
-    const probations = new Map(judge.cases.map((entry) => [entry, new Probation(podsOf(entry.subject), soakMs)]));
-    const ends = new Map<Case, number>();
-    const soaks = (entry: Case, now: number) => (ends.get(entry) ?? Infinity) > now;
+  const problem = await watchUntil<Problem | undefined>(cluster, feeds, limit, (live, since) => {
+    const evaluator = new Evaluator(watched, live, { since, restarts, health, undoing });
+    const trackers = new Map(evaluator.tracked.map((entry) => [entry, new SoakTracker(podsOf(entry.subject), soakMs)]));
+    const ends = new Map<Tracked, number>();
+    const soaks = (entry: Tracked, now: number) => (ends.get(entry) ?? Infinity) > now;
     return (now) => {
-      const { failed, changed, wakeAt } = judge.rule(now);
+      const { failed, changed, wakeAt } = evaluator.rule(now);
       for (const entry of changed) {
         const { pods } = entry.assessment;
-        const review = pods && probations.get(entry)?.review(pods, judge.sceneOf(entry, now));
+        const review = pods && trackers.get(entry)?.review(pods, evaluator.viewOf(entry, now));
         if (typeof review === 'object') return { result: review };
         // A bare pod that has completed has no running pods, and nothing left to prove.
         const end = review ?? (entry.assessment.waitingAt ? Infinity : 0);
         if (soaks(entry, now)) ends.set(entry, end);
       }
-      const soaking = judge.cases.filter((entry) => soaks(entry, now));
-      if (failed.length > 0 || soaking.length === 0) return { result: troubleOf(failed) };
-      if (now >= since + limit.deadlineMs) return { result: troubleOf(soaking, limit.deadlineMs) };
+      const soaking = evaluator.tracked.filter((entry) => soaks(entry, now));
+      if (failed.length > 0 || soaking.length === 0) return { result: problemOf(failed) };
+      if (now >= since + limit.deadlineMs) return { result: problemOf(soaking, limit.deadlineMs) };
       progress(`soaking ${count(watched.length, 'workload')} for ${formatDuration(soakMs)}`);
       const last = soaking.reduce((latest, entry) => Math.max(latest, ends.get(entry) ?? Infinity), 0);
       return { wakeAt: Math.min(wakeAt, last, since + limit.deadlineMs) };
     };
   });
-  if (trouble) throw await errorOf(cluster, trouble, options);
+  if (problem) throw await errorOf(cluster, problem, options);
 }

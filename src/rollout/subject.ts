@@ -1,6 +1,6 @@
-import { contentHash } from '../objects/canonical.js';
-import { type KubeObject, refOf } from '../objects/object.js';
-import { podTemplateOf } from '../objects/pods.js';
+import { type KubeObject, refOf } from '../kubernetes/objects/object.js';
+import { podTemplateOf } from '../kubernetes/objects/pods.js';
+import { contentHash } from '../system/hash.js';
 import type { Subject } from './verdict.js';
 
 /** What to follow of an object that the API server returned. `written`: this run stored it. */

@@ -1,5 +1,6 @@
-import { type KubeObject, typeOf, valueAt } from '../objects/object.js';
-import { recordsAt } from './shapes.js';
+import { type KubeObject, typeOf } from '../kubernetes/objects/object.js';
+import { recordsAt } from '../kubernetes/objects/status.js';
+import { valueAt } from '../system/data.js';
 
 /** The addresses that the release's Ingresses and HTTPRoutes answer at. */
 export function urlsOf(objects: KubeObject[]): string[] {

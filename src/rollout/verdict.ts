@@ -1,4 +1,4 @@
-import type { ObjectRef } from '../objects/object.js';
+import type { ObjectRef } from '../kubernetes/objects/object.js';
 
 export const STAGES = [
   'admitted',

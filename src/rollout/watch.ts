@@ -1,7 +1,7 @@
-import { type ClusterReader, hasStatus, type Query, type Watcher } from '../cluster/cluster.js';
-import { ShipError } from '../failure/error.js';
-import { onAbort } from '../net/abort.js';
-import { type KubeObject, keyOf, typeOf } from '../objects/object.js';
+import { type ClusterReader, hasStatus, type Query, type Watcher } from '../kubernetes/cluster.js';
+import { type KubeObject, keyOf, typeOf } from '../kubernetes/objects/object.js';
+import { onAbort } from '../system/abort.js';
+import { ShipError } from '../system/errors.js';
 import type { Followed } from './kinds/index.js';
 import { Live } from './live.js';
 import type { Source } from './sources.js';

@@ -1,10 +1,10 @@
 import { deliveryOf } from '../delivery/choose.js';
 import type { Release } from '../delivery/delivery.js';
-import { keyOf, nameOf } from '../objects/object.js';
-import { describeChanges, summarizeChanges } from '../release/describe.js';
-import { comesBeforeWorkloads } from '../release/phases.js';
+import { describeChanges, summarizeChanges } from '../delivery/describe.js';
+import { comesBeforeWorkloads } from '../delivery/phases.js';
+import { keyOf, nameOf } from '../kubernetes/objects/object.js';
 import type { Subject } from '../rollout/verdict.js';
-import { someOf } from '../text/quantities.js';
+import { someOf } from '../system/quantities.js';
 import type { Context, ReadContext, Task } from './context.js';
 import type { Values } from './values.js';
 

@@ -4,7 +4,7 @@ import { diffFiles } from '../manifests/diff.js';
 import { bumpInput } from '../manifests/input.js';
 import { checkOrder } from '../release/order.js';
 import { currentRevision } from '../release/record.js';
-import { count, someOf } from '../text/quantities.js';
+import { count, someOf } from '../system/quantities.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
 

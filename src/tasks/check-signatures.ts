@@ -1,5 +1,5 @@
-import { type Failure, ShipError } from '../failure/error.js';
 import { findUnsigned, requiredSigner, signsAs, unsignedFailure } from '../image/sign/required.js';
+import { type Failure, ShipError } from '../system/errors.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
 

@@ -1,12 +1,13 @@
-import { ShipError } from '../failure/error.js';
-import { foreignCommits } from '../git/refusals.js';
+import { foreignCommits } from '../git/errors.js';
 import type { FileEdit, ManifestBranch, Proposal, ShipCommit } from '../git/repositories.js';
 import { referenceOf } from '../image/image.js';
 import { diffFiles } from '../manifests/diff.js';
-import { type Json, Stale } from '../pipeline/task.js';
+import { Stale } from '../pipeline/task.js';
 import { Superseded } from '../release/order.js';
-import { count } from '../text/quantities.js';
-import { short } from '../text/sha.js';
+import { ShipError } from '../system/errors.js';
+import type { Json } from '../system/json.js';
+import { count } from '../system/quantities.js';
+import { short } from '../system/sha.js';
 import type { Context, ReadContext, Task } from './context.js';
 import type { Values } from './values.js';
 

@@ -1,5 +1,6 @@
-import type { Json, TaskOf } from '../pipeline/task.js';
-import type { Context, ReadContext } from '../release/context.js';
+import type { TaskOf } from '../pipeline/task.js';
+import type { Json } from '../system/json.js';
+import type { Context, ReadContext } from './run-context.js';
 
 export type { Context, ReadContext };
 

@@ -1,7 +1,7 @@
-import { checkOrderInGit } from '../controllers/overtaken.js';
 import type { Committed } from '../delivery/delivery.js';
-import { nameOf } from '../objects/object.js';
-import { count, someOf } from '../text/quantities.js';
+import { checkOrderInGit } from '../delivery/gitops/superseded.js';
+import { nameOf } from '../kubernetes/objects/object.js';
+import { count, someOf } from '../system/quantities.js';
 import { handoverOf } from './apply.js';
 import type { ReadContext, Task } from './context.js';
 import type { Values } from './values.js';

@@ -1,8 +1,8 @@
-import { ShipError } from '../failure/error.js';
 import { describeAliases, moveAliases } from '../image/aliases.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { locateImages } from '../image/lookup.js';
-import { count, someOf } from '../text/quantities.js';
+import { ShipError } from '../system/errors.js';
+import { count, someOf } from '../system/quantities.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
 

@@ -1,4 +1,4 @@
-import { short } from '../text/sha.js';
+import { short } from '../system/sha.js';
 import { revertSaved } from './commit.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
@@ -15,7 +15,7 @@ export const findMerged: Task<Pick<Values, 'source'>, { sha: string } | null, Re
       context.branch().then((branch) => branch?.history({ release, environment }, 1, context)),
       context.source().then((repository) => repository.ownHead()),
     ]);
-    // A later failure may be the fault of any later commit, and a revert would not mend it.
+    // A later failure may be the fault of any later commit, and a revert would not fix it.
     const isThisRun = newest && (source.commit.startsWith(newest.source) || head?.source === newest.source);
     if (!isThisRun || newest.reverted || newest.rollback || source.dirty)
       return { plan: null, predicted: {}, skip: "no commit of ship's deploys this one" };

@@ -1,10 +1,10 @@
-import { checkOrderInGit } from '../controllers/overtaken.js';
+import { checkOrderInGit } from '../delivery/gitops/superseded.js';
+import { promotedImages } from '../delivery/promotion/images.js';
+import { findVerified } from '../delivery/promotion/verified.js';
 import { moveAliases } from '../image/aliases.js';
 import { referenceOf } from '../image/image.js';
-import type { Voice } from '../pipeline/task.js';
-import { promotedImages } from '../promotion/images.js';
-import { findVerified } from '../promotion/verified.js';
-import { short } from '../text/sha.js';
+import type { Logger } from '../system/logger.js';
+import { short } from '../system/sha.js';
 import type { ReadContext, Task } from './context.js';
 import type { Values } from './values.js';
 
@@ -13,7 +13,7 @@ export type Promoted = { promoted: { commit: string } };
 type Outputs = Pick<Values, 'images'> & Promoted;
 
 /** Starts `ship promote`. `from` gives the context of the environment to promote from. */
-export function findRelease(from: (voice: Voice) => ReadContext): Task<Record<never, never>, Outputs, Outputs> {
+export function findRelease(from: (logger: Logger) => ReadContext): Task<Record<never, never>, Outputs, Outputs> {
   return {
     name: 'find-release',
     needs: [],

@@ -1,7 +1,7 @@
 import type { UserStep } from '../config/pipeline-file.js';
-import { type KubeObject, keyOf, nameOf, refOf } from '../objects/object.js';
-import { hashOf } from '../release/marks.js';
-import { findJobRun, readStepJob, runJob, withVariables } from '../release/step-job.js';
+import { findJobRun, readStepJob, runJob, withVariables } from '../delivery/apply/job.js';
+import { type KubeObject, keyOf, nameOf, refOf } from '../kubernetes/objects/object.js';
+import { hashOf } from '../kubernetes/objects/ownership-labels.js';
 import type { Task } from './context.js';
 import { undoCommand } from './run-step.js';
 import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from './step-environment.js';

@@ -1,11 +1,11 @@
 import type { Project } from '../config/project.js';
 import { deliveryOf } from '../delivery/choose.js';
-import { type Failure, ShipError } from '../failure/error.js';
 import { checkImageAccess } from '../image/access.js';
 import { renderAhead } from '../manifests/head-start.js';
-import { checkBranch } from '../promotion/branches.js';
+import { checkBranch } from '../release/branches.js';
 import { checkWorkingTree } from '../release/working-tree.js';
-import { short } from '../text/sha.js';
+import { type Failure, ShipError } from '../system/errors.js';
+import { short } from '../system/sha.js';
 import type { Task } from './context.js';
 import type { Promoted } from './find-release.js';
 import type { Values } from './values.js';

@@ -1,8 +1,8 @@
 import { deliveryOf } from '../delivery/choose.js';
-import { type Failure, ShipError } from '../failure/error.js';
 import { moveAliases } from '../image/aliases.js';
-import { recallFromGit, recallFromRecord } from '../release/recall.js';
-import { short } from '../text/sha.js';
+import { recallFromGit, recallFromRecord } from '../release/history.js';
+import { type Failure, ShipError } from '../system/errors.js';
+import { short } from '../system/sha.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
 

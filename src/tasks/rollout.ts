@@ -1,7 +1,7 @@
 import { awaited, describeVerdicts } from '../rollout/describe.js';
 import { urlsOf } from '../rollout/urls.js';
 import type { Subject } from '../rollout/verdict.js';
-import { formatDuration } from '../text/quantities.js';
+import { formatDuration } from '../system/quantities.js';
 import { COMMIT_ONLY, handoverOf } from './apply.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';

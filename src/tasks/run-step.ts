@@ -1,5 +1,5 @@
 import type { UserStep } from '../config/pipeline-file.js';
-import type { Json } from '../pipeline/task.js';
+import type { Json } from '../system/json.js';
 import type { Context, Task } from './context.js';
 import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from './step-environment.js';
 import { runUserCommand } from './user-command.js';

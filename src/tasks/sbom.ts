@@ -4,7 +4,7 @@ import { findSbom, type Sbom } from '../image/sbom/attached.js';
 import { formatOf, sbomFileOf } from '../image/sbom/formats.js';
 import { digestOf, mustComeSigned, type Subject, subjectsOf } from '../image/subjects.js';
 import { together } from '../image/together.js';
-import { count } from '../text/quantities.js';
+import { count } from '../system/quantities.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
 

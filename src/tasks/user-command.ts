@@ -1,5 +1,5 @@
 import { withStepVariables } from '../config/variables.js';
-import { runProgram } from '../process/run.js';
+import { runProgram } from '../system/process.js';
 import type { ReadContext } from './context.js';
 
 /** Runs one of the user's commands in the folder of `ship.yaml`, with the step's variables. */

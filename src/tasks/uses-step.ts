@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { failureOf, ShipError, UsageError } from '../failure/error.js';
-import { isRecord } from '../objects/object.js';
 import type { ValueMap } from '../pipeline/order.js';
-import type { Json } from '../pipeline/task.js';
-import { modules } from '../process/modules.js';
+import { isRecord } from '../system/data.js';
+import { failureOf, ShipError, UsageError } from '../system/errors.js';
+import type { Json } from '../system/json.js';
+import { modules } from '../system/modules.js';
 import type { Task } from './context.js';
 
 export type AnyTask = Task<ValueMap, Json, ValueMap>;

@@ -1,11 +1,11 @@
 import { deliveryOf } from '../delivery/choose.js';
-import { type Failure, ShipError } from '../failure/error.js';
-import { failureOfFindings } from '../objects/finding.js';
-import { describeUnchecked, summarizeChanges } from '../release/describe.js';
-import { concealCredentials } from '../rules/credentials.js';
-import { lintRelease } from '../rules/lint-release.js';
-import { merged } from '../rules/merge.js';
-import { count } from '../text/quantities.js';
+import { describeUnchecked, summarizeChanges } from '../delivery/describe.js';
+import { failureOfFindings } from '../lint/finding.js';
+import { lintRelease } from '../lint/lint-release.js';
+import { merged } from '../lint/merge.js';
+import { redactCredentials } from '../lint/rules/credentials.js';
+import { type Failure, ShipError } from '../system/errors.js';
+import { count } from '../system/quantities.js';
 import type { Task } from './context.js';
 import type { Values } from './values.js';
 
@@ -23,7 +23,7 @@ export const validate: Task<
 
   async plan({ restores, ...bumped }, context) {
     // Before the server can quote one, and whether or not the rule is on.
-    concealCredentials(bumped.manifests.map(({ object }) => object));
+    redactCredentials(bumped.manifests.map(({ object }) => object));
     const delivery = await deliveryOf(context.project.environment);
     const { direct, prunes, handover } = delivery;
     const online = Boolean(handover) && !(await handover?.controller?.isElsewhere(context));
@@ -32,7 +32,7 @@ export const validate: Task<
       lintRelease(bumped.manifests, { dir: bumped.edits.dir, direct, prunes, online }, context),
     ]);
     // A credential that this release changes or removes is on the other side of the diff.
-    concealCredentials(survey.changes.flatMap(({ before }) => before ?? []));
+    redactCredentials(survey.changes.flatMap(({ before }) => before ?? []));
     const findings = merged(linted, survey, { severities: context.project.lint, goingBack: restores !== undefined });
     const outputs = { ...survey, findings };
     const warnings = findings.filter(({ severity }) => severity === 'warning').length;

@@ -1,9 +1,10 @@
+import type { Change } from '../delivery/change.js';
 import type { SourceState } from '../git/repositories.js';
 import type { Image } from '../image/image.js';
+import type { Finding } from '../lint/finding.js';
 import type { Edits } from '../manifests/edits.js';
 import type { Manifest } from '../manifests/manifest.js';
-import type { Finding } from '../objects/finding.js';
-import type { Change, InventoryItem } from '../release/change.js';
+import type { InventoryItem } from '../release/record.js';
 import type { Subject, Verdict } from '../rollout/verdict.js';
 
 /** What the built-in steps give each other. A task names these in `needs` and `gives`. */

@@ -1,7 +1,7 @@
+import { describeCheck } from '../rollout/checks/attempts.js';
+import { runChecks } from '../rollout/checks/checks.js';
 import { soak } from '../rollout/soak.js';
-import { count, formatDuration } from '../text/quantities.js';
-import { describeCheck } from '../verify/attempts.js';
-import { runChecks } from '../verify/checks.js';
+import { count, formatDuration } from '../system/quantities.js';
 import { COMMIT_ONLY, handoverOf } from './apply.js';
 import type { Context, Task } from './context.js';
 import type { Followed } from './rollout.js';

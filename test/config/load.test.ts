@@ -4,8 +4,8 @@ import fc from 'fast-check';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { loadProject } from '../../src/config/load.js';
 import { expand } from '../../src/config/variables.js';
-import { UsageError } from '../../src/failure/error.js';
-import { formatDuration, parseDuration } from '../../src/text/quantities.js';
+import { UsageError } from '../../src/system/errors.js';
+import { formatDuration, parseDuration } from '../../src/system/quantities.js';
 import { scratch } from '../support/sandbox.js';
 
 const dir = scratch();

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { failedResult } from '../../src/operations/result.js';
 import { stepOutputs } from '../../src/report/github-actions.js';
-import { failedResult } from '../../src/report/result.js';
 import { scratch, withProgram } from '../support/sandbox.js';
 import { blocksOf, read, rowsOf } from './pages.js';
 

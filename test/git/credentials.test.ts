@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { redact } from '../../src/text/secrets.js';
+import { redact } from '../../src/system/redact.js';
 import { APP, folder, git, inputs, MANIFEST, open, published, push, write } from './repositories.js';
 
 const PASSWORD = 'pass-for-the-test';

@@ -100,7 +100,7 @@ test('without a token nothing is pushed, and a pull request that was refused is 
   expect((await bumpAndCommit(dir)).failure).toMatchObject({ step: 'preflight', reason: 'TokenMissing' });
   expect(git(remote, 'branch')).toBe('* main');
   vi.stubEnv('GITHUB_TOKEN', server.readOnlyToken);
-  expect(await bumpAndCommit(dir)).toMatchObject({ outcome: 'failed', failure: { reason: 'ForgeDenied' } });
+  expect(await bumpAndCommit(dir)).toMatchObject({ outcome: 'failed', failure: { reason: 'HostDenied' } });
   vi.stubEnv('GITHUB_TOKEN', server.token);
   expect(await bumpAndCommit(dir)).toMatchObject({ outcome: 'committed', pullRequest: expect.stringMatching(/\/1$/) });
 });

@@ -10,7 +10,7 @@ import { findAttachments } from '../../src/image/registry/attachments.js';
 import { parseChallenge } from '../../src/image/registry/challenge.js';
 import { findLogin } from '../../src/image/registry/logins.js';
 import { openRegistries } from '../../src/image/registry/registries.js';
-import { redact } from '../../src/text/secrets.js';
+import { redact } from '../../src/system/redact.js';
 import { scratch } from '../support/sandbox.js';
 import { client, contentOf, failing, pushImage, serve, watchedRegistry } from './fixture.js';
 

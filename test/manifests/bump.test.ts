@@ -2,10 +2,10 @@ import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { splitReference } from '../../src/image/image.js';
+import { podTemplateOf } from '../../src/kubernetes/objects/pods.js';
 import { bump } from '../../src/manifests/bump.js';
 import { findImages } from '../../src/manifests/images.js';
 import { render } from '../../src/manifests/render.js';
-import { podTemplateOf } from '../../src/objects/pods.js';
 import { repository } from '../support/repository.js';
 import { checksums, image, imagesOf, NEW, OLD, object, printing, release, write } from './release.js';
 

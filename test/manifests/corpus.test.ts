@@ -7,7 +7,7 @@ import { splitReference } from '../../src/image/image.js';
 import { bump } from '../../src/manifests/bump.js';
 import { render } from '../../src/manifests/render.js';
 import { corpus, exhaustive, withCorpus, withProgram } from '../support/sandbox.js';
-import { kubectlReads } from '../yaml/kubectl.js';
+import { kubectlReads } from '../system/yaml/kubectl.js';
 import { digest, image, imagesOf, release } from './release.js';
 
 const each = (folder, names) => names.split(' ').map((name) => `${folder}/${name}`);

@@ -1,7 +1,8 @@
 import { applyPatch } from 'diff';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { diffFiles, diffObjects, sameContent } from '../../src/manifests/diff.js';
+import { sameContent } from '../../src/kubernetes/objects/server-set.js';
+import { diffFiles, diffObjects } from '../../src/manifests/diff.js';
 import { object } from './release.js';
 
 const diff = (before, after) => diffFiles([{ path: 'a.yaml', before, after }]);
@@ -28,7 +29,7 @@ describe('files', () => {
     expect(applyPatch(before, diff(before, after))).toBe(after);
   });
 
-  // The value is too short for `conceal`, so only the masking can hide it.
+  // The value is too short for `addSecret`, so only the masking can hide it.
   const pod = 'kind: Pod, image: old';
   test.each([
     ['the next document', `image: old\n---\nstringData: {k: pw1}\n${object('Secret', 's')}`],

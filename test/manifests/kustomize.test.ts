@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { bump } from '../../src/manifests/bump.js';
 import { render } from '../../src/manifests/render.js';
-import { chart, settings } from '../helm/chart.js';
+import { chart, settings } from '../support/chart.js';
 import { withProgram } from '../support/sandbox.js';
 import { checksums, digest, filesOf, image, imagesOf, NEW, OLD, object, release, write } from './release.js';
 

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { podTemplateOf } from '../../src/kubernetes/objects/pods.js';
 import { findImages } from '../../src/manifests/images.js';
-import { podTemplateOf } from '../../src/objects/pods.js';
 import { scratch } from '../support/sandbox.js';
 
 export function write(dir, files) {

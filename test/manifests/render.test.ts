@@ -1,13 +1,13 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { UsageError } from '../../src/failure/error.js';
 import { toYaml } from '../../src/manifests/print.js';
 import { render } from '../../src/manifests/render.js';
 import { safe } from '../../src/report/safe-text.js';
-import { redact } from '../../src/text/secrets.js';
+import { UsageError } from '../../src/system/errors.js';
+import { redact } from '../../src/system/redact.js';
 import { withProgram } from '../support/sandbox.js';
-import { kubectlReads } from '../yaml/kubectl.js';
+import { kubectlReads } from '../system/yaml/kubectl.js';
 import { object, printing, release } from './release.js';
 
 const places = (manifests) =>

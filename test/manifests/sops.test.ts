@@ -4,8 +4,8 @@ import { execa } from 'execa';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { bump } from '../../src/manifests/bump.js';
 import { render } from '../../src/manifests/render.js';
-import { redact } from '../../src/text/secrets.js';
-import { chart, chartSource, settings } from '../helm/chart.js';
+import { redact } from '../../src/system/redact.js';
+import { chart, chartSource, settings } from '../support/chart.js';
 import { scratch, withProgram } from '../support/sandbox.js';
 import { checksums, filesOf, object, printing, release, write } from './release.js';
 

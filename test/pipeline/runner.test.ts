@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
 import { runPipeline } from '../../src/pipeline/runner.js';
-import { Halt, Stale } from '../../src/pipeline/task.js';
+import { Stale } from '../../src/pipeline/task.js';
+import { Halt } from '../../src/system/errors.js';
 
 function step(name, { needs = [], gives = [], run = async () => {}, planned = {}, ...rest } = {}) {
   const outputs = (value) => Object.fromEntries(gives.map((key) => [key, value]));
@@ -15,7 +16,7 @@ function step(name, { needs = [], gives = [], run = async () => {}, planned = {}
 
 async function go(steps, more = {}) {
   const values = {};
-  const context = (_step, voice) => voice;
+  const context = (_step, logger) => logger;
   const signal = new AbortController().signal;
   const ending = await runPipeline({
     steps,

@@ -6,7 +6,7 @@ import { annotations, stepOutputs } from '../../src/report/github-actions.js';
 import { jsonText } from '../../src/report/json.js';
 import { resultMarkdown } from '../../src/report/markdown.js';
 import { resultText } from '../../src/report/text.js';
-import { conceal } from '../../src/text/secrets.js';
+import { addSecret } from '../../src/system/redact.js';
 import { exhaustive } from '../support/sandbox.js';
 import { resultsWith } from './results.js';
 
@@ -160,7 +160,7 @@ describe('a comment that is too long', () => {
   });
 
   it('keeps no half of a secret at the cut', () => {
-    conceal('planted-across-the-cut');
+    addSecret('planted-across-the-cut');
     const line = `${'x'.repeat(490)}planted-across-the-cut${'x'.repeat(9000)}`;
     expect(resultMarkdown(long({ unchecked: [line], diffs: [{ ...diffs[0], diff: line }] }), 5000)).not.toContain(
       'planted',

@@ -1,4 +1,4 @@
-import type { Result } from '../../src/report/result.js';
+import type { Result } from '../../src/operations/result.js';
 
 /** A failed deploy and a preview in which every text from elsewhere is one of `texts`. */
 export function resultsWith(texts: string[]): Result[] {

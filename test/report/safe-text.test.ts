@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
+import { failedResult } from '../../src/operations/result.js';
 import { jsonText } from '../../src/report/json.js';
-import { failedResult } from '../../src/report/result.js';
 import { safe, safeLog } from '../../src/report/safe-text.js';
-import { conceal, disclose } from '../../src/text/secrets.js';
+import { addSecret, keepVisible } from '../../src/system/redact.js';
 
-conceal('correct-horse');
+addSecret('correct-horse');
 
 describe('printed text', () => {
   it.each([
@@ -25,11 +25,11 @@ describe('printed text', () => {
 });
 
 describe('a secret', () => {
-  conceal('billing');
-  conceal('horse-battery');
-  conceal('p@ss word/1');
-  conceal('4821');
-  disclose('billing-api');
+  addSecret('billing');
+  addSecret('horse-battery');
+  addSecret('p@ss word/1');
+  addSecret('4821');
+  keepVisible('billing-api');
 
   it.each([
     ['Deployment/billing-api', 'Deployment/billing-api', 'Deployment/***-api'],

@@ -1,7 +1,7 @@
 import picocolors from 'picocolors';
 import { expect, it } from 'vitest';
+import { failedResult } from '../../src/operations/result.js';
 import { prose } from '../../src/report/markup.js';
-import { failedResult } from '../../src/report/result.js';
 import { resultText } from '../../src/report/text.js';
 
 const plain = picocolors.createColors(false);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { progressOf } from '../../src/rollout/progress.js';
 import { subjectOf } from '../../src/rollout/subject.js';
+import { evaluatorOf, rule } from './evaluate.js';
 import {
   at,
   CONTAINER,
@@ -19,7 +20,6 @@ import {
   waits,
   withOld,
 } from './objects.js';
-import { judgeOf, rule } from './ruling.js';
 
 const has = (text) => expect.stringContaining(text);
 const one = (container, more = {}) => deployment([[container, more]]);
@@ -192,24 +192,24 @@ describe('a later generation', () => {
 
 describe('over time', () => {
   test('a workload that was up stays so through scaling, but not through a loss of readiness', () => {
-    const { live, judge } = judgeOf(one(READY));
+    const { live, evaluator } = evaluatorOf(one(READY));
     const open = (objects) => {
       for (const object of objects) live.put(object);
-      return judge.rule(SINCE + 10_000).open.length;
+      return evaluator.rule(SINCE + 10_000).open.length;
     };
     expect([open([]), open(deployment([READY, UNREADY])), open(deployment([UNREADY, UNREADY]))]).toEqual([0, 0, 1]);
   });
 
   test('one change among 5,000 objects has one workload and its Service assessed again', () => {
     const names = Array.from({ length: 1000 }, (_, index) => `w${index}`);
-    const { live, judge } = judgeOf(
+    const { live, evaluator } = evaluatorOf(
       names.flatMap((name) => [...deployment([UNREADY], { name }), service({}, name), slice({}, name)]),
     );
-    const { open } = judge.rule(SINCE + 10_000);
+    const { open } = evaluator.rule(SINCE + 10_000);
     expect(progressOf(open).split('\n').slice(7)).toEqual([has('Deployment/w7: ready 0/1; Unhealthy'), 'and 992 more']);
     live.put(deployment([READY], { name: 'w5' })[2]);
     expect(
-      judge
+      evaluator
         .rule(SINCE)
         .changed.map(({ subject }) => `${subject.kind}/${subject.name}`)
         .sort(),
@@ -217,8 +217,8 @@ describe('over time', () => {
   });
 
   test("progress keeps the cluster's text to one short line", () => {
-    const { judge } = judgeOf(one(waits('ErrImagePull', `a\n\u001b[2J${'x'.repeat(999)}`)));
-    expect(progressOf(judge.rule(SINCE).open)).toMatch(
+    const { evaluator } = evaluatorOf(one(waits('ErrImagePull', `a\n\u001b[2J${'x'.repeat(999)}`)));
+    expect(progressOf(evaluator.rule(SINCE).open)).toMatch(
       /^Deployment\/api: started 0\/1, ready 0\/1; ErrImagePull: \P{Cc}{1,160}$/u,
     );
   });

@@ -19,7 +19,7 @@ const NO_REASONS =
 
 test('docs/failures.md has every reason that the source names, and no other', () => {
   const source = readdirSync(new URL('../../src/rollout', import.meta.url), { recursive: true })
-    .filter((path) => path.endsWith('.ts'))
+    .filter((path) => path.endsWith('.ts') && !path.startsWith('checks'))
     .map((path) => read(`src/rollout/${path}`))
     .join('\n');
   const named = [...source.matchAll(/'((?=\w*[a-z])[A-Z]\w+)'/g)].map(([, word]) => word);

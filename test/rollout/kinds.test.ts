@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { subjectOf } from '../../src/rollout/subject.js';
+import { evaluatorOf, rule } from './evaluate.js';
 import {
   at,
   condition,
@@ -17,7 +18,6 @@ import {
   UNREADY,
   waits,
 } from './objects.js';
-import { judgeOf, rule } from './ruling.js';
 
 const has = (text) => expect.stringContaining(text);
 const revision = (hash) => ({ metadata: { labels: { 'controller-revision-hash': hash } } });
@@ -163,10 +163,10 @@ test.each([
   ['failed', GAVE_UP, ['BackoffLimitExceeded']],
   ['unfinished', [], ['Deleted']],
 ])('a Job that is deleted when %s is judged by its last state', (_name, conditions, reasons) => {
-  const { live, judge } = judgeOf(job([]));
-  judge.rule(SINCE);
+  const { live, evaluator } = evaluatorOf(job([]));
+  evaluator.rule(SINCE);
   live.remove(job(conditions)[0]);
-  expect(judge.rule(SINCE).open.map(({ assessment }) => assessment.trouble.reason)).toEqual(reasons);
+  expect(evaluator.rule(SINCE).open.map(({ assessment }) => assessment.problem.reason)).toEqual(reasons);
 });
 
 test('any field of a status may be absent', () => {

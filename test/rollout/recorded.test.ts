@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { progressOf } from '../../src/rollout/progress.js';
 import { subjectOf } from '../../src/rollout/subject.js';
-import { judgeOf, rule } from './ruling.js';
+import { evaluatorOf, rule } from './evaluate.js';
 
 const folder = new URL('recorded/', import.meta.url);
 
@@ -71,8 +71,8 @@ test.for(Object.keys(FAILING))('%s gets its verdict as soon as the evidence is t
 
 test('progress tells of a failing probe only once the container has had time to start', () => {
   const { objects, now, ...options } = snapshotsOf('never-ready').at(-1);
-  const { judge } = judgeOf(objects, options);
-  const early = judge.rule(now);
+  const { evaluator } = evaluatorOf(objects, options);
+  const early = evaluator.rule(now);
   expect(progressOf(early.open)).toBe('Deployment/never-ready-app: ready 0/1');
-  expect(progressOf(judge.rule(early.wakeAt).open)).toContain('Unhealthy: container app has not passed');
+  expect(progressOf(evaluator.rule(early.wakeAt).open)).toContain('Unhealthy: container app has not passed');
 });

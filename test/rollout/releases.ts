@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect } from '../../src/cluster/connect.js';
+import { connect } from '../../src/kubernetes/client/connect.js';
 import { subjectOf } from '../../src/rollout/follow.js';
 import { kubectl, scratch, uniqueName } from '../support/sandbox.js';
 

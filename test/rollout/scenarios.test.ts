@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { connect } from '../../src/cluster/connect.js';
+import { connect } from '../../src/kubernetes/client/connect.js';
 import { examine } from '../../src/rollout/examine.js';
 import { follow } from '../../src/rollout/follow.js';
 import { soak } from '../../src/rollout/soak.js';

@@ -6,10 +6,10 @@ import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
-import { Server } from '../../src/cluster/server.js';
-import { findTarget } from '../../src/cluster/target.js';
-import { loopbackCertificate, start } from '../net/servers.js';
+import { Server } from '../../src/kubernetes/client/server.js';
+import { findTarget } from '../../src/kubernetes/client/target.js';
 import { sandbox, scratch } from './sandbox.js';
+import { loopbackCertificate, start } from './servers.js';
 
 export type Seen = {
   method: string;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { bundle } from '../../scripts/bundle.js';
-import { once } from '../../src/process/once.js';
+import { once } from '../../src/system/once.js';
 import { programFolder } from './program-folder.js';
 import { sandbox } from './sandbox.js';
 

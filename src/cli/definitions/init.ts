@@ -9,7 +9,7 @@ export const init = define(
       .description('write ship.yaml and what else is missing; nothing is overwritten')
       .option(
         '--repository <repository>',
-        "where the image is pushed (default: as in the manifests, or the forge's registry)",
+        "where the image is pushed (default: as in the manifests, or GitHub's or GitLab's registry)",
       )
       .option('--base <image>', 'the base image of a new Dockerfile (default: node:22-slim)')
       .addOption(

@@ -1,5 +1,5 @@
 import type { LayersBuild } from '../../config/project.js';
-import { ShipError } from '../../failure/error.js';
+import { ShipError } from '../../system/errors.js';
 import { formatPlatform, type ImageSettings, platformImages, readSettings, runsOn } from '../platforms.js';
 import { parseReference } from '../registry/address.js';
 import { type Descriptor, DOCKER, OCI, type Platform } from '../registry/formats.js';

@@ -1,7 +1,7 @@
-import { ShipError } from '../../failure/error.js';
-import { runProgram } from '../../process/run.js';
+import { ShipError } from '../../system/errors.js';
+import { runProgram } from '../../system/process.js';
+import { checkSources } from '../sources.js';
 import type { BuildJob } from './job.js';
-import { checkSources } from './sources.js';
 
 /** Builds and pushes. Resolves to the digest that the tag has in the registry. */
 export async function buildImage(job: BuildJob): Promise<string> {

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { DockerfileBuild } from '../../config/project.js';
-import { ShipError } from '../../failure/error.js';
-import { ProgramError, runProgram } from '../../process/run.js';
+import { ShipError } from '../../system/errors.js';
+import { ProgramError, runProgram } from '../../system/process.js';
 import { readSecret } from '../secret-source.js';
 import { findEngine } from './engine.js';
 import { engineCommands } from './engine-commands.js';
@@ -34,7 +34,7 @@ export async function buildDockerfile(build: DockerfileBuild, job: BuildJob): Pr
     });
   };
   try {
-    await run(commands.build, 'BuildFailed', 'build', `Mend what the log shows, in ${build.dockerfile} or the code.`);
+    await run(commands.build, 'BuildFailed', 'build', `Fix what the log shows, in ${build.dockerfile} or the code.`);
     // A build takes long enough for another run to have pushed the tag.
     if (await job.repository.find(job.tag, job)) return;
     await run(commands.push, 'PushFailed', 'push', `Check that ${engine} may push to ${job.repository.host}.`);

@@ -1,7 +1,7 @@
 import type { DockerfileBuild } from '../../config/project.js';
-import { ShipError } from '../../failure/error.js';
-import type { Call } from '../../process/call.js';
-import { ProgramError, runProgram } from '../../process/run.js';
+import { ShipError } from '../../system/errors.js';
+import type { Call } from '../../system/logger.js';
+import { ProgramError, runProgram } from '../../system/process.js';
 
 export type Engine = NonNullable<DockerfileBuild['program']>;
 

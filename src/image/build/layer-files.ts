@@ -3,7 +3,7 @@ import { lstatSync, readdirSync, readlinkSync, type Stats, statSync } from 'node
 import { basename, posix, resolve, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { LayersBuild, Project } from '../../config/project.js';
-import { ShipError } from '../../failure/error.js';
+import { ShipError } from '../../system/errors.js';
 import { leftOutOf } from './left-out.js';
 
 /** `path` is in the image, without the leading slash. `stamp` changes whenever the file is written. */

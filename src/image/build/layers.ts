@@ -1,10 +1,11 @@
 import type { LayersBuild, Project } from '../../config/project.js';
-import { ShipError } from '../../failure/error.js';
-import type { Call } from '../../process/call.js';
+import { ShipError } from '../../system/errors.js';
+import type { Call } from '../../system/logger.js';
 import { formatPlatform, parsePlatform } from '../platforms.js';
 import { type Descriptor, type ImageManifest, jsonContent, OCI, type Platform } from '../registry/formats.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 import { SharedWork } from '../registry/shared-work.js';
+import { copiesFor } from '../sources.js';
 import { both, together } from '../together.js';
 import { Transfers } from '../transfers.js';
 import { readBase } from './base.js';
@@ -14,7 +15,6 @@ import { type LayerFiles, layersOf } from './layer-files.js';
 import { packLayer } from './pack.js';
 import { findPacked, identify, OWN_LAYER, ownLayers, rememberPacked, type StoredLayer } from './reuse.js';
 import { layeredSettings } from './settings.js';
-import { copiesFor } from './sources.js';
 
 /** `copied` lets the platforms share the layers that they have in common. */
 type Job = BuildJob & { transfers: Transfers; copied: SharedWork<StoredLayer[]> };

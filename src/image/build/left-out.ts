@@ -1,7 +1,7 @@
 import { readFileSync, type Stats } from 'node:fs';
 import { basename, relative, resolve, sep } from 'node:path';
 import type { LayersBuild, Project } from '../../config/project.js';
-import { holds } from '../../process/paths.js';
+import { holds } from '../../system/paths.js';
 import { sbomFileOf } from '../sbom/formats.js';
 import { secretSource } from '../secret-source.js';
 

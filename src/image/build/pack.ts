@@ -6,9 +6,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { constants, createGzip } from 'node:zlib';
 import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
-import { ShipError } from '../../failure/error.js';
-import type { Call } from '../../process/call.js';
-import { scratchFolder } from '../../process/scratch.js';
+import { ShipError } from '../../system/errors.js';
+import type { Call } from '../../system/logger.js';
+import { scratchFolder } from '../../system/scratch.js';
 import { type Content, OCI } from '../registry/formats.js';
 import type { LayerFile } from './layer-files.js';
 

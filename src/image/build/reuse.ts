@@ -1,4 +1,4 @@
-import type { Call } from '../../process/call.js';
+import type { Call } from '../../system/logger.js';
 import { Cache, WORTH_REMEMBERING } from '../cache.js';
 import { earlierImages, ifAvailable } from '../earlier.js';
 import { platformImages, readSettings } from '../platforms.js';

@@ -1,5 +1,5 @@
-import { UsageError } from '../../failure/error.js';
-import { isLoopback } from '../../net/proxy.js';
+import { UsageError } from '../../system/errors.js';
+import { isLoopback } from '../../system/http/proxy.js';
 import { fullRepository, type Image, splitReference } from '../image.js';
 import { isDigest, isTag } from './formats.js';
 

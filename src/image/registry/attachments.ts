@@ -1,7 +1,7 @@
-import { ShipError } from '../../failure/error.js';
-import type { Call } from '../../process/call.js';
+import { ShipError } from '../../system/errors.js';
+import type { Call } from '../../system/logger.js';
+import { RegistryError } from './errors.js';
 import { type Content, type Descriptor, type ImageManifest, jsonContent, OCI } from './formats.js';
-import { RegistryError } from './refusals.js';
 import type { Repository } from './repository.js';
 import type { RepositoryReader } from './repository-reader.js';
 

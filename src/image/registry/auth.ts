@@ -1,14 +1,14 @@
-import { ShipError } from '../../failure/error.js';
-import { type HttpRequest, request } from '../../net/http.js';
-import { withRetries } from '../../net/retry.js';
-import { isRecord } from '../../objects/object.js';
-import type { Call } from '../../process/call.js';
-import { once } from '../../process/once.js';
-import { conceal } from '../../text/secrets.js';
+import { isRecord } from '../../system/data.js';
+import { ShipError } from '../../system/errors.js';
+import { type HttpRequest, request } from '../../system/http/request.js';
+import { withRetries } from '../../system/http/retry.js';
+import type { Call } from '../../system/logger.js';
+import { once } from '../../system/once.js';
+import { addSecret } from '../../system/redact.js';
 import type { Challenge } from './challenge.js';
+import { denial, explanation, refusal } from './errors.js';
 import { jsonObject } from './formats.js';
 import { findLogin, type Login } from './logins.js';
-import { denial, explanation, refusal } from './refusals.js';
 import { SharedWork } from './shared-work.js';
 
 /** The rights that a request needs. `action` names it in messages. */
@@ -68,7 +68,7 @@ export class Authenticator {
     const answer = jsonObject(await response.buffer());
     const value = answer?.token || answer?.access_token;
     if (typeof value !== 'string') throw this.badService('answered without a token');
-    conceal(value);
+    addSecret(value);
     return { value, renewAt: Date.now() + (Number(answer?.expires_in) || DEFAULT_LIFE_S) * 800 };
   }
 

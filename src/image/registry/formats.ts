@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { ShipError } from '../../failure/error.js';
-import { isRecord } from '../../objects/object.js';
+import { isRecord } from '../../system/data.js';
+import { ShipError } from '../../system/errors.js';
 
 export const OCI = {
   manifest: 'application/vnd.oci.image.manifest.v1+json',

@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { errorCode, ShipError } from '../../failure/error.js';
-import { isRecord } from '../../objects/object.js';
-import { ProgramError, runProgram } from '../../process/run.js';
-import { conceal } from '../../text/secrets.js';
+import { isRecord } from '../../system/data.js';
+import { errorCode, ShipError } from '../../system/errors.js';
+import { ProgramError, runProgram } from '../../system/process.js';
+import { addSecret } from '../../system/redact.js';
 import { jsonObject } from './formats.js';
 
 /** `origin` says where it came from, for messages. A `refresh` secret is an OAuth refresh token, not a password. */
@@ -24,8 +24,8 @@ export async function findLogin(host: string, env = process.env): Promise<Login 
   for (const file of files) {
     const login = file && (await loginIn(file, host));
     if (!login) continue;
-    conceal(login.secret);
-    conceal(`${login.username}:${login.secret}`);
+    addSecret(login.secret);
+    addSecret(`${login.username}:${login.secret}`);
     return login;
   }
   return undefined;
@@ -53,7 +53,7 @@ async function readConfig(file: string): Promise<Record<string, unknown>> {
   throw new ShipError({
     reason: 'InvalidLoginFile',
     message: 'The file of registry logins is not a JSON object',
-    remedy: 'Mend it, or remove it and log in again.',
+    remedy: 'Fix it, or remove it and log in again.',
     file,
   });
 }

@@ -1,12 +1,13 @@
 import { createHash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
-import { ShipError } from '../../failure/error.js';
-import { isTransient } from '../../net/network-error.js';
-import { backoffMs, pause } from '../../net/retry.js';
-import type { Call } from '../../process/call.js';
+import { pause } from '../../system/abort.js';
+import { ShipError } from '../../system/errors.js';
+import { isTransient } from '../../system/http/network-error.js';
+import { backoffMs } from '../../system/http/retry.js';
+import type { Call } from '../../system/logger.js';
 import { withholds } from './auth.js';
+import { denial } from './errors.js';
 import { type Content, type Descriptor, DOCKER, isDigest, OCI, parseManifest, type StoredManifest } from './formats.js';
-import { denial } from './refusals.js';
 import type { RegistryRequest, RegistryResponse, Transport } from './transport.js';
 
 /** What this process knows a repository to hold, by digest. Tags can move, and are never remembered. */

@@ -1,6 +1,8 @@
-import { isTransient } from '../../net/network-error.js';
-import { backoffMs, isTransientStatus, pause } from '../../net/retry.js';
-import type { Call } from '../../process/call.js';
+import { pause } from '../../system/abort.js';
+import { isTransient } from '../../system/http/network-error.js';
+import { backoffMs, isTransientStatus } from '../../system/http/retry.js';
+import type { Call } from '../../system/logger.js';
+import { RegistryError, refusal } from './errors.js';
 import {
   type Content,
   type Descriptor,
@@ -10,7 +12,6 @@ import {
   parseManifest,
   type StoredManifest,
 } from './formats.js';
-import { RegistryError, refusal } from './refusals.js';
 import { RepositoryReader } from './repository-reader.js';
 import { SharedWork } from './shared-work.js';
 

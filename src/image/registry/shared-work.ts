@@ -1,4 +1,4 @@
-import type { Call } from '../../process/call.js';
+import type { Call } from '../../system/logger.js';
 
 /** Does the work for a key once, however many callers ask at a time. A failure is not remembered. */
 export class SharedWork<Value> {

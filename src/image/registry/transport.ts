@@ -1,13 +1,13 @@
 import { Readable } from 'node:stream';
-import { ShipError } from '../../failure/error.js';
-import { type HttpResponse, NetworkError, request } from '../../net/http.js';
-import { withRetries } from '../../net/retry.js';
-import type { Call } from '../../process/call.js';
+import { ShipError } from '../../system/errors.js';
+import { type HttpResponse, NetworkError, request } from '../../system/http/request.js';
+import { withRetries } from '../../system/http/retry.js';
+import type { Call } from '../../system/logger.js';
 import { allowsPlainHttp, isLoopbackHost } from './address.js';
 import { Authenticator, type Need } from './auth.js';
 import { parseChallenge } from './challenge.js';
+import { denial, explanation, refusal } from './errors.js';
 import type { Content } from './formats.js';
-import { denial, explanation, refusal } from './refusals.js';
 import { SharedWork } from './shared-work.js';
 
 export type RegistryRequest = Call &

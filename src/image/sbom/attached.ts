@@ -1,5 +1,5 @@
-import { ShipError } from '../../failure/error.js';
-import type { Call } from '../../process/call.js';
+import { ShipError } from '../../system/errors.js';
+import type { Call } from '../../system/logger.js';
 import { findAttachments, pushAttachment, readAttachment } from '../registry/attachments.js';
 import { isDigest, jsonContent, jsonObject } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';

@@ -1,8 +1,7 @@
 import pLimit from 'p-limit';
-import type { Voice } from '../../pipeline/task.js';
-import type { Call } from '../../process/call.js';
-import { once } from '../../process/once.js';
-import { someOf } from '../../text/quantities.js';
+import type { Call, Logger } from '../../system/logger.js';
+import { once } from '../../system/once.js';
+import { someOf } from '../../system/quantities.js';
 import { WORTH_REMEMBERING } from '../cache.js';
 import { ifAvailable } from '../earlier.js';
 import { platformImages } from '../platforms.js';
@@ -17,7 +16,7 @@ import * as known from './known-scans.js';
 import { type LayerScan, scanLayer } from './scan-layer.js';
 
 /** `earlier` gives the digests of images that are likely to share layers with this one, the likeliest first. */
-export type ScanJob = Omit<Voice, 'log'> & { repository: Repository; digest: string; earlier(): Promise<string[]> };
+export type ScanJob = Omit<Logger, 'log'> & { repository: Repository; digest: string; earlier(): Promise<string[]> };
 
 const LAYERS_AT_ONCE = 4;
 

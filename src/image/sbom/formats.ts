@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Project } from '../../config/project.js';
-import { UsageError } from '../../failure/error.js';
+import { UsageError } from '../../system/errors.js';
 
 export type SbomFormat = { name: string; mediaType: string; predicateType: string };
 

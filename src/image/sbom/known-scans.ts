@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import type { Call } from '../../process/call.js';
+import type { Call } from '../../system/logger.js';
 import { Cache, cacheVersion } from '../cache.js';
 import { ifAvailable } from '../earlier.js';
 import { pushArtifact } from '../registry/attachments.js';

@@ -1,7 +1,7 @@
 import type { Project, SbomSettings } from '../../config/project.js';
-import { ShipError } from '../../failure/error.js';
-import { isRecord } from '../../objects/object.js';
-import { runProgram } from '../../process/run.js';
+import { isRecord } from '../../system/data.js';
+import { ShipError } from '../../system/errors.js';
+import { runProgram } from '../../system/process.js';
 import { allowsPlainHttp } from '../registry/address.js';
 import { jsonObject } from '../registry/formats.js';
 import type { Scanned } from './attached.js';

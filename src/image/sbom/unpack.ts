@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
-import { errorCode, ShipError } from '../../failure/error.js';
+import { errorCode, ShipError } from '../../system/errors.js';
 
 const GZIP = '1f8b';
 const ZSTD = '28b52ffd';

@@ -1,5 +1,5 @@
 import { createHash, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
-import { isRecord } from '../../objects/object.js';
+import { isRecord } from '../../system/data.js';
 import { jsonObject } from '../registry/formats.js';
 
 export const BUNDLE = 'application/vnd.dev.sigstore.bundle.v0.3+json';

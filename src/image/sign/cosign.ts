@@ -1,10 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { KeylessIdentity, Project, SignConfig } from '../../config/project.js';
-import { ShipError } from '../../failure/error.js';
-import type { Call } from '../../process/call.js';
-import { ProgramError, runProgram } from '../../process/run.js';
-import { scratchFolder } from '../../process/scratch.js';
+import { ShipError } from '../../system/errors.js';
+import type { Call } from '../../system/logger.js';
+import { ProgramError, runProgram } from '../../system/process.js';
+import { scratchFolder } from '../../system/scratch.js';
 import { allowsPlainHttp } from '../registry/address.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 import { SharedWork } from '../registry/shared-work.js';
@@ -82,7 +82,7 @@ function cosign(args: string[], { dir }: Project, { signal }: Call): Promise<str
 function explain(reason: string, what: string) {
   return (error: unknown): never => {
     if (!(error instanceof ProgramError) || error.exitCode === undefined) throw error;
-    const remedy = "Mend what cosign's log shows: usually this job's login to the key service, or its OIDC token.";
+    const remedy = "Fix what cosign's log shows: usually this job's login to the key service, or its OIDC token.";
     throw new ShipError({ reason, message: `${what}: ${error.message}`, remedy, logs: error.failure.logs });
   };
 }

@@ -1,8 +1,8 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes, scrypt } from 'node:crypto';
 import { secretbox } from '@noble/ciphers/salsa';
-import { ShipError } from '../../failure/error.js';
-import { isRecord } from '../../objects/object.js';
-import { conceal } from '../../text/secrets.js';
+import { isRecord } from '../../system/data.js';
+import { ShipError } from '../../system/errors.js';
+import { addSecret } from '../../system/redact.js';
 import { jsonObject } from '../registry/formats.js';
 import { SharedWork } from '../registry/shared-work.js';
 import { readSecret } from '../secret-source.js';
@@ -41,7 +41,7 @@ export async function generateKeyPair(password: string): Promise<{ privateKey: s
 export async function loadKey(setting: string, dir: string): Promise<KeyObject> {
   const pem = await readSecret(setting, dir, 'signing key');
   const password = process.env.COSIGN_PASSWORD ?? '';
-  conceal(password);
+  addSecret(password);
   return opened.get(JSON.stringify([pem, password]), {}, () => decrypt(pem, password, setting));
 }
 

@@ -1,4 +1,4 @@
-import type { Call } from '../../process/call.js';
+import type { Call } from '../../system/logger.js';
 import { jsonObject } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';

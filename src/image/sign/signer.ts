@@ -1,8 +1,8 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
 import { isKeyService } from '../../config/image-config.js';
 import type { Project, SignConfig } from '../../config/project.js';
-import { ShipError } from '../../failure/error.js';
-import type { Call } from '../../process/call.js';
+import { ShipError } from '../../system/errors.js';
+import type { Call } from '../../system/logger.js';
 import { listAttachments, pushAttachment } from '../registry/attachments.js';
 import { jsonContent } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';

@@ -1,10 +1,10 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
 import { isKeyService } from '../../config/image-config.js';
 import type { KeylessIdentity, Project } from '../../config/project.js';
-import { ShipError } from '../../failure/error.js';
-import { valueAt } from '../../objects/object.js';
-import type { Call } from '../../process/call.js';
-import { conceal } from '../../text/secrets.js';
+import { valueAt } from '../../system/data.js';
+import { ShipError } from '../../system/errors.js';
+import type { Call } from '../../system/logger.js';
+import { addSecret } from '../../system/redact.js';
 import { findAttachments } from '../registry/attachments.js';
 import { jsonObject } from '../registry/formats.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
@@ -86,7 +86,7 @@ function parsePublicKeys(pem: string, name: string): KeyObject[] {
     return new ShipError({ reason: 'UnusableKey', message: `The public key ${name} ${problem}`, remedy });
   };
   if (pem.includes('PRIVATE KEY')) {
-    conceal(pem);
+    addSecret(pem);
     throw unusable('is a private key');
   }
   // Some CI systems store a line break as a backslash and an n.

@@ -1,4 +1,4 @@
-import { runProgram } from '../../process/run.js';
+import { runProgram } from '../../system/process.js';
 import { readObjects } from '../objects.js';
 import type { Rendered, Surroundings } from './source.js';
 

@@ -1,6 +1,6 @@
-import { contentHash } from '../../objects/canonical.js';
-import { valueAt } from '../../objects/object.js';
-import { hasAnchors } from '../../yaml/split.js';
+import { valueAt } from '../../system/data.js';
+import { contentHash } from '../../system/hash.js';
+import { hasAnchors } from '../../system/yaml/split.js';
 import type { Manifest } from '../manifest.js';
 import { type Found, objectFrom, readObjects } from '../objects.js';
 import { decrypt, isEncrypted } from '../sops.js';
@@ -33,7 +33,7 @@ export async function renderFile(location: FoundFile, surroundings: Surroundings
         : [];
     });
     if (edits.length === 0) return { edits: [], objects: new Map() };
-    const { editText } = await import('../../yaml/edit.js');
+    const { editText } = await import('../yaml/edit.js');
     const { text: after, values } = editText(text, edits, file);
     const changed = found.filter(({ document }) => values.has(document));
     return {

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { errorCode, UsageError } from '../../failure/error.js';
-import { nearest } from '../../text/nearest.js';
-import { checkSize } from '../../yaml/read.js';
+import { errorCode, UsageError } from '../../system/errors.js';
+import { nearest } from '../../system/nearest.js';
+import { checkSize } from '../../system/yaml/read.js';
 
 /** `file` is the name to show. `path` has links resolved, so that an edit does not replace a link. Both start at `dir`. */
 export type FoundFile = { file: string; path: string; absolute: string };

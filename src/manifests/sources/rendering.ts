@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { UsageError } from '../../failure/error.js';
-import type { KubeObject } from '../../objects/object.js';
-import { ProgramError } from '../../process/run.js';
-import { countBreaks, splitDocuments } from '../../yaml/split.js';
+import type { KubeObject } from '../../kubernetes/objects/object.js';
+import { UsageError } from '../../system/errors.js';
+import { ProgramError } from '../../system/process.js';
+import { countBreaks, splitDocuments } from '../../system/yaml/split.js';
 
 /** What Helm or kustomize said, where it ran and failed. */
-export function complaintOf(error: unknown): { message: string; logs: string[] } | undefined {
+export function programErrorOf(error: unknown): { message: string; logs: string[] } | undefined {
   if (!(error instanceof ProgramError) || error.failure.reason !== 'CommandFailed') return undefined;
   const logs = error.failure.logs ?? [];
   const start = logs.findIndex((line) => /^error:/i.test(line));
@@ -18,7 +18,7 @@ export function complaintOf(error: unknown): { message: string; logs: string[] }
 
 /** A renderer's complaint, as an error about `file`. */
 export function refusalOf(error: unknown, file: string, remedy: string): unknown {
-  const said = complaintOf(error);
+  const said = programErrorOf(error);
   return said ? new UsageError({ reason: 'RenderFailed', ...said, remedy, file }) : error;
 }
 

@@ -1,11 +1,13 @@
-import type { ClusterReader } from '../../cluster/cluster.js';
 import type { Environment } from '../../config/project.js';
-import { ShipError } from '../../failure/error.js';
 import type { FileEdit } from '../../git/repositories.js';
-import type { Installation } from '../../helm/installation.js';
-import { type KubeObject, type Path, valueAt } from '../../objects/object.js';
-import type { Call } from '../../process/call.js';
-import { withValue } from '../../yaml/with-value.js';
+import type { ClusterReader } from '../../kubernetes/cluster.js';
+import type { KubeObject } from '../../kubernetes/objects/object.js';
+import type { Path } from '../../system/data.js';
+import { valueAt } from '../../system/data.js';
+import { ShipError } from '../../system/errors.js';
+import type { Call } from '../../system/logger.js';
+import { withValue } from '../../system/with-value.js';
+import type { HelmInput } from '../helm-input.js';
 import type { BumpImage } from '../images.js';
 import type { Manifest } from '../manifest.js';
 
@@ -61,7 +63,7 @@ export interface Rendered {
   sealed?: {
     /** The objects without what differs from one rendering to the next. */
     steady(): Promise<Objects>;
-    render(checksums: Setting[]): Promise<{ objects: Objects; installation: Installation }>;
+    render(checksums: Setting[]): Promise<{ objects: Objects; installation: HelmInput }>;
   };
 }
 

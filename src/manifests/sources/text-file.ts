@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import type { FileEdit } from '../../git/repositories.js';
-import { type Decoded, decode } from '../../yaml/decode.js';
-import { checkSize } from '../../yaml/read.js';
+import { type Decoded, decode } from '../../system/yaml/decode.js';
+import { checkSize } from '../../system/yaml/read.js';
 import { type FoundFile, missing, reading, shownFrom } from './find-files.js';
 import { cannotEdit } from './source.js';
 

@@ -1,7 +1,14 @@
-import { nameOf } from '../../objects/object.js';
-import type { Container } from '../../objects/pods.js';
-import type { Scene, Trouble } from '../assessment.js';
-import { type ContainerStatus, type Event, lastSeen, type Pod, type Termination, timeOf } from '../shapes.js';
+import { nameOf } from '../../kubernetes/objects/object.js';
+import type { Container } from '../../kubernetes/objects/pods.js';
+import {
+  type ContainerStatus,
+  type Event,
+  lastSeen,
+  type Pod,
+  type Termination,
+  timeOf,
+} from '../../kubernetes/objects/status.js';
+import type { Problem, RolloutView } from '../assessment.js';
 import {
   describeProbe,
   killingProbe,
@@ -13,7 +20,13 @@ import {
 } from './probe.js';
 
 /** One container of a pod, with the events about it, newest first. */
-export type Patient = { pod: Pod; container: Container; status: ContainerStatus; init: boolean; events: Event[] };
+export type CrashedContainer = {
+  pod: Pod;
+  container: Container;
+  status: ContainerStatus;
+  init: boolean;
+  events: Event[];
+};
 
 // The kubelet forgets a container's crashes once it has run this long.
 const LOOP_MS = 600_000;
@@ -32,17 +45,17 @@ const EXIT_HINTS: Record<number, string> = {
   143: ' (SIGTERM)',
 };
 
-export function labelOf({ init, container }: Patient): string {
+export function labelOf({ init, container }: CrashedContainer): string {
   return `${init ? 'init container' : 'container'} ${container.name ?? ''}`;
 }
 
 /** Whether exit code 0 is the container's goal. A sidecar is an init container that keeps running. */
-function runsToEnd({ pod, container, init }: Patient): boolean {
+function runsToEnd({ pod, container, init }: CrashedContainer): boolean {
   return init ? container.restartPolicy !== 'Always' : (pod.spec?.restartPolicy ?? 'Always') !== 'Always';
 }
 
-export function hasCompleted(patient: Patient): boolean {
-  return runsToEnd(patient) && patient.status.state?.terminated?.exitCode === 0;
+export function hasCompleted(crashed: CrashedContainer): boolean {
+  return runsToEnd(crashed) && crashed.status.state?.terminated?.exitCode === 0;
 }
 
 /** A run that could not even start has the epoch for its start. */
@@ -51,22 +64,22 @@ function startOf(run: Termination): number {
 }
 
 /** The container's crashes, where they count against this release or keep it down now. */
-export function crashTrouble(patient: Patient, scene: Scene): Trouble | undefined {
-  const { state, lastState, restartCount = 0 } = patient.status;
+export function crashProblem(crashed: CrashedContainer, view: RolloutView): Problem | undefined {
+  const { state, lastState, restartCount = 0 } = crashed.status;
   const run = state?.terminated ?? lastState?.terminated;
-  if (!run || hasCompleted(patient)) return undefined;
+  if (!run || hasCompleted(crashed)) return undefined;
   const down = !state?.running;
   const before = state?.terminated && lastState?.terminated;
   const looping =
     RESTART_FAILED.includes(state?.waiting?.reason ?? '') ||
     (before && startOf(run) - timeOf(before.finishedAt) < LOOP_MS);
-  const inherited = timeOf(patient.pod.metadata.creationTimestamp) < scene.since - APPLY_MS;
+  const inherited = timeOf(crashed.pod.metadata.creationTimestamp) < view.since - APPLY_MS;
   // An older pod's count may be months of history: it matters only while the pod is in a loop.
   const crashes = inherited && !looping ? Number(down) : restartCount + Number(down);
-  const fatal = crashes >= scene.restarts;
-  const recovered = patient.status.ready && scene.now >= doubtedUntil(patient.status);
+  const fatal = crashes >= view.restarts;
+  const recovered = crashed.status.ready && view.now >= doubtedUntil(crashed.status);
   if (!down && (!fatal || recovered)) return undefined;
-  return { ...explainExit(patient, run), patience: fatal ? 'crash' : 'deadline' };
+  return { ...explainExit(crashed, run), gracePeriod: fatal ? 'crash' : 'deadline' };
 }
 
 /** Until when a restarted container is in doubt: between crashes it looks well, so it must outlive its last run. */
@@ -78,21 +91,21 @@ export function doubtedUntil({ state, lastState }: ContainerStatus): number {
 }
 
 /** Why one run of a container ended. */
-export function explainExit(patient: Patient, run: Termination): Omit<Trouble, 'patience'> {
-  const { pod, status } = patient;
+export function explainExit(crashed: CrashedContainer, run: Termination): Omit<Problem, 'gracePeriod'> {
+  const { pod, status } = crashed;
   // The kubelet serves the last ended run as "previous" only once that has moved to `lastState`.
   const log = { pod, container: status.name ?? '', previous: !status.state?.terminated };
-  return { stage: 'started', object: nameOf(pod), ranAt: startOf(run), log, ...causeOf(patient, run) };
+  return { stage: 'started', object: nameOf(pod), ranAt: startOf(run), log, ...causeOf(crashed, run) };
 }
 
 function causeOf(
-  patient: Patient,
+  crashed: CrashedContainer,
   run: Termination,
-): Pick<Trouble, 'reason' | 'message' | 'remedy'> & Partial<Trouble> {
-  const { pod, container, status, events } = patient;
-  const label = labelOf(patient);
+): Pick<Problem, 'reason' | 'message' | 'remedy'> & Partial<Problem> {
+  const { pod, container, status, events } = crashed;
+  const label = labelOf(crashed);
   const { exitCode = 0 } = run;
-  if (run.reason === 'OOMKilled') return outOfMemory(patient, run);
+  if (run.reason === 'OOMKilled') return outOfMemory(crashed, run);
   if (run.reason === 'StartError' || run.reason === 'ContainerCannotRun')
     return {
       reason: run.reason,
@@ -104,26 +117,26 @@ function causeOf(
   const hook = events.find(({ reason }) => reason === 'FailedPostStartHook');
   const probe = killingProbe(container, run, events);
   if (said || (hook && (lastSeen(hook) >= startOf(run) || (wasStopped(run) && !probe)))) return hookFailed(label, said);
-  if (probe) return probeKilled(label, probe, patient);
+  if (probe) return probeKilled(label, probe, crashed);
 
   // A busy node sends events late or drops them, and its runtime can miss an OOM kill. The exit itself still tells much.
-  const suspect = runsToEnd(patient)
+  const suspect = runsToEnd(crashed)
     ? undefined
     : suspectedProbe(container, run, pod.spec?.terminationGracePeriodSeconds ?? 30);
-  if (suspect) return probeKilled(`${label} probably`, suspect, patient);
-  if (exitCode === 137 && container.resources?.limits?.memory) return outOfMemory(patient, run);
+  if (suspect) return probeKilled(`${label} probably`, suspect, crashed);
+  if (exitCode === 137 && container.resources?.limits?.memory) return outOfMemory(crashed, run);
   const endedAtOnce = timeOf(run.finishedAt) - startOf(run) <= LAG_SECONDS * 1000;
   if (container.lifecycle?.postStart && wasStopped(run) && endedAtOnce) return hookFailed(`${label} probably`);
   return {
     reason: pod.spec?.restartPolicy === 'Never' ? 'Error' : 'CrashLoopBackOff',
     message: `${label} exited with code ${exitCode}${EXIT_HINTS[exitCode] ?? ''}`,
-    remedy: 'Find the cause in its log, and mend the program or its configuration.',
+    remedy: 'Find the cause in its log, and fix the program or its configuration.',
   };
 }
 
-function outOfMemory(patient: Patient, { reason, exitCode }: Termination) {
-  const limit = patient.container.resources?.limits?.memory;
-  const label = `${labelOf(patient)}${reason === 'OOMKilled' ? '' : ' probably'}`;
+function outOfMemory(crashed: CrashedContainer, { reason, exitCode }: Termination) {
+  const limit = crashed.container.resources?.limits?.memory;
+  const label = `${labelOf(crashed)}${reason === 'OOMKilled' ? '' : ' probably'}`;
   return {
     reason: 'OOMKilled',
     message: `${label} ran out of memory (exit code ${exitCode}) ${limit ? `at its limit of ${limit}` : 'with no limit of its own'}`,
@@ -137,11 +150,11 @@ function hookFailed(label: string, said?: string | false) {
   return {
     reason: 'FailedPostStartHook',
     message: `${label} was killed because its postStart hook failed${said ? `: ${said}` : ''}`,
-    remedy: 'Mend lifecycle.postStart, or remove it.',
+    remedy: 'Fix lifecycle.postStart, or remove it.',
   };
 }
 
-function probeKilled(label: string, probe: ProbeName, { container, events }: Patient) {
+function probeKilled(label: string, probe: ProbeName, { container, events }: CrashedContainer) {
   const answer = lastAnswer(probe, events);
   return {
     stage: 'ready' as const,

@@ -1,12 +1,12 @@
-import { nameOf, refOf } from '../../objects/object.js';
-import { gravest, type Scene, type Trouble } from '../assessment.js';
-import { conditionOf, type Event, holds, type Pod, statusesOf, timeOf } from '../shapes.js';
+import { nameOf, refOf } from '../../kubernetes/objects/object.js';
+import { conditionOf, type Event, holds, type Pod, statusesOf, timeOf } from '../../kubernetes/objects/status.js';
+import { type Problem, type RolloutView, worstProblem } from '../assessment.js';
 import type { Stage } from '../verdict.js';
-import { crashTrouble, doubtedUntil, explainExit, hasCompleted, labelOf, type Patient } from './crash.js';
+import { type CrashedContainer, crashProblem, doubtedUntil, explainExit, hasCompleted, labelOf } from './crash.js';
 import { describeProbe, lastAnswer } from './probe.js';
-import { isNotSupplied, SUPPLY_REMEDY, waitingTrouble } from './waiting.js';
+import { isNotSupplied, SUPPLY_REMEDY, waitingProblem } from './waiting.js';
 
-export type PodDiagnosis = { reached: Stage; trouble?: Trouble; recheckAt?: number };
+export type PodDiagnosis = { reached: Stage; problem?: Problem; recheckAt?: number };
 
 // Nearly every container fails its first probes.
 const WARM_UP_MS = 10_000;
@@ -15,40 +15,40 @@ const YOUNG_MS = 4000;
 const SETUP_EVENTS = ['FailedMount', 'FailedAttachVolume', 'FailedCreatePodSandBox', 'Pulling', 'Pulled'];
 
 /** How far a running pod has come, up to `ready`, and what holds it there. */
-export function diagnosePod(pod: Pod, scene: Scene): PodDiagnosis {
-  if (!pod.spec?.nodeName) return { reached: 'created', trouble: schedulingTrouble(pod) };
-  const events = scene.live.events(refOf(pod), pod.metadata.uid);
+export function diagnosePod(pod: Pod, view: RolloutView): PodDiagnosis {
+  if (!pod.spec?.nodeName) return { reached: 'created', problem: schedulingTrouble(pod) };
+  const events = view.live.events(refOf(pod), pod.metadata.uid);
   const patients = patientsOf(pod, events);
   const doubted = Math.max(...statusesOf(pod).map(doubtedUntil));
-  const recheckAt = doubted > scene.now ? doubted : undefined;
-  const at = (reached: Stage, trouble?: Trouble): PodDiagnosis => {
-    return { reached, trouble: trouble && { object: nameOf(pod), ...trouble }, recheckAt };
+  const recheckAt = doubted > view.now ? doubted : undefined;
+  const at = (reached: Stage, problem?: Problem): PodDiagnosis => {
+    return { reached, problem: problem && { object: nameOf(pod), ...problem }, recheckAt };
   };
 
-  const trouble = gravest(patients.flatMap((patient) => [crashTrouble(patient, scene), waitingTrouble(patient)]));
-  if (trouble) return at(trouble.stage === 'ready' ? 'started' : 'scheduled', trouble);
-  const started = patients.every((patient) => patient.status.state?.running || hasCompleted(patient));
+  const problem = worstProblem(patients.flatMap((crashed) => [crashProblem(crashed, view), waitingProblem(crashed)]));
+  if (problem) return at(problem.stage === 'ready' ? 'started' : 'scheduled', problem);
+  const started = patients.every((crashed) => crashed.status.state?.running || hasCompleted(crashed));
   if (!started || !pod.status?.containerStatuses?.length) return at('scheduled', setupTrouble(patients, events));
   if (!holds(pod, 'Ready')) {
     const warmAt = Math.max(...patients.map(warmedUpAt));
     const unready = readinessTrouble(pod, patients);
-    if (!unready || scene.now >= warmAt) return at('started', unready);
+    if (!unready || view.now >= warmAt) return at('started', unready);
     return { ...at('started', { ...unready, routine: true }), recheckAt: Math.min(warmAt, recheckAt ?? Infinity) };
   }
   return at(recheckAt ? 'started' : 'ready');
 }
 
 /** Why a container of the pod last ended badly, whether or not that counts as a crash. */
-export function lastExit(pod: Pod, { live }: Scene): Omit<Trouble, 'patience'> | undefined {
-  for (const patient of patientsOf(pod, live.events(refOf(pod), pod.metadata.uid))) {
-    const run = patient.status.state?.terminated ?? patient.status.lastState?.terminated;
-    if (run && !hasCompleted(patient)) return explainExit(patient, run);
+export function lastExit(pod: Pod, { live }: RolloutView): Omit<Problem, 'gracePeriod'> | undefined {
+  for (const crashed of patientsOf(pod, live.events(refOf(pod), pod.metadata.uid))) {
+    const run = crashed.status.state?.terminated ?? crashed.status.lastState?.terminated;
+    if (run && !hasCompleted(crashed)) return explainExit(crashed, run);
   }
   return undefined;
 }
 
 /** Whether nothing but running makes one of its containers ready, and it has not run for long. */
-export function isUnprobed(pod: Pod, { now }: Scene): boolean {
+export function isUnprobed(pod: Pod, { now }: RolloutView): boolean {
   return patientsOf(pod, []).some(
     ({ container, status, init }) =>
       !init &&
@@ -58,7 +58,7 @@ export function isUnprobed(pod: Pod, { now }: Scene): boolean {
   );
 }
 
-function patientsOf(pod: Pod, podEvents: Event[]): Patient[] {
+function patientsOf(pod: Pod, podEvents: Event[]): CrashedContainer[] {
   return statusesOf(pod).map((status) => {
     const { name } = status;
     const init = pod.spec?.initContainers?.find((container) => container.name === name);
@@ -68,7 +68,7 @@ function patientsOf(pod: Pod, podEvents: Event[]): Patient[] {
   });
 }
 
-function schedulingTrouble(pod: Pod): Trouble | undefined {
+function schedulingTrouble(pod: Pod): Problem | undefined {
   const { status, reason = 'Unschedulable', message = 'no node fits' } = conditionOf(pod, 'PodScheduled') ?? {};
   if (status !== 'False') return undefined;
   const remedy =
@@ -77,52 +77,52 @@ function schedulingTrouble(pod: Pod): Trouble | undefined {
       : /persistentvolumeclaim/i.test(message)
         ? "Check that the pod's claims exist and that their storage class can provide a volume."
         : "Compare the pod's requests, node selector, affinity and tolerations with the nodes, or add a node.";
-  return { stage: 'scheduled', reason, object: nameOf(pod), message, remedy, patience: 'deadline' };
+  return { stage: 'scheduled', reason, object: nameOf(pod), message, remedy, gracePeriod: 'deadline' };
 }
 
-function setupTrouble(patients: Patient[], events: Event[]): Trouble | undefined {
-  const trouble = (reason: string, message: string, remedy: string): Trouble => {
-    return { stage: 'started', reason, message, remedy, patience: 'deadline' };
+function setupTrouble(patients: CrashedContainer[], events: Event[]): Problem | undefined {
+  const problem = (reason: string, message: string, remedy: string): Problem => {
+    return { stage: 'started', reason, message, remedy, gracePeriod: 'deadline' };
   };
   const busy = patients.find(({ init, status }) => init && status.state?.running);
   if (busy) {
     const log = { pod: busy.pod, container: busy.status.name ?? '', previous: false };
-    return { ...trouble('PodInitializing', `${labelOf(busy)} is still running`, 'Find what it waits for.'), log };
+    return { ...problem('PodInitializing', `${labelOf(busy)} is still running`, 'Find what it waits for.'), log };
   }
   // Events outlive what they report: a pull, or a container that ran, shows that the volumes did mount.
   const setup = events.filter((event) => SETUP_EVENTS.includes(event.reason ?? ''));
   const pull = setup.find((event) => event.reason?.startsWith('Pull'));
   if (pull?.reason === 'Pulling')
-    return trouble('Pulling', pull.message ?? '', 'Raise the deadline, or make the image smaller.');
+    return problem('Pulling', pull.message ?? '', 'Raise the deadline, or make the image smaller.');
   const [last] = setup;
   if (!last || pull || patients.some(({ status }) => status.containerID)) return undefined;
   const missing = setup.find((event) => isNotSupplied(event.message ?? ''));
   if (missing && last.reason === 'FailedMount')
-    return { ...trouble('FailedMount', missing.message ?? '', SUPPLY_REMEDY), patience: 'grace' };
-  return trouble(last.reason ?? '', last.message ?? '', "Check the pod's volumes, and the node's storage and network.");
+    return { ...problem('FailedMount', missing.message ?? '', SUPPLY_REMEDY), gracePeriod: 'grace' };
+  return problem(last.reason ?? '', last.message ?? '', "Check the pod's volumes, and the node's storage and network.");
 }
 
-function warmedUpAt({ container, status }: Patient): number {
+function warmedUpAt({ container, status }: CrashedContainer): number {
   const { initialDelaySeconds = 0 } = container.startupProbe ?? container.readinessProbe ?? {};
   return status.ready ? 0 : timeOf(status.state?.running?.startedAt) + initialDelaySeconds * 1000 + WARM_UP_MS;
 }
 
-function readinessTrouble(pod: Pod, patients: Patient[]): Trouble | undefined {
-  const common = { stage: 'ready', patience: 'deadline' } as const;
-  const patient = patients.find(({ status }) => status.state?.running && !status.ready);
-  if (!patient) {
+function readinessTrouble(pod: Pod, patients: CrashedContainer[]): Problem | undefined {
+  const common = { stage: 'ready', gracePeriod: 'deadline' } as const;
+  const crashed = patients.find(({ status }) => status.state?.running && !status.ready);
+  if (!crashed) {
     const { reason, message = 'a readiness gate is not met' } = conditionOf(pod, 'Ready') ?? {};
     if (reason !== 'ReadinessGatesNotReady') return undefined;
     return { ...common, reason, message, remedy: 'Check the controller that sets this readiness gate.' };
   }
-  const { container, status, events } = patient;
+  const { container, status, events } = crashed;
   const probe = container.startupProbe && status.started === false ? 'startup' : 'readiness';
   const answer = lastAnswer(probe, events, timeOf(status.state?.running?.startedAt));
   if (!answer && !container[`${probe}Probe`]) return undefined;
   return {
     ...common,
     reason: 'Unhealthy',
-    message: `${labelOf(patient)} has not passed its ${describeProbe(probe, container)}${answer ? `: ${answer}` : ''}`,
+    message: `${labelOf(crashed)} has not passed its ${describeProbe(probe, container)}${answer ? `: ${answer}` : ''}`,
     remedy: "Check the probe's path and port, and what the program waits for. If it is only slow, raise the deadline.",
     log: { pod, container: status.name ?? '', previous: false },
   };

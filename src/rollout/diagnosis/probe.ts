@@ -1,5 +1,5 @@
-import type { Container } from '../../objects/pods.js';
-import { type Event, lastSeen, type Termination, timeOf } from '../shapes.js';
+import type { Container } from '../../kubernetes/objects/pods.js';
+import { type Event, lastSeen, type Termination, timeOf } from '../../kubernetes/objects/status.js';
 
 export type ProbeName = 'startup' | 'readiness' | 'liveness';
 
@@ -44,7 +44,7 @@ export function killingProbe(container: Container, run: Termination, events: Eve
   });
 }
 
-/** The probe whose patience ran out just as the run was stopped: a guess, for when no event has come. */
+/** The probe that gave up just as the run was stopped: a guess, for when no event has come. */
 export function suspectedProbe(container: Container, run: Termination, graceSeconds: number): ProbeName | undefined {
   const lasted = (timeOf(run.finishedAt) - timeOf(run.startedAt)) / 1000 - (run.exitCode === 137 ? graceSeconds : 0);
   // Liveness begins only once the startup probe has passed.

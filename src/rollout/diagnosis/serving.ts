@@ -1,5 +1,5 @@
+import type { EndpointSlice, Pod, Service } from '../../kubernetes/objects/status.js';
 import type { View } from '../live.js';
-import type { EndpointSlice, Pod, Service } from '../shapes.js';
 import { SLICES } from '../sources.js';
 
 export type Traffic = {

@@ -1,5 +1,5 @@
-import type { Patience, Trouble } from '../assessment.js';
-import { labelOf, type Patient } from './crash.js';
+import type { GracePeriod, Problem } from '../assessment.js';
+import { type CrashedContainer, labelOf } from './crash.js';
 
 // The kubelet passes on what the runtime and the registry said, and gives no code: only the text tells these apart.
 const NO_SUCH_IMAGE =
@@ -15,15 +15,15 @@ export function isNotSupplied(message: string): boolean {
 }
 
 /** Why the kubelet has not created the container, where it says. */
-export function waitingTrouble(patient: Patient): Trouble | undefined {
-  const { reason, message = '' } = patient.status.state?.waiting ?? {};
-  const label = labelOf(patient);
-  const trouble = (patience: Patience, remedy: string): Trouble => ({
+export function waitingProblem(crashed: CrashedContainer): Problem | undefined {
+  const { reason, message = '' } = crashed.status.state?.waiting ?? {};
+  const label = labelOf(crashed);
+  const problem = (gracePeriod: GracePeriod, remedy: string): Problem => ({
     stage: 'started',
     reason: reason ?? '',
     message: `${label}: ${message || reason}`,
     remedy,
-    patience,
+    gracePeriod,
   });
   switch (reason) {
     case undefined:
@@ -33,37 +33,37 @@ export function waitingTrouble(patient: Patient): Trouble | undefined {
       return undefined;
     case 'ErrImagePull':
     case 'ImagePullBackOff':
-      return pullTrouble(patient, message);
+      return pullTrouble(crashed, message);
     case 'InvalidImageName':
-      return trouble('none', 'Correct the image reference.');
+      return problem('none', 'Correct the image reference.');
     case 'ErrImageNeverPull':
-      return trouble('none', 'Load the image onto the node, or change imagePullPolicy.');
+      return problem('none', 'Load the image onto the node, or change imagePullPolicy.');
     case 'CreateContainerConfigError':
-      if (isNotSupplied(message)) return trouble('grace', SUPPLY_REMEDY);
+      if (isNotSupplied(message)) return problem('grace', SUPPLY_REMEDY);
       if (/runAsNonRoot|non-root policy/.test(message))
-        return trouble('none', 'Give the image a numeric user other than 0, or set securityContext.runAsUser.');
-      return trouble('deadline', "Check the container's env, envFrom and volumeMounts.");
+        return problem('none', 'Give the image a numeric user other than 0, or set securityContext.runAsUser.');
+      return problem('deadline', "Check the container's env, envFrom and volumeMounts.");
     default:
       if (/no command specified/.test(message))
-        return trouble('none', 'Give the image an entrypoint, or the container a command.');
-      return trouble('deadline', 'Mend what the message names.');
+        return problem('none', 'Give the image an entrypoint, or the container a command.');
+      return problem('deadline', 'Fix what the message names.');
   }
 }
 
-function pullTrouble(patient: Patient, message: string): Trouble {
+function pullTrouble(crashed: CrashedContainer, message: string): Problem {
   // While backing off, older kubelets leave the cause to the events.
-  const event = patient.events.find((event) => event.message?.startsWith('Failed to pull image'));
+  const event = crashed.events.find((event) => event.message?.startsWith('Failed to pull image'));
   const cause = /^Back-off pulling image "[^"]*"$/.test(message) ? (event?.message ?? message) : message;
-  const trouble = (patience: Patience, remedy: string): Trouble => ({
+  const problem = (gracePeriod: GracePeriod, remedy: string): Problem => ({
     stage: 'started',
     reason: 'ErrImagePull',
-    message: `${labelOf(patient)} cannot pull ${patient.container.image ?? 'its image'}: ${cause}`,
+    message: `${labelOf(crashed)} cannot pull ${crashed.container.image ?? 'its image'}: ${cause}`,
     remedy,
-    patience,
+    gracePeriod,
   });
   if (NO_SUCH_IMAGE.test(cause))
-    return trouble('none', "Check the image's name and tag, and that it was pushed for the node's platform.");
+    return problem('none', "Check the image's name and tag, and that it was pushed for the node's platform.");
   if (LOGIN_REFUSED.test(cause) && !THROTTLED.test(cause))
-    return trouble('grace', "Check the image's name, and that the pod's imagePullSecrets give access to it.");
-  return trouble('deadline', 'Check that the nodes can reach the registry, and that it is not throttling them.');
+    return problem('grace', "Check the image's name, and that the pod's imagePullSecrets give access to it.");
+  return problem('deadline', 'Check that the nodes can reach the registry, and that it is not throttling them.');
 }

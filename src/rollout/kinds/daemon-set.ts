@@ -1,7 +1,7 @@
+import { type DaemonSet, isActive, type Pod } from '../../kubernetes/objects/status.js';
 import { type Kind, waiting } from '../assessment.js';
-import { assessFleet, onDelete, unrevised } from '../diagnosis/fleet.js';
-import { eventRefusal } from '../diagnosis/refusal.js';
-import { type DaemonSet, isActive, type Pod } from '../shapes.js';
+import { eventRefusal } from '../diagnosis/failed-create.js';
+import { assessReplicas, onDelete, unrevised } from '../diagnosis/replicas.js';
 import { POD_SOURCES, REVISIONS } from '../sources.js';
 import { templateHash } from '../subject.js';
 import { unavailable } from './deployment.js';
@@ -12,15 +12,15 @@ export const daemonSet: Kind = {
   awaited: 'to roll out on every node',
   required: 'daemonsets',
   sources: [REVISIONS, ...POD_SOURCES],
-  assess(set: DaemonSet, scene) {
-    const early = unrevised(set, set.status?.observedGeneration, scene);
+  assess(set: DaemonSet, view) {
+    const early = unrevised(set, set.status?.observedGeneration, view);
     if (early) return early;
-    const hashes = scene.live
+    const hashes = view.live
       .owned(set, 'ControllerRevision')
       .filter((revision) => templateHash(revision) === templateHash(set))
       .map((revision) => revision.metadata.labels?.[HASH]);
     if (hashes.length === 0) return waiting('revision', 'waiting for its new ControllerRevision');
-    const pods = scene.live.pods(set);
+    const pods = view.live.pods(set);
     const updated = (pod: Pod) => hashes.includes(pod.metadata.labels?.[HASH]);
     const old = pods.filter((pod) => !updated(pod));
     if (set.spec?.updateStrategy?.type === 'OnDelete' && old.some(isActive)) return onDelete();
@@ -28,8 +28,8 @@ export const daemonSet: Kind = {
     const { desiredNumberScheduled: wanted = 0, updatedNumberScheduled = 0, numberAvailable } = set.status ?? {};
     const confirmed = updatedNumberScheduled >= wanted ? numberAvailable : 0;
     const unconfirmed = unavailable(confirmed, wanted, set.spec?.minReadySeconds);
-    const refusal = eventRefusal(set, pods, scene);
-    const assessment = assessFleet({ wanted, current: pods.filter(updated), old, unconfirmed, refusal }, scene);
+    const refusal = eventRefusal(set, pods, view);
+    const assessment = assessReplicas({ wanted, current: pods.filter(updated), old, unconfirmed, refusal }, view);
     return wanted > 0 ? assessment : { ...assessment, warning: 'no node matches it, so it runs nowhere' };
   },
 };

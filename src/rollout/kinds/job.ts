@@ -1,32 +1,48 @@
-import { type Assessment, gravest, type Kind, type Scene, troubled, unchecked, up } from '../assessment.js';
-import { commonest, soonest } from '../diagnosis/fleet.js';
+import {
+  conditionOf,
+  holds,
+  isActive,
+  isStopping,
+  type Job,
+  type Pod,
+  timeOf,
+} from '../../kubernetes/objects/status.js';
+import {
+  type Assessment,
+  type Kind,
+  type RolloutView,
+  unchecked,
+  up,
+  withProblem,
+  worstProblem,
+} from '../assessment.js';
+import { eventRefusal } from '../diagnosis/failed-create.js';
 import { diagnosePod, lastExit } from '../diagnosis/pod.js';
-import { eventRefusal } from '../diagnosis/refusal.js';
-import { conditionOf, holds, isActive, isStopping, type Job, type Pod, timeOf } from '../shapes.js';
+import { mostCommon, soonest } from '../diagnosis/replicas.js';
 import { EVENTS, PODS } from '../sources.js';
 import { STAGES, type Stage } from '../verdict.js';
 
 const RAN: Stage[] = ['admitted', 'created', 'scheduled', 'started'];
 const FAILURES = ['BackoffLimitExceeded', 'DeadlineExceeded', 'PodFailurePolicy', 'FailedIndexes'];
-const REMEDY = 'Mend what made the Job fail, then deploy again.';
+const REMEDY = 'Fix what made the Job fail, then deploy again.';
 
 export const job: Kind = {
   awaited: 'to complete',
   required: 'jobs',
   sources: [PODS, EVENTS],
-  assess: (object: Job, scene) => outcome(object, scene) ?? underWay(object, scene),
-  assessMissing(scene) {
-    const last: Job | undefined = scene.live.departed(scene.subject);
-    const known = last && outcome(last, scene);
+  assess: (object: Job, view) => outcome(object, view) ?? underWay(object, view),
+  assessMissing(view) {
+    const last: Job | undefined = view.live.departed(view.subject);
+    const known = last && outcome(last, view);
     if (known) return known;
     if (last && last.spec?.ttlSecondsAfterFinished === undefined) return undefined;
-    if (scene.subject.generation === undefined) return up('ran earlier', { reached: ['admitted'] });
+    if (view.subject.generation === undefined) return up('ran earlier', { reached: ['admitted'] });
     // With ttlSecondsAfterFinished it can be gone before it is first seen. Its events stay.
     const { reason = '', message = reason } =
-      scene.live.events(scene.subject).find(({ reason = '' }) => reason === 'Completed' || FAILURES.includes(reason)) ??
+      view.live.events(view.subject).find(({ reason = '' }) => reason === 'Completed' || FAILURES.includes(reason)) ??
       {};
     if (reason === 'Completed') return completed();
-    if (reason) return troubled({ stage: 'started', reason, message, remedy: REMEDY, patience: 'none' });
+    if (reason) return withProblem({ stage: 'started', reason, message, remedy: REMEDY, gracePeriod: 'none' });
     return unchecked('gone', 'it was removed before its result could be read: raise ttlSecondsAfterFinished');
   },
 };
@@ -35,51 +51,53 @@ export function completed(upAt?: number): Assessment {
   return up('complete', { reached: [...RAN, 'ready'], upAt });
 }
 
-function outcome(object: Job, scene: Scene): Assessment | undefined {
+function outcome(object: Job, view: RolloutView): Assessment | undefined {
   if (holds(object, 'Complete')) return completed(timeOf(object.status?.completionTime));
   // FailureTarget comes first, while pods that hold the log may still be there.
   const type = ['Failed', 'FailureTarget'].find((type) => holds(object, type));
   if (!type) return undefined;
-  if (scene.undoing) return unchecked('failed', 'it has failed, and an undo does not run it again');
+  if (view.undoing) return unchecked('failed', 'it has failed, and an undo does not run it again');
   const { reason = 'Failed', message = 'the Job failed' } = conditionOf(object, type) ?? {};
-  const exit = latestExit(object, scene);
-  return troubled({
+  const exit = latestExit(object, view);
+  return withProblem({
     stage: 'started',
     reason,
     message: exit ? `${message}: ${exit.message}` : message,
     remedy: exit?.remedy ?? REMEDY,
     log: exit?.log,
-    patience: 'none',
+    gracePeriod: 'none',
   });
 }
 
-function latestExit(object: Job, scene: Scene) {
-  const exits = scene.live.pods(object).flatMap((pod) => lastExit(pod, scene) ?? []);
+function latestExit(object: Job, view: RolloutView) {
+  const exits = view.live.pods(object).flatMap((pod) => lastExit(pod, view) ?? []);
   return exits.sort((a, b) => (b.ranAt ?? 0) - (a.ranAt ?? 0))[0];
 }
 
-function underWay(object: Job, scene: Scene): Assessment {
+function underWay(object: Job, view: RolloutView): Assessment {
   if (object.spec?.suspend && !isStopping(object)) return unchecked('suspended');
-  const pods = scene.live.pods(object);
-  const assessment = runningToEnd(pods.filter(isActive), scene);
-  const refusal = pods.some(isActive) ? undefined : eventRefusal(object, pods, scene);
+  const pods = view.live.pods(object);
+  const assessment = runningToEnd(pods.filter(isActive), view);
+  const refusal = pods.some(isActive) ? undefined : eventRefusal(object, pods, view);
   const { succeeded = 0, failed = 0 } = object.status ?? {};
   const tally = `${succeeded}/${object.spec?.completions ?? 1} complete${failed > 0 ? `, ${failed} failed` : ''}`;
   // The default backoffLimit takes longer to run out than the default deadline.
-  const exit = failed > 0 ? latestExit(object, scene) : undefined;
-  const trouble = gravest([assessment.trouble, refusal, exit && { ...exit, patience: 'deadline' }]);
-  return { ...assessment, summary: `${assessment.summary}, ${tally}`, trouble };
+  const exit = failed > 0 ? latestExit(object, view) : undefined;
+  const problem = worstProblem([assessment.problem, refusal, exit && { ...exit, gracePeriod: 'deadline' }]);
+  return { ...assessment, summary: `${assessment.summary}, ${tally}`, problem };
 }
 
 /** Pods that are meant to end. Whether a crash is the last is for `backoffLimit` to say. */
-export function runningToEnd(pods: Pod[], scene: Scene): Assessment {
-  const diagnoses = pods.map((pod) => diagnosePod(pod, scene));
+export function runningToEnd(pods: Pod[], view: RolloutView): Assessment {
+  const diagnoses = pods.map((pod) => diagnosePod(pod, view));
   const furthest = diagnoses.reduce((most, { reached }) => Math.max(most, STAGES.indexOf(reached)), 0);
   const reached = RAN.filter((stage) => STAGES.indexOf(stage) <= furthest);
   const waitingAt = RAN[reached.length] ?? 'ready';
-  const found = commonest(diagnoses.map(({ trouble }) => trouble));
-  const trouble =
-    found?.patience === 'crash' && scene.subject.kind === 'Job' ? { ...found, patience: 'deadline' as const } : found;
+  const found = mostCommon(diagnoses.map(({ problem }) => problem));
+  const problem =
+    found?.gracePeriod === 'crash' && view.subject.kind === 'Job'
+      ? { ...found, gracePeriod: 'deadline' as const }
+      : found;
   const summary = waitingAt === 'ready' ? 'running' : `not yet ${waitingAt}`;
-  return { reached, waitingAt, summary, trouble, recheckAt: soonest(diagnoses) };
+  return { reached, waitingAt, summary, problem, recheckAt: soonest(diagnoses) };
 }

@@ -1,25 +1,25 @@
-import type { KubeObject } from '../../objects/object.js';
-import { containersOf, podTemplateOf } from '../../objects/pods.js';
-import { type Kind, type Scene, stored, type Trouble, troubled } from '../assessment.js';
+import type { KubeObject } from '../../kubernetes/objects/object.js';
+import { containersOf, podTemplateOf } from '../../kubernetes/objects/pods.js';
+import { isActive, type Service, selectorOf } from '../../kubernetes/objects/status.js';
+import { type Kind, type Problem, type RolloutView, stored, withProblem } from '../assessment.js';
 import type { View } from '../live.js';
-import { isActive, type Service, selectorOf } from '../shapes.js';
 import { ARGO_HASH } from './argo-rollout.js';
 import { currentSet } from './deployment.js';
 
 /** Each workload waits for its own pods to be listed. This catches a Service that leads to none of them. */
 export const service: Kind = {
   sources: [],
-  assess(object: Service, scene) {
-    const trouble = mismatch(object, scene);
+  assess(object: Service, view) {
+    const problem = mismatch(object, view);
     // An undo puts back what was there, whatever its faults.
-    if (trouble && trouble.patience !== 'deadline' && !scene.undoing) return troubled(trouble);
+    if (problem && problem.gracePeriod !== 'deadline' && !view.undoing) return withProblem(problem);
     const unaddressed = object.spec?.type === 'LoadBalancer' && !object.status?.loadBalancer?.ingress?.length;
-    const warning = trouble?.message ?? (unaddressed ? 'its load balancer has no address yet' : undefined);
+    const warning = problem?.message ?? (unaddressed ? 'its load balancer has no address yet' : undefined);
     return stored(warning);
   },
 };
 
-function mismatch(object: Service, { live, release }: Scene): Trouble | undefined {
+function mismatch(object: Service, { live, release }: RolloutView): Problem | undefined {
   const { namespace } = object.metadata;
   const selector = selectorOf(object);
   // Argo points a canary's Service at pods that it may not make until a later step.
@@ -40,7 +40,7 @@ function mismatch(object: Service, { live, release }: Scene): Trouble | undefine
       reason: 'SelectorMatchesNothing',
       message: `its selector ${wanted.join(',')} matches no pod of this release, nor any other`,
       remedy: "Make the selector agree with the labels of the workload's pod template.",
-      patience: templated ? mistyped : unmatched,
+      gracePeriod: templated ? mistyped : unmatched,
     };
   }
   // A webhook may add the container that has the port, so only pods can tell.
@@ -57,7 +57,7 @@ function mismatch(object: Service, { live, release }: Scene): Trouble | undefine
         names.size > 0
           ? `Set targetPort to a number, or one of: ${[...names].join(', ')}.`
           : 'Name the containerPort, or set targetPort to its number.',
-      patience: 'none',
+      gracePeriod: 'none',
     }
   );
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { hasStatus } from '../../../src/cluster/cluster.js';
-import { keyOf, refOf } from '../../../src/objects/object.js';
+import { hasStatus } from '../../../src/kubernetes/cluster.js';
+import { keyOf, refOf } from '../../../src/kubernetes/objects/object.js';
 import {
   api,
   applyAll,

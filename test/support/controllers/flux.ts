@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { keyOf, refOf } from '../../../src/objects/object.js';
+import { keyOf, refOf } from '../../../src/kubernetes/objects/object.js';
 import {
   api,
   applyAll,

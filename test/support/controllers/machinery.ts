@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { parseAllDocuments } from 'yaml';
-import { connect } from '../../../src/cluster/connect.js';
-import { Requests } from '../../../src/cluster/requests.js';
-import { Server } from '../../../src/cluster/server.js';
-import { findTarget } from '../../../src/cluster/target.js';
-import { refOf } from '../../../src/objects/object.js';
-import { once } from '../../../src/process/once.js';
+import { connect } from '../../../src/kubernetes/client/connect.js';
+import { Requests } from '../../../src/kubernetes/client/requests.js';
+import { Server } from '../../../src/kubernetes/client/server.js';
+import { findTarget } from '../../../src/kubernetes/client/target.js';
+import { refOf } from '../../../src/kubernetes/objects/object.js';
+import { once } from '../../../src/system/once.js';
 import { corpus, kubectl, scratch } from '../sandbox.js';
 
 const TICK_MS = 200;

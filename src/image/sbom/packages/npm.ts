@@ -1,4 +1,4 @@
-import { isRecord } from '../../../objects/object.js';
+import { isRecord } from '../../../system/data.js';
 import { jsonObject } from '../../registry/formats.js';
 import { textReader } from './reader.js';
 

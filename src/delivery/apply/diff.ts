@@ -1,0 +1,131 @@
+import pLimit from 'p-limit';
+import { type Image, referenceOf } from '../../image/image.js';
+import type { Access } from '../../kubernetes/cluster.js';
+import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
+import { hashFor, marked, otherOwner, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
+import { isJob, replicasOf, withReplicas } from '../../kubernetes/objects/pods.js';
+import type { Finding } from '../../lint/finding.js';
+import type { Manifest } from '../../manifests/manifest.js';
+import { accessToFollow } from '../../rollout/describe.js';
+import { someOf } from '../../system/quantities.js';
+import type { ReadContext } from '../../tasks/run-context.js';
+import { releaseOf } from '../../tasks/run-context.js';
+import { accessFailure, accessKey, accessTo, accessToDelete, accessToDeploy, deniedOf, verbsFor } from '../access.js';
+import type { Diff } from '../change.js';
+import type { LiveObject } from '../live.js';
+import { isNamespace, withMaker, wrongNamespace } from '../namespaces.js';
+import { findingOn, type Placed, place, settled, versionsOf } from '../placement.js';
+import { dryRunExcuses } from '../prerequisites.js';
+import { findObsolete, leftBehind } from '../prune.js';
+import { findAutoscaled } from '../replicas.js';
+import { type Compared, compare } from './compare.js';
+
+// Enough to keep the connection full, without holding every object's dry run in memory at once.
+const AT_ONCE = 64;
+const NO_PERMISSION = 'no permission to ask the server';
+
+type Result = Compared & { one: Placed; live?: KubeObject; hidden: boolean };
+
+/** Finds what applying `manifests` would change, and what the cluster has against that. Writes nothing. */
+export async function survey(
+  { manifests, images }: { manifests: readonly Manifest[]; images: readonly Image[] },
+  context: ReadContext,
+): Promise<Diff> {
+  const [cluster, release, past] = await Promise.all([context.cluster(), releaseOf(context), context.past()]);
+  const { placed, findings } = await place(manifests, cluster, release.namespace, context);
+  const unbuilt = images.filter(({ digest }) => !digest).map(referenceOf);
+  const objects = placed.map(({ object }) => object);
+  const recorded = new Map(past.record.inventory.map((item) => [keyOf(item), item]));
+  const left = leftBehind(past.record.inventory, objects);
+
+  const obsolete = findObsolete(left, release, context);
+  const pruned = obsolete.then(({ deletions }) => deletions);
+  const [denied, seen, isAutoscaled, { unreadable }, deletions] = await Promise.all([
+    accessToDelete(left, cluster, context).then((more) =>
+      deniedOf(cluster, [...accessToDeploy(placed), ...more], context),
+    ),
+    lookAt(placed, context),
+    findAutoscaled(objects, pruned, cluster, context),
+    obsolete,
+    pruned,
+  ]);
+  const deniedKeys = new Set(denied.map(accessKey));
+  const isDenied = (access: Access) => deniedKeys.has(accessKey(access));
+
+  const results = await pLimit(AT_ONCE).map(placed, async (one): Promise<Result> => {
+    const { object } = one;
+    const seenObject = seen.get(keyOf(object));
+    const isFreshHome = past.madeNamespace && isNamespace(object) && object.metadata.name === release.namespace;
+    const live = isFreshHome || seenObject === 'unreadable' ? undefined : seenObject;
+    const known = recorded.get(keyOf(object));
+    const hidden = seenObject === 'unreadable';
+    if (known && !live && (hidden || (isJob(object) && known.ran === hashFor(object.spec)))) return { one, hidden };
+
+    const autoscaled = isAutoscaled(object, live) ? { replicas: replicasOf(object) } : undefined;
+    const wanted = withMaker(marked(autoscaled ? withReplicas(object, undefined) : object, release), live, release);
+    const mayTry = !hidden && !(live ? ['patch'] : ['create', 'patch']).some((verb) => isDenied(accessTo(one, verb)));
+    const unchecked = one.awaits ? 'its CRD comes in this release' : mayTry ? undefined : NO_PERMISSION;
+    return {
+      one,
+      live,
+      hidden,
+      ...(await compare({ wanted, live, autoscaled, unchecked, unbuilt }, cluster, context)),
+    };
+  });
+
+  const changes = results.flatMap(({ change }) => change ?? []);
+  const excuse = dryRunExcuses(changes, release.namespace);
+  for (const { one, change, refusal } of results) if (change && refusal) change.unchecked = excuse(refusal, one.object);
+  const lacking = [
+    ...results.flatMap(({ one, change, hidden }) =>
+      (hidden ? ['get', 'patch'] : []).concat(change ? verbsFor(change) : []).map((verb) => accessTo(one, verb)),
+    ),
+    ...(await accessToDelete([...deletions, ...unreadable], cluster, context)),
+    ...accessToFollow(objects.map(refOf)),
+  ].filter(isDenied);
+  const uncompared = [...results.flatMap(({ one, hidden }) => (hidden ? one.object : [])), ...unreadable].map(nameOf);
+  if (uncompared.length > 0) context.warn(`not compared, for lack of permission to read: ${someOf(uncompared)}`);
+
+  return {
+    changes: [...changes, ...deletions],
+    findings: [
+      ...findings,
+      ...wrongNamespace(placed, context),
+      ...results.flatMap((result) => findingsOf(result, release, context.options.adopt)),
+    ],
+    standing: results.flatMap(({ one, live, change }) => (live && !change ? refOf(one.object) : [])),
+    inventory: [
+      ...objects.map((object) => ({ ...refOf(object), ...(isJob(object) && { ran: hashFor(object.spec) }) })),
+      ...past.record.inventory.filter(({ step }) => step),
+    ],
+    refusal: lacking.length > 0 ? accessFailure(lacking, cluster.identity.context) : undefined,
+  };
+}
+
+/** Where a CRD only gains a version, its objects may exist already, and are read in one that is served. */
+async function lookAt(placed: readonly Placed[], context: ReadContext): Promise<Map<string, LiveObject>> {
+  const live = await context.live();
+  const served = placed.flatMap(({ object, awaits }) => (awaits ? [] : refOf(object)));
+  const seen = await live.look(served, context);
+  const earlier = placed.flatMap(({ object, awaits }) => {
+    const definition = awaits && seen.get(keyOf(settled(awaits, undefined)));
+    const [apiVersion] = typeof definition === 'object' ? versionsOf(definition) : [];
+    return apiVersion ? { ...refOf(object), apiVersion } : [];
+  });
+  for (const [key, seenObject] of await live.look(earlier, context)) seen.set(key, seenObject);
+  return seen;
+}
+
+function findingsOf({ one, live, change, refusal }: Result, release: ReleaseId, adopt: boolean): Finding[] {
+  const owner = live && !adopt && otherOwner(live, one.object, release);
+  if (owner) {
+    const remedy = 'Leave it out of this release, or take it over with --adopt.';
+    return [findingOn(one, 'ownership', `belongs to ${owner}`, remedy)];
+  }
+  if (live?.metadata.deletionTimestamp && !isJob(live)) {
+    const waits = live.metadata.finalizers?.length ? `, and waits for ${someOf(live.metadata.finalizers)}` : '';
+    return [findingOn(one, 'terminating', `is being deleted${waits}`, 'Run again once it is gone.')];
+  }
+  if (!refusal || change?.unchecked) return [];
+  return [{ ...findingOn(one, 'admission', refusal.message, refusal.failure.remedy), reason: refusal.failure.reason }];
+}

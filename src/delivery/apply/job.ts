@@ -1,0 +1,87 @@
+import { fullRepository, type Image, referenceOf, splitReference } from '../../image/image.js';
+import { type KubeObject, keyOf, refOf } from '../../kubernetes/objects/object.js';
+import { hashOf, marked } from '../../kubernetes/objects/ownership-labels.js';
+import { containersOf, isJob, podTemplateOf } from '../../kubernetes/objects/pods.js';
+import { holds } from '../../kubernetes/objects/status.js';
+import { render } from '../../manifests/render.js';
+import { follow } from '../../rollout/follow.js';
+import { subjectOf } from '../../rollout/subject.js';
+import { UsageError } from '../../system/errors.js';
+import type { Context, ReadContext } from '../../tasks/run-context.js';
+import { releaseOf } from '../../tasks/run-context.js';
+import { applyOne } from './write.js';
+
+/** The Job of a pipeline's `job` step, with the release's images. */
+export async function readStepJob(file: string, images: readonly Image[], context: ReadContext): Promise<KubeObject> {
+  const { project, signal } = context;
+  const release = await releaseOf(context);
+  const [manifest, ...more] = await render({
+    sources: [{ source: 'path', path: file }],
+    dir: project.dir,
+    namespace: release.namespace,
+    release: release.name,
+    signal,
+  });
+  if (!manifest || more.length > 0 || !isJob(manifest.object)) {
+    throw new UsageError({
+      reason: 'InvalidManifest',
+      file,
+      message: 'must hold one Job and nothing else',
+      remedy: "Move the rest to the environment's manifests.",
+    });
+  }
+  const job = structuredClone(manifest.object);
+  job.metadata.namespace ||= release.namespace;
+  for (const container of containersOf(podTemplateOf(job))) {
+    const written = fullRepository(splitReference(container.image ?? '').repository);
+    const means = (reference: string) => fullRepository(splitReference(reference).repository) === written;
+    const config =
+      project.images.find(({ match }) => match.some(means)) ??
+      project.images.find(({ repository }) => means(repository));
+    const image = images.find(({ name }) => name === config?.name);
+    if (image) container.image = referenceOf(image);
+  }
+  return marked(job, release);
+}
+
+/** Whether this very Job has completed before, as the cluster or the record shows. */
+export async function findJobRun(job: KubeObject, context: ReadContext): Promise<boolean> {
+  const live = await (await context.cluster()).get(refOf(job), context);
+  if (live) return hashOf(live) === hashOf(job) && holds(live, 'Complete');
+  return (await context.past()).record.inventory.some((item) => keyOf(item) === keyOf(job) && item.ran === hashOf(job));
+}
+
+export function withVariables(job: KubeObject, variables: Record<string, string>): KubeObject {
+  const copy = structuredClone(job);
+  for (const container of containersOf(podTemplateOf(copy))) {
+    const own = container.env ?? [];
+    const added = Object.entries(variables).filter(([name]) => !own.some((variable) => variable.name === name));
+    container.env = [...added.map(([name, value]) => ({ name, value })), ...own];
+  }
+  return copy;
+}
+
+/** Runs it to its end. A failed Job stays for a look, but one that is `stoppable` does not run on behind the undo. */
+export async function runJob(
+  job: KubeObject,
+  { deadlineMs, stoppable }: { deadlineMs: number; stoppable: boolean },
+  context: Context,
+): Promise<void> {
+  const cluster = await context.cluster();
+  const { signal, progress, warn, project } = context;
+  const { restarts, health } = project.environment;
+  const ref = refOf(job);
+  const options = { deadlineMs, restarts, health, signal, progress, warn };
+  const live = await cluster.get(ref, { signal });
+  // A killed run may have left it half way, and cutting a migration short does more harm than waiting.
+  const underWay = live && hashOf(live) === hashOf(job) && !holds(live, 'Failed');
+  const stored = underWay ? live : await applyOne(cluster, job, live ? ['delete'] : [], { signal });
+  try {
+    await follow(cluster, [subjectOf(stored, true)], options);
+  } catch (error) {
+    const call = { signal: AbortSignal.timeout(2000) };
+    if (stoppable && !holds(await cluster.get(ref, call).catch(() => undefined), 'Failed'))
+      await cluster.delete(ref, call).catch(() => {});
+    throw error;
+  }
+}

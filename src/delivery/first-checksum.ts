@@ -1,0 +1,71 @@
+import { isEmpty } from '../kubernetes/apply/drift.js';
+import { dryRunApply } from '../kubernetes/apply/dry-run.js';
+import { type KubeObject, keyOf, type ObjectRef, refOf } from '../kubernetes/objects/object.js';
+import { hashFor, hashOf } from '../kubernetes/objects/ownership-labels.js';
+import { podTemplateOf } from '../kubernetes/objects/pods.js';
+import { CHECKSUM } from '../manifests/checksum.js';
+import { isRecord } from '../system/data.js';
+import { canonicalJson } from '../system/hash.js';
+import type { ReadContext } from '../tasks/run-context.js';
+import type { LiveObject } from './live.js';
+import { settled } from './placement.js';
+
+/** Whether a workload gets its first checksum now. Adding it restarts the pods, so a running one waits for a restart that is due anyway. */
+export function firstChecksumRule(
+  context: ReadContext,
+): (workload: KubeObject, uses: KubeObject[]) => Promise<boolean> {
+  const look = batched(context);
+
+  async function changes(object: KubeObject, part: (object: KubeObject) => unknown): Promise<boolean> {
+    const wanted = settled(object, object.metadata.namespace || (await context.namespace()));
+    const live = await look(refOf(wanted));
+    // What cannot be read is for validate to report.
+    if (live === 'unreadable') return false;
+    if (!live || podTemplateOf(live)?.metadata?.annotations?.[CHECKSUM] !== undefined) return true;
+    if (hashOf(live) === hashFor(wanted)) return false;
+    const differs = ({ after }: { after: KubeObject }) => canonicalJson(part(after)) !== canonicalJson(part(live));
+    // A needless restart is the worse mistake, so the server confirms what looks like a change.
+    return (
+      differs(await dryRunApply({ wanted, live }, undefined, context)) &&
+      differs(await dryRunApply({ wanted, live }, await context.cluster(), context))
+    );
+  }
+
+  // Hundreds of workloads may use one ConfigMap.
+  const known = new WeakMap<KubeObject, Promise<boolean>>();
+  const contentChanges = (used: KubeObject) => {
+    const answer = known.get(used) ?? changes(used, ({ data = {}, binaryData = {}, spec }) => [data, binaryData, spec]);
+    known.set(used, answer);
+    return answer;
+  };
+  return async (workload, uses) => {
+    const template = (object: KubeObject) => withoutEmpty(podTemplateOf(object));
+    return (await Promise.all([changes(workload, template), ...uses.map(contentChanges)])).some(Boolean);
+  };
+}
+
+// Without the server, a `false` that it would leave out cannot be told from a new one.
+function withoutEmpty(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutEmpty);
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).map(([key, part]) => [key, withoutEmpty(part)]);
+  return Object.fromEntries(entries.filter(([, part]) => !isEmpty(part)));
+}
+
+// Asked for together, a kind's objects come in one list.
+function batched(context: ReadContext): (ref: ObjectRef) => Promise<LiveObject> {
+  let batch: { refs: ObjectRef[]; seen: Promise<Map<string, LiveObject>> } | undefined;
+  const read = async (refs: ObjectRef[]) => {
+    await new Promise(setImmediate);
+    batch = undefined;
+    return (await context.live()).look(refs, context);
+  };
+  return async (ref) => {
+    if (!batch) {
+      const refs: ObjectRef[] = [];
+      batch = { refs, seen: read(refs) };
+    }
+    batch.refs.push(ref);
+    return (await batch.seen).get(keyOf(ref));
+  };
+}

@@ -1,0 +1,75 @@
+import { hasStatus } from '../../kubernetes/cluster.js';
+import { groupOf, nameOf } from '../../kubernetes/objects/object.js';
+import { accessToCheck } from '../../rollout/checks/checks.js';
+import type { Failure } from '../../system/errors.js';
+import type { ReadContext } from '../../tasks/run-context.js';
+import { accessFailure } from '../access.js';
+import type { Application } from './application.js';
+
+/** Names the application, and finds what would keep a commit from getting through it. */
+export async function checkApplication(app: Application, context: ReadContext) {
+  const { project, steps, warn } = context;
+  const { environment } = project;
+  const [cluster, namespace] = await Promise.all([context.cluster(), context.namespace()]);
+  const name = nameOf(app.ref);
+  if (app.manual) warn(`${name} is synced by hand, so ship will ask ${app.controller} for the sync, without pruning`);
+  if (environment.namespace && app.namespace && environment.namespace !== app.namespace)
+    warn(`${name} deploys to the namespace ${app.namespace}, so ${environment.namespace} is not used`);
+
+  const checks = steps.includes('verify') ? environment.verify : [];
+  const { namespace: home, name: own } = app.ref;
+  const needed = app.elsewhere ? [] : accessToCheck(checks, namespace);
+  const denied = needed.length > 0 ? await cluster.denied(needed, context) : [];
+  // Tried, not asked about: a Role may grant it for this one name.
+  if (
+    app.manual &&
+    (await cluster.tryPatch(app.ref, [], context).then(
+      () => false,
+      (error) => hasStatus(error, 403),
+    ))
+  )
+    denied.push({ verb: 'patch', group: groupOf(app.ref), resource: 'applications', namespace: home });
+  const refusal =
+    app.obstacle ??
+    (await misdirection(app, context)) ??
+    (app.elsewhere && accessToCheck(checks, namespace).length > 0 ? uncheckable(name) : undefined) ??
+    (denied.length > 0 ? accessFailure(denied, cluster.identity.context) : undefined);
+  const how = app.manual ? ', synced by hand' : '';
+  const where = `${app.controller} ${app.ref.kind} ${home}/${own}${how} (context ${cluster.identity.context}), namespace ${namespace}`;
+  return { where, refusal };
+}
+
+async function misdirection(app: Application, context: ReadContext): Promise<Failure | undefined> {
+  const { git } = context.project.environment;
+  const name = nameOf(app.ref);
+  const asked = context.options.namespace;
+  // Whoever asks for the namespace "test" must not reach production.
+  if (asked && app.namespace && asked !== app.namespace)
+    return {
+      reason: 'OtherNamespace',
+      message: `${name} deploys to the namespace ${app.namespace}, not to ${asked}`,
+      remedy: 'Leave out --namespace: the controller decides where the release goes.',
+    };
+  if (!git?.push)
+    return {
+      reason: 'NotPushed',
+      message: `git.push is false, so ${app.controller} would never see the commit`,
+      remedy: 'Remove it, or use delivery: none.',
+    };
+  const branch = git.branch ?? (git.repository ? undefined : (await (await context.source()).state()).branch);
+  const matches = (ref: string) => [branch, `refs/heads/${branch}`, 'HEAD'].includes(ref);
+  if (!branch || app.follows.length === 0 || app.follows.some(matches)) return undefined;
+  return {
+    reason: 'OtherBranch',
+    message: `${name} follows ${app.follows.join(', ')}, but ship would commit to ${branch}`,
+    remedy: 'Deploy from the branch that it follows, or name that one in git.branch.',
+  };
+}
+
+function uncheckable(name: string): Failure {
+  return {
+    reason: 'OutOfReach',
+    message: `${name} deploys to another cluster, where a check of a Service cannot reach`,
+    remedy: 'Give the check a url in place of a service.',
+  };
+}

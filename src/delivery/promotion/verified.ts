@@ -1,0 +1,102 @@
+import type { ImageConfig } from '../../config/project.js';
+import { type Image, imagesOf, referenceOf, splitReference } from '../../image/image.js';
+import { hasStatus } from '../../kubernetes/cluster.js';
+import { findImages } from '../../manifests/images.js';
+import type { Manifest } from '../../manifests/manifest.js';
+import { type ReleaseRecord, readRecord } from '../../release/record.js';
+import { ShipError } from '../../system/errors.js';
+import { short } from '../../system/sha.js';
+import type { ReadContext } from '../../tasks/run-context.js';
+import { deliveryOf } from '../choose.js';
+import { branchOf, releasesOf, renderAt } from '../gitops/renders.js';
+
+/** What runs in an environment. `proof` says how that is known. */
+export type Verified = { commit: string; images: Image[]; proof: string };
+
+const NO_CLUSTER = ['NoKubeconfig', 'UnknownContext'];
+
+const notPromotable = (message: string, remedy: string) => new ShipError({ reason: 'NotPromotable', message, remedy });
+
+/** `context` is that of the environment to promote from. */
+export async function findVerified(context: ReadContext): Promise<Verified> {
+  const { environment } = context.project;
+  if (!(await deliveryOf(environment)).direct) return fromGit(context);
+  const release = { namespace: await context.namespace(), name: environment.release };
+  return fromRecord(await readRecord(await context.cluster(), release, context), environment.name);
+}
+
+export function fromRecord({ history }: Pick<ReleaseRecord, 'history'>, name: string): Verified {
+  const last = history.findLast(({ status }) => status !== 'undone');
+  if (!last) throw notPromotable(`nothing is deployed in ${name}`, `Run ship deploy ${name} first.`);
+  const refuse = (why: string, remedy: string) => notPromotable(`release ${last.number} of ${name} ${why}`, remedy);
+  const again = `run ship deploy ${name}`;
+  if (last.status === 'pending') throw refuse('is under way, or was cut off', `Wait for it to end, or ${again}.`);
+  if (last.status === 'stuck') throw refuse('failed, and was not undone', `Deploy a fix, or run ship undo ${name}.`);
+  if (last.dirty) throw refuse('has uncommitted changes', `Commit them, and ${again}.`);
+  if (last.status !== 'deployed')
+    throw refuse('was applied, but its rollout was never followed', `To prove it, ${again}.`);
+  return { commit: last.source, images: last.images, proof: `release ${last.number}` };
+}
+
+async function fromGit(context: ReadContext): Promise<Verified> {
+  const { environment, images: configured } = context.project;
+  const { name } = environment;
+  const [releases, tip] = await Promise.all([
+    releasesOf(context),
+    branchOf(context).then((branch) => branch.tip(context)),
+  ]);
+  const last = releases.find(({ reverted }) => !reverted);
+  if (!last || !tip) throw notPromotable(`Git holds no release of ${name}`, `Run ship deploy ${name} first.`);
+
+  const delivery = await deliveryOf(environment);
+  const controller = delivery.handover?.controller;
+  const asked = await delivery.renderedAs?.(context).catch((error: unknown) => {
+    const isOutOfReach =
+      hasStatus(error, 403) || (error instanceof ShipError && NO_CLUSTER.includes(error.failure.reason));
+    if (!isOutOfReach) throw error;
+    context.warn(`the cluster of ${name} cannot be asked: ${error.message}`);
+  });
+  const namespace = async () => asked?.namespace ?? environment.namespace ?? 'default';
+  const placed = { ...context, namespace };
+  const manifests = await renderAt(tip, placed, asked?.release);
+  const named = imagesOf(last);
+  // A squash merge may have kept the commit's title alone.
+  const images = named.length > 0 ? named : pinnedIn(await renderAt(last.sha, placed, asked?.release), configured);
+  const found = { commit: last.source, images };
+  const edited = images.find(
+    (image) => configured.some((one) => one.name === image.name && one.bump) && !isIn(manifests, image),
+  );
+  if (edited)
+    throw notPromotable(
+      `the manifests of ${name} no longer name ${referenceOf(edited)}, which ship's commit ${short(last.sha)} set`,
+      `Run ship deploy ${name} first.`,
+    );
+  if (!controller || !asked) {
+    context.warn(`only Git says that ${name} runs ${short(last.source)}: nothing shows that it came up`);
+    return { ...found, proof: `commit ${short(last.sha)}` };
+  }
+
+  const release = { manifests, images, edits: { dir: context.project.dir, tip: last.sha, files: [] } };
+  await controller.prove(release, placed).catch((error: unknown) => {
+    if (!(error instanceof ShipError) || context.signal.aborted) throw error;
+    const remedy = `Wait for its deploy to end, or prove it with: ship deploy ${name}`;
+    const message = `the release of ${short(last.source)} is not up in ${name}: ${error.message}`;
+    throw new ShipError({ ...error.failure, stage: undefined, reason: 'NotPromotable', message, remedy });
+  });
+  return { ...found, proof: `commit ${short(last.sha)}, up under ${controller.name}` };
+}
+
+// A HelmRelease's values may hold the tag and the digest apart.
+function isIn(manifests: Manifest[], { tag, digest }: Image): boolean {
+  const text = JSON.stringify(manifests.map(({ object }) => object));
+  return [digest, tag].some((version) => version && text.includes(version));
+}
+
+/** Those of `configured` of which the manifests name exactly one version. */
+function pinnedIn(manifests: Manifest[], configured: ImageConfig[]): Image[] {
+  const references = new Set(manifests.flatMap(({ object }) => findImages(object).map(({ reference }) => reference)));
+  return configured.flatMap(({ name, repository }) => {
+    const own = [...references].map(splitReference).filter((image) => image.repository === repository);
+    return own.length === 1 ? own.map((image) => ({ name, ...image })) : [];
+  });
+}

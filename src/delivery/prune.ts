@@ -1,0 +1,64 @@
+import { ownFields } from '../kubernetes/apply/ownership.js';
+import { type Cluster, hasStatus } from '../kubernetes/cluster.js';
+import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf } from '../kubernetes/objects/object.js';
+import { belongsTo, isNeverDeleted, isShared, type ReleaseId } from '../kubernetes/objects/ownership-labels.js';
+import type { InventoryItem } from '../release/record.js';
+import { valueAt } from '../system/data.js';
+import type { Call } from '../system/logger.js';
+import type { ReadContext } from '../tasks/run-context.js';
+import type { Change } from './change.js';
+import { shown } from './change.js';
+import { inPhases } from './phases.js';
+
+const KEEP_MARKS = [
+  ['helm.sh/resource-policy', 'keep'],
+  ['argocd.argoproj.io/sync-options', 'Prune=false'],
+  ['kustomize.toolkit.fluxcd.io/prune', 'disabled'],
+] as const;
+
+/** What an earlier run of this release applied, and the release no longer has. */
+export function leftBehind(inventory: readonly InventoryItem[], objects: readonly KubeObject[]): InventoryItem[] {
+  const kept = new Set(objects.map(keyOf));
+  return inventory.filter((item) => !item.step && !kept.has(keyOf(item)) && !isShared(item));
+}
+
+/** Why an object with this release's marks is not for ship to delete. */
+export function whyKept(live: KubeObject): string | undefined {
+  const { labels, annotations, ownerReferences } = live.metadata;
+  const mark = KEEP_MARKS.find(([key, value]) => (annotations?.[key] ?? labels?.[key])?.includes(value));
+  if (mark) return `it is marked ${mark.join(': ')}`;
+  // As when an ExternalSecret has taken over the Secret that it replaces in the manifests.
+  const controller = ownerReferences?.find(({ controller }) => controller);
+  const isOurReference = valueAt(ownFields(live), ['f:metadata', 'f:ownerReferences']);
+  return controller && !isOurReference ? `${nameOf(controller)} controls it now` : undefined;
+}
+
+/** Those of `left` that are to be pruned, and those that cannot be read. Warns of those that stay. */
+export async function findObsolete(
+  left: readonly ObjectRef[],
+  release: ReleaseId,
+  context: ReadContext,
+): Promise<{ deletions: Change[]; unreadable: ObjectRef[] }> {
+  const seen = await (await context.live()).look(left, context);
+  const deletions: Change[] = [];
+  for (const live of seen.values()) {
+    if (typeof live !== 'object' || !belongsTo(live, release) || live.metadata.deletionTimestamp) continue;
+    const reason = isNeverDeleted(live) ? 'pruning never deletes this kind' : whyKept(live);
+    if (reason) context.warn(`${nameOf(live)} has left the release, and stays: ${reason}`);
+    else deletions.push({ ...refOf(live), action: 'delete', before: shown(live) });
+  }
+  return { deletions, unreadable: left.filter((ref) => seen.get(keyOf(ref)) === 'unreadable' && !isNeverDeleted(ref)) };
+}
+
+/** Deletes these very objects, not namesakes made since: webhooks first, configuration last. */
+export async function deleteObjects(cluster: Cluster, objects: readonly KubeObject[], call: Call): Promise<void> {
+  for (const phase of inPhases(objects).reverse()) {
+    await Promise.all(
+      phase.map((object) =>
+        cluster
+          .delete(refOf(object), { signal: call.signal, uid: object.metadata.uid })
+          .catch((error: unknown) => hasStatus(error, 409) || Promise.reject(error)),
+      ),
+    );
+  }
+}

@@ -1,0 +1,43 @@
+import type { Call } from '../../system/logger.js';
+
+export type HostKind = 'github' | 'gitlab' | 'gitea';
+
+export type Variables = Record<string, string | undefined>;
+
+/** `api` has no final slash. `repository` is `owner/name`, on GitLab with any subgroups. */
+export type HostAddress = { kind: HostKind; api: string; repository: string };
+
+export type PullRequestText = { title: string; body: string };
+
+export type PullRequest = PullRequestText & {
+  number: number;
+  url: string;
+  /** The branch that it asks to merge, and the one that it would go into. */
+  head: string;
+  base: string;
+  fromFork: boolean;
+};
+
+export type Comment = { id: number; body: string; author: string | undefined; url?: string };
+
+/** One repository on GitHub, GitLab or Gitea. GitLab calls pull requests merge requests, and comments notes. */
+export interface GitHost {
+  readonly address: HostAddress;
+  /** The most UTF-8 bytes that a comment or a pull request's body may have. */
+  readonly longestBody: number;
+  /** Why no call can be made, where there is no token for this forge. */
+  readonly tokenMissing: { reason: string; message: string; remedy: string } | undefined;
+  /** The open pull requests from branches called `head`. */
+  from(head: string, call?: Call): Promise<PullRequest[]>;
+  /** The open pull requests that hold a commit. Gitea tells only those that end in it. */
+  holding(sha: string, call?: Call): Promise<PullRequest[]>;
+  open(request: PullRequestText & { head: string; base: string }, call?: Call): Promise<PullRequest>;
+  edit(number: number, text: PullRequestText, call?: Call): Promise<void>;
+  close(number: number, call?: Call): Promise<void>;
+  /** The name that the token's comments appear under. */
+  account(call?: Call): Promise<string>;
+  /** Oldest first. */
+  comments(number: number, call?: Call): Promise<Comment[]>;
+  /** Adds a comment, or replaces the one with `id`. */
+  comment(number: number, comment: { id?: number; body: string }, call?: Call): Promise<Comment>;
+}

@@ -1,0 +1,101 @@
+import { pause } from '../../system/abort.js';
+import { isTransient } from '../../system/http/network-error.js';
+import { backoffMs, isTransientStatus } from '../../system/http/retry.js';
+import type { Call } from '../../system/logger.js';
+import { redact } from '../../system/redact.js';
+import { HostError } from './errors.js';
+import type { GitHost, PullRequest, PullRequestText } from './host.js';
+import { TITLES } from './servers.js';
+
+/** GitLab gives no `url` for a comment. */
+export type Upserted = { action: 'created' | 'updated' | 'unchanged'; url?: string };
+
+const ATTEMPTS = 3;
+// What GitLab and Gitea, and GitHub, answer where the pull request already exists.
+const DUPLICATE = [409, 422];
+
+/** The most UTF-8 bytes that `upsertComment` takes as a body beside this marker. */
+export function commentLimit({ forge }: { forge: GitHost }, marker: string): number {
+  return forge.longestBody - Buffer.byteLength(markerLine(marker)) - 2;
+}
+
+/**
+ * Keeps one comment for `marker`, any plain text, which is hidden in its first line. Only the token's own comments
+ * are edited. Throws `HostDenied` for want of a token or permission.
+ */
+export async function upsertComment(
+  { forge, number }: { forge: GitHost; number: number },
+  marker: string,
+  text: string,
+  call?: Call,
+): Promise<Upserted> {
+  const line = markerLine(marker);
+  const body = fitting(forge, `${line}\n\n${text}`);
+  return untilKnown(async () => {
+    const [account, comments] = await Promise.all([forge.account(call), forge.comments(number, call)]);
+    const own = comments.find((comment) => comment.author === account && comment.body.startsWith(line));
+    if (own && isSame(own.body, body)) return { action: 'unchanged', url: own.url };
+    const { url } = await forge.comment(number, { id: own?.id, body }, call);
+    return { action: own ? 'updated' : 'created', url };
+  }, call);
+}
+
+/** The open pull request from this repository's branch `head` into `base`. */
+export async function findPullRequest(
+  forge: GitHost,
+  { head, base }: { head: string; base: string },
+  call?: Call,
+): Promise<PullRequest | undefined> {
+  return (await forge.from(head, call)).find((found) => !found.fromFork && found.head === head && found.base === base);
+}
+
+/** Opens the pull request, or brings its text up to date. */
+export async function upsertPullRequest(
+  forge: GitHost,
+  wanted: PullRequestText & { head: string; base: string },
+  call?: Call,
+): Promise<Upserted & { url: string }> {
+  const text = { title: redact(wanted.title), body: fitting(forge, wanted.body) };
+  return untilKnown(async () => {
+    const found = await findPullRequest(forge, wanted, call);
+    if (!found) return { action: 'created', url: (await forge.open({ ...wanted, ...text }, call)).url };
+    // Some forges mark a draft by a prefix to the title, which is its reviewers' to remove.
+    const title = `${/^(\[?(draft|wip)\]?:?\s+)/i.exec(found.title)?.[0] ?? ''}${text.title}`;
+    if (found.title === title && isSame(found.body, text.body)) return { action: 'unchanged', url: found.url };
+    await forge.edit(found.number, { title, body: text.body }, call);
+    return { action: 'updated', url: found.url };
+  }, call);
+}
+
+/** A write whose answer was lost may have been made, as may a racer's: so look again, rather than send again. */
+async function untilKnown<Value>(lookAndWrite: () => Promise<Value>, call?: Call): Promise<Value> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await lookAndWrite();
+    } catch (error) {
+      const status = (error instanceof HostError && error.status) || 0;
+      const unsure = isTransient(error) || DUPLICATE.includes(status) || (status >= 500 && isTransientStatus(status));
+      if (attempt === ATTEMPTS || !unsure) throw error;
+      await pause(backoffMs(attempt), call?.signal);
+    }
+  }
+}
+
+function markerLine(marker: string): string {
+  return `<!-- ship:${encodeURIComponent(marker).replace(/-(?=-)/g, '%2D')} -->`;
+}
+
+function fitting({ longestBody, address }: GitHost, text: string): string {
+  const body = redact(text);
+  if (Buffer.byteLength(body) <= longestBody) return body;
+  throw new HostError({
+    reason: 'TextTooLong',
+    message: `The text has ${Buffer.byteLength(body)} bytes, and ${TITLES[address.kind]} takes ${longestBody}`,
+    remedy: 'Shorten it.',
+  });
+}
+
+/** Forges trim a text, and change its line ends. */
+function isSame(stored: string, wanted: string): boolean {
+  return stored.replaceAll('\r', '').trim() === wanted.replaceAll('\r', '').trim();
+}

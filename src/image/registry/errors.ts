@@ -1,0 +1,55 @@
+import { isRecord } from '../../system/data.js';
+import { ShipError } from '../../system/errors.js';
+import type { HttpResponse } from '../../system/http/request.js';
+import { askedWaitMs } from '../../system/http/retry.js';
+import { jsonObject } from './formats.js';
+import type { Login } from './logins.js';
+
+const LONGEST_BODY = 64 * 1024;
+
+/** The registry answered, and said no. */
+export class RegistryError extends ShipError {
+  constructor(
+    failure: ShipError['failure'],
+    readonly status: number,
+    /** How long it asked to be left alone. */
+    readonly waitMs = 0,
+  ) {
+    super(failure);
+  }
+}
+
+/** `action` completes "refused to", as in "read shop/api:1". */
+export async function refusal(host: string, action: string, response: HttpResponse): Promise<RegistryError> {
+  const { status } = response;
+  const waitMs = askedWaitMs(response);
+  const message = `${host} refused to ${action} (${await explanation(response)})`;
+  if (status === 429)
+    return new RegistryError(
+      { reason: 'RateLimited', message, remedy: 'Log in, or wait and run again.' },
+      status,
+      waitMs,
+    );
+  const remedy =
+    status >= 500
+      ? 'The fault is in the registry: run again when it has recovered.'
+      : 'Check that the repository exists, and the limits and rules that the registry sets for it.';
+  return new RegistryError({ reason: 'RegistryRefused', message, remedy }, status, waitMs);
+}
+
+export function denial(host: string, action: string, login: Login | undefined, status: number, why: string) {
+  const who = login ? `with the login from ${login.origin}` : 'without a login';
+  const message = `${host} refused to ${action} ${who} (${why})`;
+  const remedy = login
+    ? `Check that the repository exists and that the account has rights to it, or renew the login: docker login ${host}`
+    : `Check the repository's name, and log in: docker login ${host}`;
+  return new RegistryError({ reason: 'RegistryDenied', message, remedy }, status);
+}
+
+/** The status and the registry's own words. A body in any other form may be a proxy's whole page, and is left out. */
+export async function explanation(response: HttpResponse): Promise<string> {
+  const errors = jsonObject(await response.text(LONGEST_BODY).catch(() => ''))?.errors;
+  const first: unknown = Array.isArray(errors) ? errors[0] : undefined;
+  const words = isRecord(first) ? [first.code, first.message].filter(Boolean).join(': ') : '';
+  return `${response.status} ${words.replace(/\p{Cc}+/gu, ' ').slice(0, 300)}`.trim();
+}

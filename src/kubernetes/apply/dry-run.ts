@@ -1,0 +1,77 @@
+import type { Call } from '../../system/logger.js';
+import { ApiError, type ClusterReader } from '../cluster.js';
+import { type KubeObject, refOf } from '../objects/object.js';
+import { replicasOf, withReplicas } from '../objects/pods.js';
+import { sameContent } from '../objects/server-set.js';
+import { absentFrom, omit, presentIn, union } from './field-sets.js';
+import { applyLocally } from './local-apply.js';
+import { fieldMigrationOf } from './managed-fields-migration.js';
+import { entriesOf, fieldsIn, fieldsTaken, isOurs, ownFields, restoreOf } from './ownership.js';
+
+export type DryRun = {
+  after: KubeObject;
+  /** What to apply to get `live` back. */
+  restore: KubeObject;
+  /** The managed fields must be rewritten first. */
+  inherits: boolean;
+  taken: string[];
+  refusal?: ApiError;
+};
+
+export type Attempt = { tried?: KubeObject; refusal?: ApiError };
+
+export async function attempt(dryRun: Promise<KubeObject>): Promise<Attempt> {
+  try {
+    return { tried: await dryRun };
+  } catch (error) {
+    if (error instanceof ApiError && ![401, 429].includes(error.status)) return { refusal: error };
+    throw error;
+  }
+}
+
+/** What applying `wanted` would make of `live`: by the server's dry run where `server` is given, and otherwise locally. */
+export async function dryRunApply(
+  { wanted, live, autoscaled = false }: { wanted: KubeObject; live: KubeObject; autoscaled?: boolean },
+  server: ClusterReader | undefined,
+  call: Call,
+): Promise<DryRun> {
+  const { ours, others, leaving, due } = fieldMigrationOf(live, wanted, autoscaled);
+  const spared = fieldsIn(others);
+  const local = () => applyLocally(live, wanted, leaving, spared);
+  const sent = autoscaled ? withReplicas(wanted, replicasOf(live)) : wanted;
+
+  // A dry run cannot be preceded by the succession. Where that decides what goes, the outcome is tried as a patch.
+  const unaided = () =>
+    omit(live, absentFrom(sent, ownFields(live)), fieldsIn(entriesOf(live).filter((entry) => !isOurs(entry))));
+  const differs = due && !sameContent(omit(live, leaving, spared) as KubeObject, unaided() as KubeObject);
+  const [applied, patched] = await Promise.all([
+    server && attempt(server.tryApply(sent, call)),
+    server && differs ? attempt(server.tryPatch(refOf(wanted), patchTo(local(), live), call)) : undefined,
+  ]);
+  const { tried, refusal } =
+    patched && (!applied?.refusal || applied.refusal.status === 422) ? patched : (applied ?? {});
+
+  const taking = applied?.tried ? ownFields(applied.tried) : presentIn(wanted, fieldsIn(entriesOf(live)));
+  const restore = restoreOf(live, union(ours.fieldsV1, taking), spared);
+  return {
+    after: tried ?? local(),
+    restore: autoscaled ? withReplicas(restore, undefined) : restore,
+    inherits: due,
+    taken: applied?.tried ? fieldsTaken(others, live, applied.tried) : [],
+    refusal,
+  };
+}
+
+function patchTo(next: KubeObject, live: KubeObject): object[] {
+  const parts = ({ apiVersion: _version, kind: _kind, status: _status, metadata, ...body }: KubeObject) =>
+    new Map([
+      ...Object.entries(body),
+      ['metadata/labels', metadata.labels ?? {}],
+      ['metadata/annotations', metadata.annotations ?? {}],
+    ]);
+  const wanted = parts(next);
+  return [
+    ...[...parts(live).keys()].flatMap((field) => (wanted.has(field) ? [] : { op: 'remove', path: `/${field}` })),
+    ...[...wanted].map(([field, value]) => ({ op: 'add', path: `/${field}`, value })),
+  ];
+}

@@ -1,0 +1,19 @@
+import type { Cluster } from '../cluster.js';
+import { Discovery } from './discovery.js';
+import { readerOf } from './reader.js';
+import { Requests } from './requests.js';
+import { Server } from './server.js';
+import { findTarget } from './target.js';
+import { clusterOf } from './writer.js';
+
+/** Reads the kubeconfig. No plugin runs and nothing is sent until the first call. */
+export async function connect(options: {
+  kubeconfig?: string;
+  context?: string;
+  /** Gets each of the server's warnings once. */
+  warn(message: string): void;
+}): Promise<Cluster> {
+  const requests = new Requests(new Server(findTarget(options), (message) => options.warn(message)));
+  const discovery = new Discovery(requests);
+  return clusterOf({ reader: readerOf(requests, discovery), requests, discovery });
+}

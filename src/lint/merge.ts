@@ -1,0 +1,38 @@
+import type { Project } from '../config/project.js';
+import { nameOf, type ObjectRef } from '../kubernetes/objects/object.js';
+import type { Finding } from './finding.js';
+import { RULES } from './rules/list.js';
+
+type Compared = { findings: readonly Finding[]; changes: readonly ObjectRef[]; standing: readonly ObjectRef[] };
+
+/** No rule stops a release that is `goingBack` to an earlier one. */
+type Policy = { severities: Project['lint']; goingBack: boolean };
+
+// A change to another object can cause these in one that stays as it is.
+const ACROSS = ['missing-reference', 'service-port', 'route-backend'];
+
+/** The rules' findings together with those of the comparison with the cluster, and nothing said twice. */
+export function merged(linted: readonly Finding[], survey: Compared, { severities, goingBack }: Policy): Finding[] {
+  const idOf = (rule: string, { object, file }: Finding) => `${rule} ${object} ${file}`;
+  const theirs = new Set(survey.findings.map((finding) => idOf(finding.rule, finding)));
+  const ours = new Map(linted.map((finding) => [idOf(finding.rule, finding), finding]));
+  const refused = new Set(RULES.flatMap(({ name, refusedByServer }) => (refusedByServer ? name : [])));
+  const standing = new Set(survey.standing.map(nameOf));
+  for (const change of survey.changes) standing.delete(nameOf(change));
+  const changesAny = survey.changes.length > 0;
+
+  return [
+    // Where both know a fault, the rule knows its field and its fix, and the survey whether it stops the release.
+    ...survey.findings.map((finding) => ({
+      ...(ours.get(idOf(finding.rule, finding)) ?? finding),
+      severity: finding.severity,
+    })),
+    ...linted.flatMap((finding): Finding | [] => {
+      const { rule, severity, object } = finding;
+      if (theirs.has(idOf(rule, finding)) || (refused.has(rule) && theirs.has(idOf('admission', finding)))) return [];
+      // A fault that the cluster has lived with must not hold up a fix to something else.
+      const isOld = !severities[rule] && standing.has(object) && !(changesAny && ACROSS.includes(rule));
+      return severity === 'error' && (isOld || goingBack) ? { ...finding, severity: 'warning' } : finding;
+    }),
+  ];
+}

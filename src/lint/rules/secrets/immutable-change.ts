@@ -1,0 +1,42 @@
+import { Field } from '../../../kubernetes/objects/field.js';
+import { someOf } from '../../../system/quantities.js';
+import type { Release } from '../release.js';
+import type { Rule } from '../rule.js';
+
+export const immutableChange: Rule = {
+  name: 'immutable-change',
+  severity: 'error',
+  summary: 'An immutable ConfigMap or Secret differs from the one in the cluster',
+  refusedByServer: true,
+  asks: (release) => immutables(release).map(({ object }) => release.refOf(object)),
+  *check(release) {
+    for (const wanted of immutables(release)) {
+      const found = release.answers.get(release.refOf(wanted.object));
+      if (found?.immutable !== true) continue;
+      const live = Field.of(found);
+      const changed = ['data', 'binaryData'].flatMap((map) =>
+        [...wanted.at(map).members, ...live.at(map).members].filter(
+          ({ key }) => wanted.at(map, key).text !== live.at(map, key).text,
+        ),
+      );
+      if (changed.length === 0) continue;
+      yield {
+        at: changed.find(({ object }) => object === wanted.object) ?? wanted.at('immutable'),
+        message: `is immutable, and this release changes ${someOf([...new Set(changed.map(({ key }) => String(key)))])}`,
+        remedy: 'Give the new content a new name, and point the pods at that.',
+      };
+    }
+  },
+};
+
+/** Without those that Helm, Argo CD or Flux is told to delete and make anew. */
+function immutables(release: Release): Field[] {
+  return release.all('ConfigMap', 'Secret').filter((root) => {
+    const said = (key: string) => root.at('metadata', 'annotations', key).text ?? '';
+    const replaced =
+      said('helm.sh/hook') ||
+      said('argocd.argoproj.io/sync-options').includes('Force=true') ||
+      /^enabled$/i.test(said('kustomize.toolkit.fluxcd.io/force'));
+    return root.at('immutable').value === true && !replaced;
+  });
+}

@@ -1,0 +1,73 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { ManifestSource } from '../../config/project.js';
+import type { FileEdit } from '../../git/repositories.js';
+import type { Path } from '../../system/data.js';
+import { hasAnchors } from '../../system/yaml/split.js';
+import { CHECKSUM } from '../checksum.js';
+import { decrypt, isEncrypted } from '../sops.js';
+import { cannotEdit, isCannotEdit, type Surroundings } from '../sources/source.js';
+import { editOf, openText } from '../sources/text-file.js';
+import type { Chart } from './chart.js';
+import { assign, mergeValues, parsePath, readValues, type Values } from './values.js';
+
+export type ChartSource = ManifestSource & { source: 'chart' };
+type Assignments = { path: Path; value: string }[];
+
+/** An environment's values for one chart: its files in order, then `set`. */
+export async function openValues(source: ChartSource, chart: Chart, defaults: Values, surroundings: Surroundings) {
+  const { dir } = surroundings;
+  const files = source.values.map((file) => openText(resolve(dir, file), dir));
+  const stored = files.map(({ text, file }) => readValues(text, file));
+  const layers = await Promise.all(
+    files.map(async (opened, index) =>
+      isEncrypted(opened.text) ? readValues(await decrypt(opened, surroundings), opened.file) : (stored[index] ?? {}),
+    ),
+  );
+  const set = Object.entries(source.set).map(([path, value]) => ({ path: parsePath(path), value }));
+  const own = chart.home && join(chart.home, 'values.yaml');
+  const edited =
+    files.findLast(({ text }) => !isEncrypted(text)) ?? (own && existsSync(own) ? openText(own, dir) : undefined);
+
+  async function edit(assignments: Assignments): Promise<FileEdit[]> {
+    if (assignments.length === 0) return [];
+    if (!edited)
+      throw cannotEdit(
+        chart.shown,
+        'The chart has no values file to write to',
+        'Name one under values. It may be empty.',
+      );
+    const { editValues } = await import('../yaml/edit.js');
+    const edits = assignments.map((one) => ({ ...one, followAliases: one.path.at(-1) !== CHECKSUM }));
+    return editOf(edited, editValues(edited.text, edits, edited.file));
+  }
+
+  /** Only through an anchor can an edit change more than it sets. */
+  async function withEdits(all: Values[], assignments: Assignments): Promise<Values> {
+    if (!edited || !hasAnchors(edited.text)) return mergeValues(...all);
+    const [made] = await edit(assignments).catch((error: unknown) =>
+      isCannotEdit(error) ? [] : Promise.reject(error),
+    );
+    if (!made) return mergeValues(...all);
+    const at = files.indexOf(edited);
+    return mergeValues(...all.toSpliced(Math.max(at, 0), at < 0 ? 0 : 1, readValues(made.after, edited.file)));
+  }
+
+  return {
+    paths: files.map(({ path }) => path),
+    edit,
+    /** What Helm is given. */
+    with: async (assignments: Assignments) =>
+      assign(assign(await withEdits(layers, assignments), set), assignments, defaults),
+    /** The same without `set`, which may come from the environment, and with encrypted values as Git holds them. */
+    inGit: async (assignments: Assignments) =>
+      assign(
+        await withEdits(
+          stored.map(({ sops: _keys, ...values }) => values),
+          assignments,
+        ),
+        assignments,
+        defaults,
+      ),
+  };
+}

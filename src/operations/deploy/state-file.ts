@@ -1,0 +1,56 @@
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import type { ValueMap } from '../../pipeline/order.js';
+import { isRecord } from '../../system/data.js';
+import { errorCode, UsageError } from '../../system/errors.js';
+import type { DeployStep } from './steps.js';
+
+const FORMAT = 1;
+// Rendered objects hold Secret values, and a state file becomes a CI artifact. They are cheap to make again.
+const CARRIED = ['images', 'sboms', 'signed', 'commit'];
+
+/** What one `ship run` hands to the next. */
+export type State = { project: string; source: string; values: ValueMap };
+
+export async function readState(file: string): Promise<State | undefined> {
+  const refuse = (message: string, remedy: string) => new UsageError({ reason: 'InvalidState', file, message, remedy });
+  let state: unknown;
+  try {
+    const text = (await readFile(file, 'utf8')).trim();
+    if (text === '') return undefined;
+    state = JSON.parse(text);
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return undefined;
+    if (errorCode(error)) throw refuse(`cannot be read (${errorCode(error)})`, 'Check the path given to --state.');
+  }
+  if (isRecord(state) && Number(state.format) > FORMAT)
+    throw refuse('was written by a newer ship', 'Use the same version in every job.');
+  if (!isState(state)) throw refuse("is not a state file of ship's", 'Give --state another path.');
+  return state;
+}
+
+function isState(state: unknown): state is State {
+  if (!isRecord(state) || state.format !== FORMAT || typeof state.source !== 'string' || !isRecord(state.values))
+    return false;
+  const { images = [] } = state.values;
+  return (
+    Array.isArray(images) &&
+    images.every(
+      (image) => isRecord(image) && ['name', 'repository', 'digest'].every((key) => typeof image[key] === 'string'),
+    )
+  );
+}
+
+export async function writeState(
+  file: string,
+  { values, ...state }: State,
+  pipeline: readonly DeployStep[],
+): Promise<void> {
+  // A squash gives the commit of a pull request another id.
+  const own = values.pullRequest ? CARRIED.filter((name) => name !== 'commit') : CARRIED;
+  const carried = [...own, ...pipeline.flatMap(({ task, user }) => (user ? task.gives : []))];
+  const kept = Object.fromEntries(Object.entries(values).filter(([name]) => carried.includes(name)));
+  await mkdir(dirname(file), { recursive: true });
+  await writeFile(`${file}.part`, `${JSON.stringify({ format: FORMAT, ...state, values: kept }, null, 2)}\n`);
+  await rename(`${file}.part`, file);
+}

@@ -1,0 +1,55 @@
+import type { ClusterReader } from '../../kubernetes/cluster.js';
+import { type Examining, examine, type Health, type ObjectHealth, worstOf } from '../../rollout/examine.js';
+import { ShipError } from '../../system/errors.js';
+import type { Session } from './session.js';
+import { type ReleaseObjects, releaseObjectsOf } from './subjects.js';
+import { findTargets, searchNamespace, type Target } from './targets.js';
+
+/** The document of `ship diagnose --output json`. */
+export type Diagnosis = {
+  outcome: 'done';
+  environment?: string;
+  context: string;
+  namespace: string;
+  health: Health;
+  objects: ObjectHealth[];
+  warnings: string[];
+};
+
+type Place = Omit<Examining, 'logs'> & { cluster: ClusterReader; namespace: string; warnings: string[] };
+
+/** The named objects; with none, the whole namespace. */
+export async function diagnoseLive(targets: Target[], place: Place): Promise<Diagnosis> {
+  const { cluster, namespace } = place;
+  const subjects = await (targets.length > 0
+    ? findTargets(cluster, namespace, targets, place)
+    : searchNamespace(cluster, namespace, place));
+  if (subjects.length > 0) return diagnose({ subjects, mayBeAbsent: true }, place);
+  throw new ShipError({
+    reason: 'NotFound',
+    message: `there is no workload in the namespace ${namespace} of ${cluster.identity.context}`,
+    remedy: 'Choose the place with --namespace and --context.',
+  });
+}
+
+/** The release's objects, unless `targets` or `all` ask for others in its namespace. */
+export async function diagnoseRelease(session: Session, targets: Target[], all: boolean): Promise<Diagnosis> {
+  const { context, warnings } = session;
+  const { name, release, restarts, health } = context.project.environment;
+  const [cluster, namespace] = await Promise.all([context.cluster(), context.options.namespace ?? context.namespace()]);
+  const place = { ...context, cluster, namespace, restarts, health, warnings };
+  if (all || targets.length > 0) return { ...(await diagnoseLive(targets, place)), environment: name };
+  const found = await releaseObjectsOf(session);
+  if (found.subjects.length > 0) return { ...(await diagnose(found, place)), environment: name };
+  throw new ShipError({
+    reason: 'NotDeployed',
+    message: `ship has not deployed ${release} to the namespace ${namespace} of ${cluster.identity.context}`,
+    remedy: 'Name an object, as in Deployment/api, or pass --all for the whole namespace.',
+  });
+}
+
+async function diagnose({ subjects, mayBeAbsent }: ReleaseObjects, place: Place): Promise<Diagnosis> {
+  const { cluster, namespace, warnings } = place;
+  const objects = await examine(cluster, subjects, { ...place, mayBeAbsent, logs: true, logWaitMs: 20_000 });
+  return { outcome: 'done', context: cluster.identity.context, namespace, health: worstOf(objects), objects, warnings };
+}

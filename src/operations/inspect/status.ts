@@ -1,0 +1,76 @@
+import type { Environment } from '../../config/project.js';
+import { deliveryOf } from '../../delivery/choose.js';
+import { examine, type Health, type ObjectHealth, worstOf } from '../../rollout/examine.js';
+import { type Failure, failureOf } from '../../system/errors.js';
+import { once } from '../../system/once.js';
+import { type Drift, driftOf, renderWith } from './drift.js';
+import { type Entry, readHistory } from './history.js';
+import type { Session } from './session.js';
+import { inGit, inRecord } from './subjects.js';
+
+/** The document of `ship status --output json`. */
+export type Status = {
+  outcome: 'done';
+  environment: string;
+  delivery: Environment['delivery'];
+  /** Absent where ship only commits. */
+  context?: string;
+  namespace?: string;
+  health: Health;
+  current?: Entry;
+  /** The newest release, where it did not go through or is under way. */
+  latest?: Entry;
+  lockedBy?: string;
+  objects: ObjectHealth[];
+  drift?: Drift;
+  /** Why there is no `drift`. */
+  driftUnknown?: Failure;
+  warnings: string[];
+};
+
+export async function statusOf({ clients, context, warnings }: Session): Promise<Status> {
+  const { environment } = context.project;
+  const { direct, handover } = await deliveryOf(environment);
+  const { entries, record, lockedBy } = await readHistory(clients, context);
+  const current = entries.find((entry) => entry.current);
+  const compares = Boolean(current) || !direct;
+  // Where Git is the record, it already names the images.
+  const render = once(() => renderWith(direct ? (current?.images ?? []) : [], context));
+
+  async function look() {
+    if (!handover) return { objects: [] };
+    const cluster = await context.cluster();
+    const { subjects, mayBeAbsent, blind } = record
+      ? inRecord(record)
+      : await inGit((await render()).manifests, context);
+    if (blind) context.warn(`${blind}, so its health is unchecked`);
+    const objects = await examine(cluster, subjects, { ...environment, ...context, mayBeAbsent, logs: false });
+    return { objects, context: cluster.identity.context, namespace: await context.namespace() };
+  }
+
+  const [{ objects, ...place }, drift] = await Promise.all([
+    look(),
+    // What runs, and how well, must still be told when the manifests cannot be read.
+    compares &&
+      driftOf(render(), current, context).then(
+        (drift) => ({ drift }),
+        (error: unknown) => ({ driftUnknown: failureOf(error) }),
+      ),
+  ]);
+  const latest = entries[0] === current ? undefined : entries[0];
+  return {
+    outcome: 'done',
+    environment: environment.name,
+    delivery: environment.delivery,
+    ...place,
+    health: worstOf(objects),
+    ...{ current, latest, lockedBy, objects, ...drift, warnings },
+  };
+}
+
+/** Whether someone must look. `strict` asks also for a release that is all there, and as Git has it. */
+export function needsAttention({ health, current, latest, drift }: Status, strict: boolean): boolean {
+  if (health === 'failing' || latest?.status === 'stuck' || latest?.status === 'interrupted') return true;
+  const settled = current && health !== 'progressing' && latest?.status !== 'pending';
+  return strict && !(settled && drift?.changes.length === 0 && drift.images.length === 0);
+}

@@ -1,0 +1,77 @@
+import type { Change } from '../../delivery/change.js';
+import { whyKept } from '../../delivery/prune.js';
+import { type KubeObject, keyOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
+import { isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
+import { podTemplatePath } from '../../kubernetes/objects/pods.js';
+import { sameContent } from '../../kubernetes/objects/server-set.js';
+import { isChecksum } from '../../manifests/checksum.js';
+import { diffObjects } from '../../manifests/diff.js';
+import { isRecord, valueAt } from '../../system/data.js';
+import { withValue } from '../../system/with-value.js';
+import type { ObjectDiff } from '../preview-result.js';
+import { withDriftUndone } from './drift.js';
+
+/** Two renderings of a release, each by `keyOf`, where every object is taken to have a namespace. */
+export type Renderings = { base: Map<string, KubeObject>; head: Map<string, KubeObject>; namespace: string };
+
+export function keyIn(namespace: string, subject: KubeObject | ObjectRef): string {
+  const ref = 'metadata' in subject ? refOf(subject) : subject;
+  return keyOf({ ...ref, namespace: ref.namespace || namespace });
+}
+
+export function renderingsOf(base: KubeObject[], head: KubeObject[], namespace: string): Renderings {
+  const byKey = (objects: KubeObject[]) => new Map(objects.map((object) => [keyIn(namespace, object), object]));
+  return { base: byKey(base), head: byKey(head), namespace };
+}
+
+/** What a deploy would change in a cluster that holds the base branch. */
+export function changesFromBase({ base, head }: Renderings): Change[] {
+  const written = [...head].flatMap(([key, after]): Change[] => {
+    const before = base.get(key);
+    return sameContent(before, after) ? [] : [{ ...refOf(after), action: before ? 'update' : 'create', before, after }];
+  });
+  const gone = [...base].filter(([key, object]) => !head.has(key) && !isNeverDeleted(object) && !whyKept(object));
+  return [...written, ...gone.map(([, before]): Change => ({ ...refOf(before), action: 'delete', before }))];
+}
+
+/** Parts the branch's own changes from the rest, field by field. An object may be in both. */
+export function setDriftApart(changes: readonly Change[], renderings: Renderings): { own: Change[]; drift: Change[] } {
+  const own: Change[] = [];
+  const drift: Change[] = [];
+  for (const change of changes) {
+    const key = keyIn(renderings.namespace, change);
+    const [base, head] = [renderings.base.get(key), renderings.head.get(key)];
+    const { before, after } = change;
+    // What a controller renames or adds is in neither rendering.
+    if ((head || change.action === 'delete') && sameContent(base, head)) drift.push(change);
+    else if (!before || !after || !base) own.push(change);
+    else {
+      const between = withDriftUndone({ before, after, base, head }) as KubeObject;
+      const drifted = !sameContent(before, between);
+      if (drifted) drift.push({ ...change, after: between });
+      if (!drifted) own.push(change);
+      else if (!sameContent(between, after)) own.push({ ...change, before: between, taken: undefined });
+    }
+  }
+  return { own, drift };
+}
+
+export function diffOf({ action, kind, namespace, name, before, after, first, taken }: Change): ObjectDiff {
+  const diff =
+    action === 'delete' ? '' : diffObjects(before && withoutChecksums(before), after && withoutChecksums(after));
+  return {
+    ...{ action, kind, namespace, name, diff },
+    replaced: first?.includes('delete') || undefined,
+    taken: taken?.length ? taken : undefined,
+  };
+}
+
+// The list of restarts says it better, and the hash of a weak password is not for a public page.
+function withoutChecksums(object: KubeObject): KubeObject {
+  const template = podTemplatePath(object);
+  const path = [...(template ?? []), 'metadata', 'annotations'];
+  const annotations = template && valueAt(object, path);
+  if (!isRecord(annotations)) return object;
+  const kept = Object.entries(annotations).filter(([key]) => !isChecksum(key));
+  return withValue(object, path, kept.length > 0 ? Object.fromEntries(kept) : undefined);
+}

@@ -1,0 +1,62 @@
+import type { Change } from '../../delivery/change.js';
+import { describeUnchecked } from '../../delivery/describe.js';
+import { type KubeObject, nameOf } from '../../kubernetes/objects/object.js';
+import type { Capacity } from '../../lint/capacity/figures.js';
+import type { Manifest } from '../../manifests/manifest.js';
+import { someOf } from '../../system/quantities.js';
+import type { Preview } from '../preview-result.js';
+import { changesFromBase, diffOf, keyIn, renderingsOf, setDriftApart } from './diffs.js';
+import { imageChangesOf } from './image-changes.js';
+import type { Named } from './name-images.js';
+import { restartsOf } from './restarts.js';
+import type { Unchecked } from './unchecked.js';
+
+export type Evidence = {
+  namespace: string;
+  manifests: Manifest[];
+  named: Named[];
+  capacity: Capacity;
+  /** What `validate` found, and whether any of the release is in the cluster yet. */
+  surveyed: { changes: Change[]; isNew: boolean };
+  base?: { ref: string; commit: string; objects: KubeObject[] };
+  sight: Pick<Unchecked, 'noCluster' | 'hidden' | 'unchecked'>;
+};
+
+type Review = Omit<Preview, 'release' | 'userSteps'> & { changes: Change[] };
+
+/** The cluster's word where there is one, and the base branch's for the rest. */
+export function review({ namespace, manifests, named, capacity, surveyed, base, sight }: Evidence): Review {
+  const { noCluster } = sight;
+  const head = manifests.map(({ object }) => object);
+  const renderings = base && renderingsOf(base.objects, head, namespace);
+  const hidden = new Set([...sight.hidden.values()].map((ref) => keyIn(namespace, ref)));
+  const isBlind = noCluster !== undefined || head.every((object) => hidden.has(keyIn(namespace, object)));
+  // On a first deploy even what cannot be read is new.
+  const isSeen = (change: Change) => !isBlind && (surveyed.isNew || !hidden.has(keyIn(namespace, change)));
+  const seen = surveyed.changes.filter(isSeen);
+  const inferred = renderings ? changesFromBase(renderings).filter((change) => !isSeen(change)) : [];
+  const changes = [...seen, ...inferred];
+  // A first deploy, as to a pull request's own environment, has nothing to drift from.
+  const { own, drift } = renderings && !surveyed.isNew ? setDriftApart(seen, renderings) : { own: seen, drift: [] };
+
+  const instead = base ? `compared with ${base.ref}` : 'compared with nothing';
+  const unread = someOf([...sight.hidden.values()].map(nameOf));
+  const unchecked = [
+    noCluster && `The cluster was not asked, so admission and drift are unchecked: ${noCluster}`,
+    !noCluster && unread && `No permission to read ${unread}: ${instead}`,
+    ...describeUnchecked(seen).split('\n'),
+    ...sight.unchecked,
+  ];
+  return {
+    changes,
+    namespace,
+    comparedWith: isBlind ? (base ? 'base' : 'nothing') : 'cluster',
+    base: base && { ref: base.ref, commit: base.commit },
+    images: imageChangesOf(changes, named),
+    diffs: [...own, ...inferred].map(diffOf),
+    drift: drift.map(diffOf),
+    restarts: restartsOf(changes, manifests, namespace),
+    capacity,
+    unchecked: unchecked.flatMap((text) => (text ? [text.charAt(0).toUpperCase() + text.slice(1)] : [])),
+  };
+}

@@ -1,0 +1,55 @@
+import type { CommitSummary } from '../git/repositories.js';
+import type { Image } from '../image/image.js';
+import type { Finding } from '../lint/finding.js';
+import type { StepReport } from '../pipeline/events.js';
+import type { Failure } from '../system/errors.js';
+import type { Preview } from './preview-result.js';
+
+export type Outcome =
+  | 'deployed'
+  | 'unchanged'
+  | 'planned'
+  | 'committed'
+  | 'superseded'
+  /** The steps ran, and none of them follows a rollout. */
+  | 'done'
+  | 'failed'
+  | 'undone'
+  | 'stuck';
+
+export type UndoReport = {
+  done: string[];
+  /** What could not be undone, or why nothing was. */
+  left: Failure[];
+  /** The user's commits since the last good release. */
+  stillInGit?: CommitSummary[];
+};
+
+/** How a run ended: the document of `--output json`. */
+export type Result = {
+  outcome: Outcome;
+  environment?: string;
+  /** Its number in the history. */
+  release?: number;
+  /** The user's commit. */
+  source?: string;
+  /** The commit that ship made. */
+  commit?: string;
+  /** The address of the pull request that holds that commit. */
+  pullRequest?: string;
+  images: Image[];
+  steps: StepReport[];
+  urls: string[];
+  changes: { action: 'create' | 'update' | 'delete'; kind: string; namespace?: string; name: string }[];
+  findings: Finding[];
+  warnings?: string[];
+  failure?: Failure;
+  undo?: UndoReport;
+  /** From `ship preview`. */
+  preview?: Preview;
+};
+
+/** For a run that failed before its first step. */
+export function failedResult(failure: Failure, environment?: string): Result {
+  return { outcome: 'failed', environment, images: [], steps: [], urls: [], changes: [], findings: [], failure };
+}

@@ -1,2 +1,0 @@
-/** What any slow call takes. */
-export type Call = { signal?: AbortSignal };

@@ -1,0 +1,91 @@
+import { type Cluster, hasStatus } from '../kubernetes/cluster.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
+import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
+import type { Logger } from '../system/logger.js';
+import { Lock, newestSource } from './lock.js';
+import { type ReleaseRecord, type Revision, readRecord, recordSecretsOf, trimmed, writeRecord } from './record.js';
+import { deleteRecordSecrets, listRecordSecrets } from './record-secrets.js';
+
+export const MADE_BY_ANNOTATION = 'ship/made-by';
+
+/** A release's lock, held, and its record, which only the holder writes. */
+export class LockedRelease {
+  /** Stops writing when the lock is lost. */
+  readonly cluster: Cluster;
+  readonly lock: Lock;
+  record: ReleaseRecord = { history: [], inventory: [] };
+  newestSource: string | undefined;
+  madeNamespace = false;
+  rolledBack = false;
+
+  constructor(
+    private readonly unguarded: Cluster,
+    readonly release: ReleaseId,
+  ) {
+    this.lock = new Lock(unguarded, release);
+    this.cluster = unguarded.guarded(() => this.lock.guard());
+  }
+
+  /** Takes the lock, making its namespace if need be, and reads the record. */
+  async take(logger: Logger, free?: KubeObject): Promise<void> {
+    const read = () => readRecord(this.cluster, this.release, logger);
+    const early = free && read().catch(() => undefined);
+    const { previous, abandoned } = await this.lock.acquire(logger, free).catch(async (error: unknown) => {
+      if (!hasStatus(error, 404)) throw error;
+      await this.#makeNamespace();
+      return this.lock.acquire(logger);
+    });
+    this.newestSource = newestSource(previous);
+    // Where nobody has held the lock since it was seen free, nobody has written the record either.
+    this.record = (previous === free && (await early)) || (await read());
+    if (abandoned) await this.#discard(await listRecordSecrets(this.cluster, this.release).catch(() => []));
+  }
+
+  /** Writes `revision` in the place of the one with its number, and removes the parcels that nothing needs any more. */
+  async write(revision: Revision, inventory = this.record.inventory): Promise<void> {
+    const history = [...this.record.history.filter(({ number }) => number !== revision.number), revision];
+    await this.#store(
+      history.sort((a, b) => a.number - b.number),
+      inventory,
+    );
+  }
+
+  /** For a run that turned out to change nothing. */
+  async forget(revision: Revision, inventory = this.record.inventory): Promise<void> {
+    await this.#store(
+      this.record.history.filter(({ number }) => number !== revision.number),
+      inventory,
+    );
+  }
+
+  async writeInventory(inventory: ReleaseRecord['inventory']): Promise<void> {
+    await this.#store(this.record.history, inventory);
+  }
+
+  async #store(history: Revision[], inventory: ReleaseRecord['inventory']): Promise<void> {
+    const before = recordSecretsOf(this.record.history).flat();
+    const next = { ...this.record, history, inventory };
+    this.record = await writeRecord(this.cluster, this.release, { ...next, history: trimmed(next) });
+    await this.#discard(before);
+  }
+
+  async #discard(candidates: string[]): Promise<void> {
+    const needed = new Set(recordSecretsOf(this.record.history).flat());
+    // A part that stays behind does no harm.
+    await deleteRecordSecrets(
+      this.cluster,
+      this.release,
+      candidates.filter((name) => !needed.has(name)),
+    ).catch(() => {});
+  }
+
+  async #makeNamespace(): Promise<void> {
+    const metadata = { name: this.release.namespace, annotations: { [MADE_BY_ANNOTATION]: this.release.name } };
+    try {
+      await this.unguarded.create({ apiVersion: 'v1', kind: 'Namespace', metadata });
+      this.madeNamespace = true;
+    } catch (error) {
+      if (!hasStatus(error, 409)) throw error;
+    }
+  }
+}

@@ -1,0 +1,102 @@
+import type { ClusterReader } from '../../kubernetes/cluster.js';
+import { nameOf, refOf } from '../../kubernetes/objects/object.js';
+import { containersOf } from '../../kubernetes/objects/pods.js';
+import {
+  hasEnded,
+  holds,
+  isActive,
+  isStopping,
+  type Pod,
+  type Service,
+  selectorOf,
+} from '../../kubernetes/objects/status.js';
+import { ShipError } from '../../system/errors.js';
+import { chooseFrom } from '../../system/nearest.js';
+import { readyPods } from '../diagnosis/serving.js';
+import { PODS, SLICES } from '../sources.js';
+import { watchUntil } from '../watch.js';
+
+export type Target = { kind: 'Service' | 'Pod'; namespace: string; name: string; port?: number | string };
+
+export type Release = {
+  namespace: string;
+  /** The uids of the pods that the rollout proved. */
+  pods: Set<string>;
+  deadlineMs: number;
+  signal: AbortSignal;
+};
+
+/** Where to send a request for a Service so that no old pod answers it. The Service's proxy picks any endpoint. */
+export async function targetOf(
+  cluster: ClusterReader,
+  check: { service: string; port?: number | string },
+  release: Release,
+): Promise<Target> {
+  const { namespace, signal } = release;
+  const name = check.service;
+  const access = (resource: string) => ({ verb: 'get', group: '', resource, subresource: 'proxy', namespace });
+  const [service, denied] = await Promise.all([
+    cluster.get({ apiVersion: 'v1', kind: 'Service', namespace, name }, { signal }) as Promise<Service | undefined>,
+    cluster.denied([access('services'), access('pods')], { signal }),
+  ]);
+  const mayCall = (resource: string) => !denied.some((access) => access.resource === resource);
+  const fail = (reason: string, message: string, remedy: string) =>
+    new ShipError({ reason, object: `Service/${name}`, message, remedy });
+  if (!service) throw fail('NotFound', `there is no such Service in ${namespace}`, "Correct the check's service.");
+  const ports = service.spec?.ports ?? [];
+  const port = ports.find(
+    ({ name, port }) => check.port === undefined || [name, String(port)].includes(String(check.port)),
+  );
+  if (!port) {
+    const known = ports.flatMap(({ name, port }) => (name ? [name, String(port)] : [String(port)]));
+    throw fail('NotFound', `the Service has no port ${check.port ?? 'at all'}`, chooseFrom(String(check.port), known));
+  }
+
+  const selector = Object.entries(selectorOf(service) ?? {}).map(([key, value]) => `${key}=${value}`);
+  const query = { apiVersion: 'v1', kind: 'Pod', namespace, labelSelector: selector.join(',') };
+  const pods = ((selector.length > 0 ? await cluster.list(query, { signal }) : []) as Pod[]).filter(
+    (pod) => !hasEnded(pod),
+  );
+  const proven = pods.filter((pod) => release.pods.has(pod.metadata.uid ?? '') && isActive(pod) && holds(pod, 'Ready'));
+  const [direct] = proven.flatMap((pod): Target[] => {
+    const number = portOn(pod, port.targetPort ?? port.port);
+    return number ? [{ kind: 'Pod', namespace, name: pod.metadata.name, port: number }] : [];
+  });
+  if (direct && mayCall('pods') && (proven.length < pods.length || !mayCall('services'))) return direct;
+  // Otherwise the API server's own 403 would pass for the program's answer.
+  if (!mayCall('services'))
+    throw fail('Forbidden', 'this user may not call Services through the API server', 'Grant "get" on services/proxy.');
+  const stopping = pods.filter(isStopping);
+  if (stopping.length > 0) await unlisted(cluster, service, stopping, release);
+  return { kind: 'Service', namespace, name, port: port.name || port.port };
+}
+
+function portOn(pod: Pod, target: number | string | undefined): number | undefined {
+  if (typeof target !== 'string') return target;
+  const ports = containersOf(pod).flatMap((container) => container.ports ?? []);
+  return ports.find(({ name }) => name === target)?.containerPort;
+}
+
+/** Resolves when the Service sends nothing to `stopping`; where its endpoints cannot be read, when they are gone. */
+function unlisted(cluster: ClusterReader, service: Service, stopping: Pod[], release: Release): Promise<void> {
+  const { namespace, deadlineMs, signal } = release;
+  const feeds = [SLICES, PODS].map((source) => ({ ...source, namespace }));
+  return watchUntil(cluster, feeds, { deadlineMs, signal, warn() {} }, (live, since) => {
+    const view = live.view(() => {});
+    return (now) => {
+      const ready = view.sees(SLICES, namespace) ? readyPods(view.slices(service)) : undefined;
+      const left = stopping.find((pod) => {
+        const { uid } = pod.metadata;
+        return ready ? ready.has(uid) : view.get(refOf(pod))?.metadata.uid === uid;
+      });
+      if (!left) return { result: undefined };
+      if (now < since + deadlineMs) return { wakeAt: since + deadlineMs };
+      throw new ShipError({
+        reason: 'DeadlineExceeded',
+        object: nameOf(service),
+        message: `the old ${nameOf(left)} could still answer for the Service`,
+        remedy: 'Grant "get" on pods/proxy, so that ship can ask a new pod directly.',
+      });
+    };
+  });
+}

@@ -1,0 +1,48 @@
+/** What went wrong, where, and what to do. Appears as `failure` in the JSON result. */
+export type Failure = {
+  step?: string;
+  /** The rollout stage at which a workload stopped. */
+  stage?: string;
+  /** One CamelCase word that scripts can match; Kubernetes' own where it has one. */
+  reason: string;
+  /** As `Kind/name`. */
+  object?: string;
+  message: string;
+  remedy?: string;
+  logs?: string[];
+  file?: string;
+  line?: number;
+};
+
+/** A failure that ship can explain. Anything else that is thrown counts as a bug. */
+export class ShipError extends Error {
+  constructor(
+    readonly failure: Failure,
+    options?: ErrorOptions,
+  ) {
+    super(failure.message, options);
+  }
+}
+
+/** Wrong usage, or a config or manifest file that cannot be read: exit 2. */
+export class UsageError extends ShipError {}
+
+export function failureOf(error: unknown): Failure {
+  if (error instanceof ShipError) return error.failure;
+  const message = error instanceof Error ? error.message : String(error);
+  const code = errorCode(error);
+  if (code) return { reason: 'SystemError', message, remedy: 'Fix what the message names, then run again.' };
+  return { reason: 'Unexpected', message, remedy: 'Run again with --verbose to see where this came from.' };
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function errorCode(error: unknown): string | undefined {
+  const code = error instanceof Error && 'code' in error ? error.code : undefined;
+  return typeof code === 'string' ? code : undefined;
+}
+
+/** Thrown by a step that finds the rest of the pipeline needless. It is no failure. */
+export class Halt extends Error {}
+
+/** A mistake on the command line. */
+export const usage = (message: string, remedy: string) => new UsageError({ reason: 'Usage', message, remedy });

@@ -1,0 +1,122 @@
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { errorCode, ShipError } from './errors.js';
+import { formatDuration } from './quantities.js';
+
+export interface ProgramOptions {
+  cwd?: string;
+  /** Added to ship's own environment. Secrets go here or in `input`, never in arguments. */
+  env?: Record<string, string | undefined>;
+  input?: string | Uint8Array;
+  signal?: AbortSignal;
+  timeoutMs?: number;
+  /** Gets both streams line by line. Standard output is then not kept. */
+  onLine?: (line: string) => void;
+  /** What to tell the user when the program is not installed. */
+  install?: string;
+}
+
+export class ProgramError extends ShipError {
+  constructor(
+    failure: ShipError['failure'],
+    readonly exitCode: number | undefined,
+  ) {
+    super(failure);
+  }
+}
+
+const KEPT_LINES = 20;
+const GRACE_MS = 2000;
+const LONGEST_OUTPUT = 256 * 1024 * 1024;
+const windows = process.platform === 'win32';
+const running = new Set<number>();
+
+/** Runs a program without a shell, in a process group that ends with it. Resolves to its standard output. */
+export async function runProgram(command: readonly string[], options: ProgramOptions = {}): Promise<string> {
+  const [file = '', ...args] = command;
+  const { execa } = await import('execa');
+  options.signal?.throwIfAborted();
+  const child = execa(file, args, {
+    cwd: options.cwd,
+    env: options.env,
+    input: options.input ?? '',
+    detached: !windows,
+    reject: false,
+    stripFinalNewline: false,
+    maxBuffer: LONGEST_OUTPUT,
+    buffer: { stdout: !options.onLine, stderr: false },
+  });
+  const logs: string[] = [];
+  const follow = (input: Readable | null) =>
+    input &&
+    createInterface({ input }).on('line', (line) => {
+      if (logs.push(line) > KEPT_LINES) logs.shift();
+      options.onLine?.(line);
+    });
+  follow(child.stderr);
+  if (options.onLine) follow(child.stdout);
+
+  const timeout = options.timeoutMs ? AbortSignal.timeout(options.timeoutMs) : undefined;
+  const release = supervise(child.pid, [options.signal, timeout]);
+  // A background process that the program left behind would hold its pipes open for ever.
+  child.once('exit', () => setTimeout(release, GRACE_MS).unref());
+  const result = await child.finally(release);
+
+  options.signal?.throwIfAborted();
+  if (!result.failed && !timeout?.aborted) return String(result.stdout ?? '');
+  // execa's own message is not used: it repeats the arguments.
+  const fail = (reason: string, message: string, remedy?: string) =>
+    new ProgramError({ reason, message: `${file} ${message}`, remedy, logs }, result.exitCode);
+  if (timeout?.aborted)
+    throw fail(
+      'Timeout',
+      `did not end within ${formatDuration(options.timeoutMs ?? 0)}`,
+      'Find what it waits for, or raise its timeout.',
+    );
+  const code = errorCode(result.cause);
+  if (code === 'ENOENT')
+    throw fail('ProgramMissing', 'was not found', options.install ?? `Install ${file}, or put it on PATH.`);
+  if (code) throw fail('ProgramNotRunnable', `cannot be run (${code})`, 'Check that it is an executable file.');
+  if (result.isMaxBuffer) throw fail('OutputTooLarge', 'printed more than 256 MiB');
+  throw fail('CommandFailed', result.signal ? `was ended by ${result.signal}` : `exited with code ${result.exitCode}`);
+}
+
+/** The path of the first of `names` that is installed. */
+export async function findProgram(...names: string[]): Promise<string | undefined> {
+  const { default: which } = await import('which');
+  for (const name of names) {
+    const path = await which(name, { nothrow: true });
+    if (path) return path;
+  }
+  return undefined;
+}
+
+/** For an exit that cannot wait: programs in their own groups would outlive ship. */
+export function killPrograms(): void {
+  for (const pid of running) signalGroup(pid, 'SIGKILL');
+}
+
+function supervise(pid: number | undefined, signals: (AbortSignal | undefined)[]): () => void {
+  if (pid === undefined) return () => {};
+  let timer: NodeJS.Timeout | undefined;
+  const stop = () => {
+    signalGroup(pid, 'SIGTERM');
+    timer ??= setTimeout(signalGroup, GRACE_MS, pid, 'SIGKILL');
+  };
+  running.add(pid);
+  for (const signal of signals) signal?.addEventListener('abort', stop);
+  return () => {
+    if (!running.delete(pid)) return;
+    clearTimeout(timer);
+    for (const signal of signals) signal?.removeEventListener('abort', stop);
+    if (!windows) signalGroup(pid, 'SIGKILL');
+  };
+}
+
+function signalGroup(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(windows ? pid : -pid, signal);
+  } catch {
+    // The group has already ended.
+  }
+}
