@@ -2,7 +2,6 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
-import { execa } from 'execa';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const common: BuildOptions = {
@@ -22,13 +21,17 @@ const withoutTranslations: Plugin = {
 // Most runs never use these, so they are files of their own, and the program loads the quicker.
 const SELDOM = ['listr2', 're2js', 'fzstd', 'picomatch', 'simple-git', '@kubernetes/client-node/dist/oidc_auth.js'];
 const fileOf = (name: string) => `vendor/${name.replace(/\W+/g, '-').replace(/^-/, '')}`;
-const withoutSeldom: Plugin = {
-  name: 'without-seldom',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^[@\w]/ }, ({ path }) =>
-      SELDOM.includes(path) ? { path: `./${fileOf(path)}.cjs`, external: true } : undefined,
-    ),
-};
+// Through require(), since for import() Node would first have to start its loader of modules.
+const inOwnFiles = (files: Record<string, string>): Plugin => ({
+  name: 'in-own-files',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /./ }, ({ path, namespace }) => {
+      if (namespace === 'own-file') return { path, external: true };
+      return Object.hasOwn(files, path) ? { path: `./${files[path]}.cjs`, namespace: 'own-file' } : undefined;
+    });
+    onLoad({ filter: /./, namespace: 'own-file' }, ({ path }) => ({ contents: `module.exports = require('${path}')` }));
+  },
+});
 const script = {
   ...common,
   format: 'cjs',
@@ -36,54 +39,35 @@ const script = {
   minifyWhitespace: true,
   legalComments: 'none',
   metafile: true,
+  outExtension: { '.js': '.cjs' },
+  banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
+  define: { 'import.meta.url': '__url' },
 } as const;
 
 // One character beyond ASCII, in a dependency's pattern, would have V8 hold the whole script in two bytes each.
 const asAscii = (code: string) =>
   code.replace(/[\u0080-\uffff]/g, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-// Only a separate process can change V8's flags harmlessly. They are set back because a cache is tied to them.
-const COMPILE = `
-  const [{ setFlagsFromString }, fs, { Script }] = ['v8', 'fs', 'vm'].map(require);
-  const filename = process.argv[1];
-  setFlagsFromString('--no-lazy');
-  const script = new Script(fs.readFileSync(filename, 'latin1'), { filename });
-  setFlagsFromString('--lazy');
-  fs.writeFileSync(filename + '.cache', script.createCachedData());`;
-
-/** Writes the launcher, the program that it loads with its compiled code, and the task API into `outdir`. */
+/** Writes the launcher, the program that it loads, and the task API into `outdir`. */
 export async function bundle(outdir: string): Promise<Metafile['outputs']> {
-  const program = join(outdir, 'program.js');
+  const vendored = Object.fromEntries(SELDOM.map((name) => [name, fileOf(name)]));
   const [main, vendor] = await Promise.all([
     build({
       ...script,
       entryPoints: ['src/cli/program.ts'],
-      outfile: program,
-      plugins: [withoutTranslations, withoutSeldom],
-      // What src/cli/main.ts calls. A script has no import() or import.meta of its own.
-      banner: { js: '(function (module, require, __url) {"use strict";' },
-      footer: { js: '})' },
-      define: { 'import.meta.url': '__url' },
-      supported: { 'dynamic-import': false },
+      outdir,
+      plugins: [withoutTranslations, inOwnFiles(vendored)],
     }),
+    build({ ...script, entryPoints: SELDOM.map((name) => ({ in: name, out: fileOf(name) })), outdir }),
     build({
       ...script,
-      entryPoints: SELDOM.map((name) => ({ in: name, out: fileOf(name) })),
+      entryPoints: { ship: 'src/cli/main.ts' },
       outdir,
-      outExtension: { '.js': '.cjs' },
-    }),
-    // Not a module, since Node would first have to start its loader for those.
-    build({
-      ...common,
-      entryPoints: ['src/cli/main.ts'],
-      outfile: join(outdir, 'ship.cjs'),
-      format: 'cjs',
-      banner: { js: '"use strict"; const __url = require("node:url").pathToFileURL(__filename).href;' },
-      define: { 'import.meta.url': '__url' },
+      plugins: [inOwnFiles({ './program.js': 'program' })],
     }),
     build({ ...common, entryPoints: ['src/index.ts'], outdir, format: 'esm' }),
   ]);
+  const program = join(outdir, 'program.cjs');
   await writeFile(program, asAscii(await readFile(program, 'utf8')));
-  await execa(process.execPath, ['-e', COMPILE, program]);
   return { ...main.metafile.outputs, ...vendor.metafile.outputs };
 }

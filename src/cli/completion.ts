@@ -36,7 +36,7 @@ export async function candidates(program: Command, words: string[]): Promise<str
   const choices = option ? option.argChoices : argument?.argChoices;
   const name = option?.name() ?? argument?.name() ?? (command ? '' : 'env');
   if (choices) return choices;
-  if (name === 'steps') return (await import('../operations/deploy/steps.js')).BUILT_IN_NAMES;
+  if (name === 'steps') return (await import('../operations/steps.js')).BUILT_IN_NAMES;
   if (name !== 'env' && name !== 'from') return [];
   const environments = await (await import('../config/load.js')).environmentNames().catch(() => []);
   // A name comes from a file that may be anyone's, and goes onto a command line.

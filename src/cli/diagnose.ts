@@ -1,6 +1,6 @@
 import { connect } from '../kubernetes/client/connect.js';
 import { type Diagnosis, diagnoseLive, diagnoseRelease } from '../operations/inspect/diagnose.js';
-import { quietLogger, withSession } from '../operations/inspect/session.js';
+import { inspecting, quietLogger } from '../operations/inspect/inspection.js';
 import { parseTargets, type Target } from '../operations/inspect/targets.js';
 import { diagnosisText } from '../report/health.js';
 import { UsageError } from '../system/errors.js';
@@ -17,7 +17,7 @@ export async function diagnoseCommand(words: string[], flags: Flags & { all?: bo
     throw error;
   });
   const diagnosis = await (setting
-    ? withSession(setting, (session) => diagnoseRelease(session, targets, all))
+    ? inspecting(setting, (inspection) => diagnoseRelease(inspection, targets, all))
     : byKubeconfig(targets, flags));
   printWarnings(diagnosis.warnings);
   printDocument(diagnosis, (colors) => diagnosisText(diagnosis, colors, process.stdout.columns), flags);

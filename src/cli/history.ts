@@ -1,14 +1,14 @@
 import { readHistory } from '../operations/inspect/history.js';
-import { withSession } from '../operations/inspect/session.js';
+import { inspecting } from '../operations/inspect/inspection.js';
 import { historyText } from '../report/status.js';
 import { printDocument, printWarnings } from './document.js';
 import type { Flags } from './flags.js';
 import { loadSetting } from './setting.js';
 
 export async function historyCommand(wanted: string | undefined, flags: Flags & { limit: number }): Promise<number> {
-  return withSession(await loadSetting(wanted, flags), async ({ clients, context, warnings }) => {
+  return inspecting(await loadSetting(wanted, flags), async ({ context, warnings }) => {
     const environment = context.project.environment.name;
-    const releases = (await readHistory(clients, context)).entries.slice(0, flags.limit);
+    const releases = (await readHistory(context)).entries.slice(0, flags.limit);
     printWarnings(warnings);
     const document = { outcome: 'done', environment, releases, warnings };
     printDocument(document, (colors) => historyText(environment, releases, colors), flags);

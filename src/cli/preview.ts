@@ -1,11 +1,8 @@
-import { loadSteps, withSignatureCheck } from '../operations/deploy/steps.js';
-import { Reviewer } from '../operations/preview/reviewer.js';
-import { describeUserStep, previewSteps } from '../operations/preview/steps.js';
-import type { Result } from '../operations/result.js';
+import { preview } from '../operations/preview/preview.js';
+import { loadSteps } from '../operations/steps.js';
 import type { Flags } from './flags.js';
-import { reportResult } from './output.js';
-import { perform } from './perform.js';
 import { publishing, pullRequest } from './publish.js';
+import { watchRelease } from './screen.js';
 import { loadSetting } from './setting.js';
 
 export async function previewCommand(
@@ -15,28 +12,11 @@ export async function previewCommand(
   const flags = { ...given, dryRun: true, output: given.output ?? 'markdown' };
   const setting = await loadSetting(environment, flags);
   const { project } = setting;
-  const { release, requireSignature } = project.environment;
-  const loaded = await publishing(loadSteps(project, { importModules: false }), project, flags);
-  const pipeline = requireSignature ? await withSignatureCheck(loaded) : loaded;
-  const reviewer = new Reviewer({
-    // Where the forge cannot be asked, the comment says so.
+  const pipeline = await publishing(loadSteps(project, { importModules: false }), project, flags);
+  const base = {
+    // Where the Git server cannot be asked, the comment says so.
     ref: flags.base ?? (await pullRequest().catch(() => undefined))?.base,
     overrides: { context: flags.context, namespace: flags.namespace },
-  });
-
-  function withPreview(result: Result): Result {
-    const report = reviewer.report();
-    if (!report) return result;
-    const { changes, ...facts } = report;
-    const userSteps = pipeline.flatMap(({ user }) => (user ? [describeUserStep(user)] : []));
-    return {
-      ...result,
-      changes: changes.map(({ action, kind, namespace, name }) => ({ action, kind, namespace, name })),
-      preview: { release, ...facts, userSteps },
-    };
-  }
-
-  const steps = await previewSteps(pipeline, reviewer);
-  const { result, error } = await perform({ ...setting, pipeline, steps, values: {} }, flags, withPreview);
-  return reportResult(result, error, flags);
+  };
+  return watchRelease(project, false, flags, (control) => preview({ ...setting, ...control }, pipeline, base));
 }

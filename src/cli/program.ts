@@ -1,8 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { UsageError, usage } from '../system/errors.js';
-import { type Importer, modules } from '../system/modules.js';
 import { nearest } from '../system/nearest.js';
-import { killPrograms } from '../system/process.js';
 import { completion } from './definitions/completion.js';
 import { examplesHelp, type Finish } from './definitions/define.js';
 import { deploy } from './definitions/deploy.js';
@@ -55,8 +53,7 @@ function defineProgram(finish: Finish): Command {
   return program;
 }
 
-export async function main(args: string[], importer: Importer): Promise<never> {
-  modules.load = importer;
+export async function main(args: string[]): Promise<never> {
   // A reader that has gone away, as after `| head` or a closed terminal, must not stop a release half way.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   // Were a promise never to settle, Node would otherwise exit with 0.
@@ -84,7 +81,6 @@ export async function main(args: string[], importer: Importer): Promise<never> {
       );
     }
   }
-  killPrograms();
   // A user's task may have left a timer or a socket open.
   await Promise.all(
     [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),

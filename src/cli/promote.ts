@@ -1,11 +1,9 @@
-import { Clients } from '../operations/deploy/clients.js';
-import { type DeployStep, loadSteps, withSignatureCheck } from '../operations/deploy/steps.js';
+import { promote } from '../operations/promote/promote.js';
+import { loadSteps } from '../operations/steps.js';
 import { usage } from '../system/errors.js';
-import { findRelease } from '../tasks/find-release.js';
-import type { AnyTask } from '../tasks/uses-step.js';
+import { deploys } from '../tasks/roles.js';
 import type { Flags } from './flags.js';
-import { reportResult } from './output.js';
-import { deploys, perform } from './perform.js';
+import { watchRelease } from './screen.js';
 import { loadSetting } from './setting.js';
 
 export async function promoteCommand(from: string, to: string, flags: Flags): Promise<number> {
@@ -15,18 +13,7 @@ export async function promoteCommand(from: string, to: string, flags: Flags): Pr
   const origin = await loadSetting(from, { ...flags, context: undefined, namespace: undefined });
   const setting = await loadSetting(to, flags);
   const pipeline = await loadSteps(setting.project);
-  if (!deploys(pipeline))
+  if (!pipeline.some(deploys))
     throw usage(`the pipeline of ${to} deploys nothing`, 'Choose one with the steps commit and apply.');
-
-  const there = new Clients({ ...origin, steps: [], warn() {} });
-  const first = { task: findRelease((logger) => there.read(logger)) as unknown as AnyTask };
-  const steps = await withSignatureCheck([first, ...pipeline.filter((step) => !makesImages(step))]);
-  const { result, error } = await perform({ ...setting, pipeline, steps, values: {} }, flags).finally(() =>
-    there.close(),
-  );
-  return reportResult(result, error, flags);
-}
-
-function makesImages({ task }: DeployStep): boolean {
-  return task.name !== 'check-signatures' && ['images', 'sboms', 'signed'].some((value) => task.gives.includes(value));
+  return watchRelease(setting.project, true, flags, (control) => promote(origin, { ...setting, ...control }, pipeline));
 }

@@ -7,11 +7,11 @@ import { nameOf } from '../kubernetes/objects/object.js';
 import { bump } from '../manifests/bump.js';
 import { bumpInput } from '../manifests/input.js';
 import { toJson, toYaml, withoutSecrets } from '../manifests/print.js';
-import { Clients } from '../operations/deploy/clients.js';
+import { Clients } from '../operations/clients.js';
 import { failureOf, UsageError } from '../system/errors.js';
 import { canonicalJson } from '../system/hash.js';
 import { someOf } from '../system/quantities.js';
-import type { ReadContext } from '../tasks/run-context.js';
+import type { ReadContext } from '../tasks/context.js';
 import { printWarnings } from './document.js';
 import type { Flags } from './flags.js';
 import { loadSetting } from './setting.js';
@@ -25,7 +25,7 @@ export async function renderCommand(
   const setting = await loadSetting(environment, flags);
   const { project } = setting;
   const warn = (text: string) => printWarnings([text]);
-  const clients = new Clients({ ...setting, steps: [], warn });
+  const clients = new Clients(setting, { intent: { action: 'inspect' }, access: new Set(), warn });
   const context = clients.read({ signal: new AbortController().signal, warn, progress() {}, log() {} });
   try {
     const [images, checkout, namespace] = await Promise.all([

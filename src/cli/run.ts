@@ -1,12 +1,13 @@
 import { openSource } from '../git/source.js';
+import { deploy } from '../operations/deploy/deploy.js';
 import { readState, type State, writeState } from '../operations/deploy/state-file.js';
-import { loadSteps, selectSteps } from '../operations/deploy/steps.js';
+import { loadSteps, selectSteps } from '../operations/steps.js';
 import type { ValueMap } from '../pipeline/order.js';
 import { UsageError } from '../system/errors.js';
 import { short } from '../system/sha.js';
+import { deploys, reaches } from '../tasks/roles.js';
 import type { Flags } from './flags.js';
-import { reportResult } from './output.js';
-import { perform } from './perform.js';
+import { watchRelease } from './screen.js';
 import { loadSetting } from './setting.js';
 
 export async function runCommand(names: string[], flags: Flags & { env?: string; state?: string }): Promise<number> {
@@ -18,12 +19,16 @@ export async function runCommand(names: string[], flags: Flags & { env?: string;
     ? { project: project.name, source: (await (await openSource(project.dir)).state()).commit }
     : undefined;
 
-  const values: ValueMap = file && here ? carried(file, await readState(file), here, names.includes('build')) : {};
+  const builds = pipeline.some((step) => names.includes(step.task.name) && reaches(step, 'registry-push'));
+  const values: ValueMap = file && here ? carried(file, await readState(file), here, builds) : {};
   if (Object.keys(options.images).length > 0) delete values.images;
-  const steps = await selectSteps(pipeline, names, Object.keys(values));
-  const { result, error } = await perform({ ...setting, pipeline, steps, values }, flags);
-  if (file && here && !flags.dryRun && !result.failure) await writeState(file, { ...here, values }, pipeline);
-  return reportResult(result, error, flags);
+  const steps = selectSteps(pipeline, names, Object.keys(values));
+  return watchRelease(project, steps.some(deploys), flags, async (control) => {
+    const performed = await deploy({ ...setting, ...control, steps, values });
+    if (file && here && !flags.dryRun && !performed.result.failure)
+      await writeState(file, { ...here, values }, pipeline);
+    return performed;
+  });
 }
 
 // Another commit's images under this commit's name would be a wrong release that looks right.

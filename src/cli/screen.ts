@@ -1,31 +1,75 @@
-import type { RunEvent } from '../pipeline/events.js';
+import type { Project } from '../config/project.js';
+import type { Control, Performed } from '../operations/perform.js';
+import type { Result } from '../operations/result.js';
+import { failedResult } from '../operations/result.js';
+import type { Emit } from '../pipeline/events.js';
 import { openProgress } from '../report/open-progress.js';
-import type { ShipError } from '../system/errors.js';
+import type { Failure } from '../system/errors.js';
+import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
+import { reportResult } from './output.js';
+import { publish, publishing } from './publish.js';
 import { interruption } from './signals.js';
 
-/** Shows a run as it goes, and keeps its warnings for the result. */
-export async function openScreen({ verbose = false }: Flags) {
-  const progress = await openProgress({ verbose });
+const STOPPING = 'stopping. What is not final yet is undone';
+
+type Watching = {
+  /** What the first signal does, where it is not the usual. */
+  notice?: string;
+  /** Has the terminal just before a second signal ends the process. `final` is a result that stands. */
+  lastWords(failure: Failure, final?: Result): number;
+};
+
+/** Shows a run as it goes, passes signals on to it, and keeps its warnings for the result. */
+export async function watch<Value>(
+  flags: Flags,
+  { notice = STOPPING, lastWords }: Watching,
+  work: (control: Control) => Promise<Value>,
+) {
+  const progress = await openProgress({ verbose: flags.verbose ?? false });
   const warnings: string[] = [];
-  return {
-    warnings,
-    emit(event: RunEvent): void {
-      if (event.type === 'warning') warnings.push(event.text);
-      progress.emit(event);
-    },
-    /**
-     * Fires at the first signal, which a run that undoes nothing answers with its own `notice`.
-     * At the second, `lastWords` has the terminal just before the exit.
-     */
-    interruption: (lastWords: (error: ShipError) => void, notice?: string) =>
-      interruption(
-        (text) => progress.emit({ type: 'warning', step: '', text: notice ?? text }),
-        (error) => {
-          progress.abandon?.();
-          lastWords(error);
-        },
-      ),
-    close: () => progress.close(),
+  let final: Result | undefined;
+  const emit: Emit = (event) => {
+    // A repeated step says the same again.
+    if (event.type === 'warning' && warnings.includes(event.text)) return;
+    if (event.type === 'warning') warnings.push(event.text);
+    progress.emit(event);
   };
+  const signal = interruption(
+    (name) => progress.emit({ type: 'warning', step: '', text: `${name}: ${notice}. A second signal exits at once.` }),
+    (failure) => {
+      progress.abandon?.();
+      // After the echoed ^C.
+      if (process.stderr.isTTY) process.stderr.write('\n');
+      return lastWords(failure, final);
+    },
+  );
+  const onFinal = (result: Result) => {
+    final = result;
+  };
+  try {
+    return { ...(await work({ dryRun: flags.dryRun ?? false, undo: flags.undo, signal, emit, onFinal })), warnings };
+  } finally {
+    await progress.close();
+  }
+}
+
+/** Runs a release with its question before, and its report to the terminal, the CI job and the pull request after. */
+export async function watchRelease(
+  project: Project,
+  asks: boolean,
+  flags: Flags,
+  work: (control: Control) => Promise<Performed>,
+) {
+  const { name, release } = project.environment;
+  const lastWords = (failure: Failure, final?: Result) =>
+    reportResult(final ?? { ...failedResult(failure, name), outcome: 'stuck' }, undefined, flags);
+  const run = async () => {
+    if (asks) await confirm(`Change ${release} in ${name}?`, project, flags);
+    return watch(flags, { lastWords }, work);
+  };
+  const { error, warnings, ...performed } = await publishing(run(), project, flags);
+  const result = { ...performed.result, warnings };
+  await publish(result, project, flags);
+  return reportResult(result, error, flags);
 }

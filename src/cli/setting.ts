@@ -1,13 +1,11 @@
 import { resolve } from 'node:path';
 import { loadProject } from '../config/load.js';
 import type { Project } from '../config/project.js';
+import type { Setting } from '../operations/clients.js';
 import { usage } from '../system/errors.js';
 import { chooseFrom } from '../system/nearest.js';
 import { keepVisible, redactVariables } from '../system/redact.js';
-import type { RunOptions } from '../tasks/run-context.js';
 import type { Flags } from './flags.js';
-
-export type Setting = { project: Project; options: RunOptions; kubeconfig?: string };
 
 /** `ship.yaml` for one environment, with the flags worked in. */
 export async function loadSetting(environment: string | undefined, flags: Flags): Promise<Setting> {

@@ -1,18 +1,18 @@
+import type { Failure } from '../system/errors.js';
 import { ShipError } from '../system/errors.js';
-import { killPrograms } from '../system/process.js';
 
 // npm, npx and timeout pass on a signal that the whole process group has already had.
 const ECHO_MS = 250;
 
 /** The first signal stops the run, which then undoes itself. The second exits at once, and leaves the record to the next run. */
-export function interruption(onFirst: (message: string) => void, onSecond: (error: ShipError) => void): AbortSignal {
+export function interruption(onFirst: (name: string) => void, onSecond: (failure: Failure) => number): AbortSignal {
   const controller = new AbortController();
   let firstAt = 0;
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => {
       if (!controller.signal.aborted) {
         firstAt = performance.now();
-        onFirst(`${signal}: stopping, and undoing what was changed. A second signal exits at once.`);
+        onFirst(signal);
         controller.abort(
           new ShipError({
             reason: 'Interrupted',
@@ -21,10 +21,8 @@ export function interruption(onFirst: (message: string) => void, onSecond: (erro
           }),
         );
       } else if (performance.now() - firstAt > ECHO_MS && signal !== 'SIGHUP') {
-        killPrograms();
         const remedy = 'Run ship again: it first rolls back whatever this run left.';
-        onSecond(new ShipError({ reason: 'Interrupted', message: `stopped at once by a second ${signal}`, remedy }));
-        process.exit(4);
+        process.exit(onSecond({ reason: 'Interrupted', message: `stopped at once by a second ${signal}`, remedy }));
       }
     });
   }

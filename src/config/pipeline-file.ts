@@ -45,8 +45,8 @@ export type PipelineSetting = {
   /** The folder of `ship.yaml`. */
   dir: string;
   builtIn: readonly string[];
-  /** Where the push is the deploy, `before: apply` means before `commit`. */
-  pushDeploys: boolean;
+  /** Steps that stand for others in `before`. */
+  before: Record<string, string>;
 };
 
 export const stepName = (entry: StepEntry) => (typeof entry === 'string' ? entry : entry.name);
@@ -100,12 +100,13 @@ function checkName(
 function placeOf(
   entry: StepEntry,
   entries: StepEntry[],
-  { pushDeploys }: PipelineSetting,
+  { before }: PipelineSetting,
   document: ConfigDocument,
   at: Path,
 ): number {
   if (typeof entry === 'string') return entries.length;
-  const anchor = entry.before === 'apply' && pushDeploys ? 'commit' : (entry.before ?? entry.after);
+  const anchor =
+    entry.before && Object.hasOwn(before, entry.before) ? before[entry.before] : (entry.before ?? entry.after);
   if (!anchor) return entries.length;
   const names = entries.map(stepName);
   const index = names.indexOf(anchor);

@@ -77,3 +77,9 @@ export type HttpCheck = ({ url: string } | { service: string; port?: number | st
 export type Check = ({ http: HttpCheck } | { run: string[] }) & { timeoutMs: number; retries: number };
 
 export type Severity = 'error' | 'warning' | 'note';
+
+/** Ship writes to the cluster, under a lock and with a record. Otherwise the push is the deploy. */
+export const isDirect = ({ delivery }: Pick<Environment, 'delivery'>) => delivery === 'apply' || delivery === 'helm';
+
+/** How long a write or a push may go without an answer. A short deadline is meant for the rollout. */
+export const writeTimeoutOf = ({ deadlineMs }: Pick<Environment, 'deadlineMs'>) => Math.max(deadlineMs, 5000);

@@ -37,3 +37,10 @@ export type Diff = {
   /** What stops a deploy, but not a dry run. */
   refusal?: Failure;
 };
+
+export const refOfChange = ({ apiVersion, kind, namespace, name }: ObjectRef): ObjectRef => ({
+  apiVersion,
+  kind,
+  namespace,
+  name,
+});

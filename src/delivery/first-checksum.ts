@@ -1,23 +1,28 @@
 import { isEmpty } from '../kubernetes/apply/drift.js';
 import { dryRunApply } from '../kubernetes/apply/dry-run.js';
+import type { ClusterReader } from '../kubernetes/cluster.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../kubernetes/objects/object.js';
 import { hashFor, hashOf } from '../kubernetes/objects/ownership-labels.js';
 import { podTemplateOf } from '../kubernetes/objects/pods.js';
+import type { BumpInput } from '../manifests/bump.js';
 import { CHECKSUM } from '../manifests/checksum.js';
 import { isRecord } from '../system/data.js';
 import { canonicalJson } from '../system/hash.js';
-import type { ReadContext } from '../tasks/run-context.js';
-import type { LiveObject } from './live.js';
+import type { Call } from '../system/logger.js';
+import type { LiveObject, LiveObjects } from './live.js';
 import { settled } from './placement.js';
 
 /** Whether a workload gets its first checksum now. Adding it restarts the pods, so a running one waits for a restart that is due anyway. */
 export function firstChecksumRule(
-  context: ReadContext,
-): (workload: KubeObject, uses: KubeObject[]) => Promise<boolean> {
-  const look = batched(context);
+  cluster: ClusterReader,
+  objects: LiveObjects,
+  namespace: string,
+  call: Call,
+): BumpInput['firstChecksum'] {
+  const look = batched(objects, call);
 
   async function changes(object: KubeObject, part: (object: KubeObject) => unknown): Promise<boolean> {
-    const wanted = settled(object, object.metadata.namespace || (await context.namespace()));
+    const wanted = settled(object, object.metadata.namespace || namespace);
     const live = await look(refOf(wanted));
     // What cannot be read is for validate to report.
     if (live === 'unreadable') return false;
@@ -26,8 +31,8 @@ export function firstChecksumRule(
     const differs = ({ after }: { after: KubeObject }) => canonicalJson(part(after)) !== canonicalJson(part(live));
     // A needless restart is the worse mistake, so the server confirms what looks like a change.
     return (
-      differs(await dryRunApply({ wanted, live }, undefined, context)) &&
-      differs(await dryRunApply({ wanted, live }, await context.cluster(), context))
+      differs(await dryRunApply({ wanted, live }, undefined, call)) &&
+      differs(await dryRunApply({ wanted, live }, cluster, call))
     );
   }
 
@@ -53,12 +58,12 @@ function withoutEmpty(value: unknown): unknown {
 }
 
 // Asked for together, a kind's objects come in one list.
-function batched(context: ReadContext): (ref: ObjectRef) => Promise<LiveObject> {
+function batched(objects: LiveObjects, call: Call): (ref: ObjectRef) => Promise<LiveObject> {
   let batch: { refs: ObjectRef[]; seen: Promise<Map<string, LiveObject>> } | undefined;
   const read = async (refs: ObjectRef[]) => {
     await new Promise(setImmediate);
     batch = undefined;
-    return (await context.live()).look(refs, context);
+    return objects.look(refs, call);
   };
   return async (ref) => {
     if (!batch) {

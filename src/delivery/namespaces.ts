@@ -2,7 +2,6 @@ import { type KubeObject, typeOf } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import type { Finding } from '../lint/finding.js';
 import { MADE_BY_ANNOTATION } from '../release/locked-release.js';
-import type { ReadContext } from '../tasks/run-context.js';
 import { findingOn, type Placed } from './placement.js';
 
 export const isNamespace = (subject: { apiVersion: string; kind: string }) => typeOf(subject) === 'Namespace';
@@ -24,13 +23,15 @@ export function withMaker(wanted: KubeObject, live: KubeObject | undefined, rele
   return { ...wanted, metadata: { ...metadata, annotations } };
 }
 
+/** The namespace that ship.yaml or `--namespace` names. */
+export type AskedNamespace = { namespace?: string; byFlag: boolean };
+
 /** Whoever asks for the namespace "test" must not reach production because the manifests say so. */
-export function wrongNamespace(placed: readonly Placed[], { project, options }: ReadContext): Finding[] {
-  const { namespace } = project.environment;
+export function wrongNamespace(placed: readonly Placed[], { namespace, byFlag }: AskedNamespace): Finding[] {
   const namespaced = placed.filter(({ resource }) => resource.namespaced);
   const [first] = namespaced;
   if (!namespace || !first || namespaced.some(({ object }) => object.metadata.namespace === namespace)) return [];
   const message = `goes to the namespace ${first.object.metadata.namespace}; nothing of this release goes to ${namespace}`;
   const remedy = 'Remove the namespace from the manifests, or name the same one for the release.';
-  return [{ ...findingOn(first, 'namespace', message, remedy), severity: options.namespace ? 'error' : 'warning' }];
+  return [{ ...findingOn(first, 'namespace', message, remedy), severity: byFlag ? 'error' : 'warning' }];
 }

@@ -42,7 +42,7 @@ export function dryRunExcuses(
  * How long to keep trying a refused write. The server learns of a new kind, schema, account or quota a moment after
  * it has stored it.
  */
-export function timeoutMs(error: unknown, { unchecked }: Pick<Change, 'unchecked'>): number {
+export function retryRefusalMs(error: unknown, { unchecked }: Pick<Change, 'unchecked'>): number {
   if (hasStatus(error, 403) && (QUOTA_UNCOUNTED.test(error.message) || NO_DEFAULT_ACCOUNT.test(error.message)))
     return 15_000;
   if (!unchecked) return 0;

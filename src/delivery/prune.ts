@@ -1,14 +1,14 @@
 import { ownFields } from '../kubernetes/apply/ownership.js';
 import { type Cluster, hasStatus } from '../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf } from '../kubernetes/objects/object.js';
-import { belongsTo, isNeverDeleted, isShared, type ReleaseId } from '../kubernetes/objects/ownership-labels.js';
+import { belongsTo, isNeverDeleted, isShared } from '../kubernetes/objects/ownership-labels.js';
 import type { InventoryItem } from '../release/record.js';
 import { valueAt } from '../system/data.js';
 import type { Call } from '../system/logger.js';
-import type { ReadContext } from '../tasks/run-context.js';
 import type { Change } from './change.js';
 import { shown } from './change.js';
 import { inPhases } from './phases.js';
+import type { DiffTarget } from './target.js';
 
 const KEEP_MARKS = [
   ['helm.sh/resource-policy', 'keep'],
@@ -36,15 +36,14 @@ export function whyKept(live: KubeObject): string | undefined {
 /** Those of `left` that are to be pruned, and those that cannot be read. Warns of those that stay. */
 export async function findObsolete(
   left: readonly ObjectRef[],
-  release: ReleaseId,
-  context: ReadContext,
+  { live: objects, release, signal, warn }: Pick<DiffTarget, 'live' | 'release' | 'signal' | 'warn'>,
 ): Promise<{ deletions: Change[]; unreadable: ObjectRef[] }> {
-  const seen = await (await context.live()).look(left, context);
+  const seen = await objects.look(left, { signal });
   const deletions: Change[] = [];
   for (const live of seen.values()) {
     if (typeof live !== 'object' || !belongsTo(live, release) || live.metadata.deletionTimestamp) continue;
     const reason = isNeverDeleted(live) ? 'pruning never deletes this kind' : whyKept(live);
-    if (reason) context.warn(`${nameOf(live)} has left the release, and stays: ${reason}`);
+    if (reason) warn(`${nameOf(live)} has left the release, and stays: ${reason}`);
     else deletions.push({ ...refOf(live), action: 'delete', before: shown(live) });
   }
   return { deletions, unreadable: left.filter((ref) => seen.get(keyOf(ref)) === 'unreadable' && !isNeverDeleted(ref)) };

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { pause } from '../system/abort.js';
 import { failureOf, ShipError } from '../system/errors.js';
-import type { Call } from '../system/logger.js';
+import type { Call, PushCall } from '../system/logger.js';
 import { short } from '../system/sha.js';
 import { BranchReader } from './branch-reader.js';
 import { keptMoving, notShips, outside, revertProposed } from './errors.js';
@@ -10,6 +10,7 @@ import { formatMessage, parseMerged } from './message.js';
 import { pathFromRoot } from './pathspecs.js';
 import type { Draft, Site } from './pull-requests.js';
 import { releasesIn, revertsIn } from './releases.js';
+import { ANSWER_MS } from './remote.js';
 import type { FileEdit, ManifestBranch, Proposal, Proposed, Review, ShipCommit, UndoCause } from './repositories.js';
 import { revertEntries } from './revert-entries.js';
 import { storeEdits } from './store-edits.js';
@@ -34,19 +35,18 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
     return this.write(tip, await storeEdits(this.storing(root), tip, fromRoot), commit, this.skipsCi());
   }
 
-  async publish(sha: string, call?: Call): Promise<'published' | 'tip-moved'> {
+  async publish(sha: string, call?: PushCall): Promise<'published' | 'tip-moved'> {
     const target = this.target();
     const parent =
       this.drafts.get(sha)?.parent ?? (await this.repository.git.text(['rev-parse', '--verify', `${sha}^`]));
     const error = await target.advance(parent, sha, call);
     if (error) {
       // Only the branch itself tells a refusal from a race, or from a success whose answer was lost.
-      const look = () => target.tip(call).catch(() => parent);
+      const look = () => target.tip({ signal: AbortSignal.timeout(call?.deadlineMs ?? ANSWER_MS) }).catch(() => parent);
       let tip = await look();
       // A racer may hold the server's lock on the branch, and not have moved it yet.
       if (tip === parent && error.failure.reason === 'PushRefused')
         tip = await pause(SETTLE_MS, call?.signal).then(look);
-      call?.signal?.throwIfAborted();
       if (tip === parent) throw error;
       if (!(await this.holds(tip, sha, call))) return this.moved(tip, parent, call);
     }

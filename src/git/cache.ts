@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { copyFile, mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { cachePath } from '../system/paths.js';
 import type { Place } from './history.js';
 
 const SNAPSHOT = /^(\d{13})-([0-9a-f]{40})$/;
@@ -22,7 +22,7 @@ export class Cache {
   /** `key` holds no login. */
   constructor(key: string) {
     const name = createHash('sha256').update(key).digest('hex').slice(0, 32);
-    this.dir = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'ship', 'git', name);
+    this.dir = cachePath('git', name);
   }
 
   /** Fills an empty repository from the newest snapshot, and gives its tip. Writes nothing to the cache. */

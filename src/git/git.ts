@@ -9,7 +9,7 @@ type Variables = Record<string, string | undefined>;
 
 export type GitOptions = Partial<Omit<Launch, 'args' | 'cwd'>>;
 
-export type GitResult = { code: number; stdout: Buffer; logs: string[] };
+export type GitResult = { code: number; killed?: boolean; stdout: Buffer; logs: string[] };
 
 const KEPT_LINES = 20;
 const TRANSFER_MS = 600_000;
@@ -55,9 +55,13 @@ export class Git {
     return this.run(launch, args, options);
   }
 
-  /** As `attempt`, for a fetch or a push. */
+  /** As `attempt`, for a fetch. */
   transfer(args: string[], call?: Call): Promise<GitResult> {
     return this.run(transfer, args, { ...call, timeoutMs: TRANSFER_MS });
+  }
+
+  push(args: string[], timeoutMs = TRANSFER_MS): Promise<GitResult> {
+    return this.run(launch, ['push', ...args], { timeoutMs, ownGroup: !mayPrompt() });
   }
 
   private async run(
@@ -68,7 +72,7 @@ export class Git {
     options.signal?.throwIfAborted();
     const ended = await start({ ...options, args, cwd: this.cwd, env: environment({ ...this.env, ...options.env }) });
     options.signal?.throwIfAborted();
-    if (ended) return { code: ended.code, stdout: ended.stdout, logs: logsOf(ended.stderr) };
+    if (ended) return { ...ended, logs: logsOf(ended.stderr) };
     throw new ShipError({
       reason: 'ProgramMissing',
       message: 'git was not found, or cannot be run',
@@ -77,11 +81,13 @@ export class Git {
   }
 }
 
+const mayPrompt = () => isatty(0) && isatty(2);
+
 function environment(added: Variables): Variables {
   const inherited = Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name));
   const all = {
     ...Object.fromEntries(inherited),
-    ...(isatty(0) && isatty(2) ? {} : NO_PROMPTS),
+    ...(mayPrompt() ? {} : NO_PROMPTS),
     GIT_OPTIONAL_LOCKS: '0',
     ...added,
   };

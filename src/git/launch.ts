@@ -1,18 +1,23 @@
 import { spawn } from 'node:child_process';
 import type { Call } from '../system/logger.js';
+import { signalGroup } from '../system/process.js';
+import { endWithShip } from '../system/watchdog.js';
 
 export type Launch = Call & {
   args: string[];
   cwd: string;
   env: Record<string, string | undefined>;
   input?: string | Buffer;
-  /** For a command that speaks to a remote: how long it may stay silent. */
+  /** For a command that speaks to a remote: how long it may take, or a fetch stay silent. */
   timeoutMs?: number;
   /** Runs it in a process group of its own, so that it finishes even if ship's is killed. */
   uninterrupted?: boolean;
+  /** The same, so that a signal to ship's group spares it, but it ends when ship does. It cannot prompt. */
+  ownGroup?: boolean;
 };
 
-export type Ended = { code: number; stdout: Buffer; stderr: Buffer };
+/** `killed`: by a signal or the timeout. */
+export type Ended = { code: number; killed?: boolean; stdout: Buffer; stderr: Buffer };
 
 // A shared SSH connection holds the pipes open after Git ends. Elsewhere, not waiting for them could cut output.
 const LINGER_MS = 50;
@@ -26,11 +31,12 @@ export function launch({
   signal,
   timeoutMs,
   uninterrupted,
+  ownGroup,
 }: Launch): Promise<Ended | undefined> {
+  const detached = (uninterrupted || ownGroup) && process.platform !== 'win32';
   return new Promise((resolve) => {
     const child = spawn('git', args, {
-      ...{ cwd, env, signal, timeout: timeoutMs, windowsHide: true },
-      detached: uninterrupted && process.platform !== 'win32',
+      ...{ cwd, env, signal, detached, windowsHide: true },
       stdio: [input === undefined ? 'ignore' : 'pipe', uninterrupted ? 'ignore' : 'pipe', 'pipe'],
     });
     const stdout: Buffer[] = [];
@@ -41,16 +47,23 @@ export function launch({
     child.stdin?.on('error', () => {}).end(input);
     child.on('error', () => resolve(undefined));
     child.on('close', (code) =>
-      resolve({ code: code ?? 1, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr) }),
+      resolve({ code: code ?? 1, killed: code === null, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr) }),
     );
-    if (!timeoutMs) return;
+    const { pid } = child;
+    if (!timeoutMs || pid === undefined) return;
+    const forget = endWithShip(detached ? -pid : pid, 'TERM');
+    const timer = setTimeout(() => (detached ? signalGroup(pid, 'SIGTERM') : child.kill()), timeoutMs);
     // On a busy machine the timer can fire before the last output is read, which the immediate then waits for.
     const release = () => setImmediate(() => [child.stdout?.destroy(), child.stderr?.destroy()]);
-    child.on('exit', () => setTimeout(release, LINGER_MS).unref());
+    child.on('exit', () => {
+      clearTimeout(timer);
+      forget();
+      setTimeout(release, LINGER_MS).unref();
+    });
   });
 }
 
-/** For a fetch or a push, which may go on for as long as it shows signs of life. */
+/** For a fetch, which may go on for as long as it shows signs of life. */
 export async function transfer({ args, cwd, env, signal, timeoutMs }: Launch): Promise<Ended | undefined> {
   const { simpleGit } = await import('simple-git');
   let ended: Ended | undefined;

@@ -12,7 +12,7 @@ export function formatMessage(
   commit: ShipCommit,
   { skipCi, files = [] }: { skipCi: boolean; files?: string[] },
 ): string {
-  const { release, environment, source, images, reverts, rollback } = commit;
+  const { release, environment, source, images, reverts, rollback, irreversible = [] } = commit;
   const lines = [
     `${subjectOf(commit)} ${short(source)}${skipCi ? ' [skip ci]' : ''}`,
     '',
@@ -22,6 +22,7 @@ export function formatMessage(
     `Ship-Source: ${source}`,
     ...Object.entries(images).map(([name, reference]) => `Ship-Image: ${name}=${reference}`),
     ...files.filter((file) => !MANIFEST.test(file)).map((file) => `Ship-File: ${file}`),
+    ...(reverts ? [] : irreversible.map((step) => `Ship-Irreversible: ${step}`)),
     ...(reverts ? [`Ship-Reverts: ${reverts.sha}`, `Ship-Undo: ${reverts.cause}`] : []),
     ...(rollback && !reverts ? ['Ship-Undo: requested'] : []),
   ];
@@ -40,6 +41,7 @@ export function parseMessage(message: string): ShipCommit | undefined {
   if (one('Format') !== FORMAT || !release || !environment || !source) return undefined;
   const images = all('Image').map((image) => /^(.*)=(.*)$/.exec(image)?.slice(1) ?? [image, '']);
   const commit: ShipCommit = { release, environment, source, images: Object.fromEntries(images) };
+  if (all('Irreversible').length > 0) commit.irreversible = all('Irreversible');
   if (reverted) commit.reverts = { sha: reverted, cause: CAUSES.find((cause) => cause === one('Undo')) ?? 'failed' };
   else if (one('Undo') === 'requested') commit.rollback = true;
   return subject.startsWith(`${subjectOf(commit)} `) ? commit : undefined;

@@ -1,5 +1,6 @@
-import { ShipError } from '../system/errors.js';
-import type { Call } from '../system/logger.js';
+import { ShipError, Unanswered } from '../system/errors.js';
+import type { Call, PushCall } from '../system/logger.js';
+import { short } from '../system/sha.js';
 import type { Git, GitResult } from './git.js';
 
 export const ANSWER_MS = 60_000;
@@ -27,11 +28,22 @@ export async function pushCommit(
   git: Git,
   { remote, ref, name, remedy }: { remote: string; ref: string; name: string; remedy: string },
   { from = '', sha }: { from: string | undefined; sha: string },
-  call?: Call,
+  call?: PushCall,
 ): Promise<ShipError | undefined> {
+  call?.signal?.throwIfAborted();
   const only = [`--force-with-lease=${ref}:${from}`, '--no-follow-tags', '--recurse-submodules=no'];
-  const { code, stdout, logs } = await git.transfer(['push', '--porcelain', ...only, remote, `${sha}:${ref}`], call);
+  const { code, killed, stdout, logs } = await git.push(
+    ['--porcelain', ...only, remote, `${sha}:${ref}`],
+    call?.deadlineMs,
+  );
   if (code === 0) return undefined;
+  if (killed)
+    return new Unanswered({
+      reason: 'NoAnswer',
+      message: `${name} did not answer the push of ship's commit ${short(sha)}`,
+      remedy: `Check the Git server and its hooks. Should that commit appear on the branch: git revert ${short(sha)}`,
+      logs,
+    });
   // Porcelain output flags a ref that was turned down with "!".
   const refusal = /^!\t.*\t(.*)$/m.exec(stdout.toString())?.[1];
   if (refusal)

@@ -1,4 +1,4 @@
-import type { Call } from '../system/logger.js';
+import type { Call, PushCall } from '../system/logger.js';
 
 /** Absolute paths. `always` counts even inside `exclude`. */
 export type Paths = { include: string[]; exclude: string[]; always: string[] };
@@ -53,6 +53,8 @@ export type ShipCommit = {
   reverts?: { sha: string; cause: UndoCause };
   /** Set where `ship undo` went back to the release of `source`. That is then what is deployed. */
   rollback?: true;
+  /** The release's steps that cannot be undone. */
+  irreversible?: string[];
 };
 
 export type ReleaseName = { release: string; environment: string };
@@ -118,14 +120,14 @@ export interface ManifestBranch extends ManifestBranchReader {
   /** Makes a commit of `edits` alone on top of `tip`, on no branch yet, so that its id can be recorded first. */
   prepare(tip: string, edits: FileEdit[], commit: ShipCommit): Promise<string>;
   /** Moves the branch to it, never by force, and brings the user's checkout along where that is safe. */
-  publish(sha: string, call?: Call): Promise<'published' | 'tip-moved'>;
+  publish(sha: string, call?: PushCall): Promise<'published' | 'tip-moved'>;
   /** Puts it in the release's pull request instead, if both branches are still as they were seen. */
-  propose(sha: string, seen: Proposal, review: Review, call?: Call): Promise<Proposed | 'tip-moved'>;
+  propose(sha: string, seen: Proposal, review: Review, call?: PushCall): Promise<Proposed | 'tip-moved'>;
   /** Closes that pull request. Gives its address, where one was open. */
   withdraw(proposal: Proposal, call?: Call): Promise<string | undefined>;
   /**
    * Reverts it on the current tip. Safe to repeat. Undefined where it never reached the branch, or a later release has
    * replaced it. A revert that needs a pull request gets one, and throws `RevertProposed`.
    */
-  revert(sha: string, cause: UndoCause, call?: Call): Promise<string | undefined>;
+  revert(sha: string, cause: UndoCause, call?: PushCall): Promise<string | undefined>;
 }

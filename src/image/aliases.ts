@@ -27,8 +27,7 @@ export async function moveAliases(
 }
 
 /** For a dry run. */
-export function describeAliases(project: Project, steps: readonly string[]): string[] {
-  if (!steps.includes('rollout')) return [];
+export function describeAliases(project: Project): string[] {
   return project.images.flatMap((image) =>
     aliasesOf(project, image).map((alias) => `would move ${image.repository}:${alias} once the release is final`),
   );

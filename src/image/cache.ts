@@ -1,10 +1,10 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { errorCode } from '../system/errors.js';
 import { packagedFile } from '../system/installation.js';
 import { once } from '../system/once.js';
+import { cachePath } from '../system/paths.js';
 
 /** A layer below this size is packed or scanned sooner than it is looked up. */
 export const WORTH_REMEMBERING = 256 * 1024;
@@ -53,9 +53,7 @@ const removeOld = once(() => {
   }
 });
 
-function folder(): string {
-  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'ship', 'layers');
-}
+const folder = () => cachePath('layers');
 
 function sha256(text: string): string {
   return createHash('sha256').update(text).digest('hex');

@@ -26,8 +26,3 @@ export function digestOf({ digest, names }: Subject): string {
     remedy: 'Run the build step first.',
   });
 }
-
-/** Signing an image from `--image` in the run that checks its signature would let any image through. */
-export function mustComeSigned(name: string, run: { steps: readonly string[]; options: { images: object } }): boolean {
-  return run.steps.includes('check-signatures') && Object.hasOwn(run.options.images, name);
-}

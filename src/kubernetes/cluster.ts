@@ -1,5 +1,6 @@
 import { type Failure, ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
+import { retry } from '../system/retry.js';
 import type { ApiResource, KubeObject, ObjectRef } from './objects/object.js';
 
 export const FIELD_MANAGER = 'ship';
@@ -95,4 +96,9 @@ export interface Cluster extends ClusterReader {
   /** The same connection, awaiting `guard` before every attempt at a write. A guard that throws stops the write. */
   guarded(guard: () => Promise<void>): Cluster;
   close(): void;
+}
+
+/** For a read followed by a write, which fails where someone else wrote in between. */
+export function retryOnConflict<Value>(work: (attempt: number) => Promise<Value>): Promise<Value> {
+  return retry(work, { attempts: 10, when: (error) => hasStatus(error, 409), waitMs: () => 0 });
 }

@@ -1,34 +1,30 @@
+import type { Project } from '../config/project.js';
+import { isDirect } from '../config/project.js';
+import type { ClusterReader } from '../kubernetes/cluster.js';
 import { belongsTo, isNeverDeleted } from '../kubernetes/objects/ownership-labels.js';
 import type { Manifest } from '../manifests/manifest.js';
-import type { ReadContext } from '../tasks/run-context.js';
+import type { Call } from '../system/logger.js';
 import type { Finding } from './finding.js';
 import { inspect } from './inspect.js';
 import { lintSettings } from './settings.js';
 
-/** `direct` and `prunes` are the delivery's. `online`: it has a cluster to ask. */
-type Delivered = { dir: string; direct: boolean; prunes: boolean; online: boolean };
+/** `dir` is where the manifests were read. `cluster` is absent where there is none to ask. */
+type Place = Call & { dir: string; namespace: string; cluster?: ClusterReader };
 
 // No report shows more, and a deploy waits on this.
 const MOST_LOCATED = 500;
 const OWN_PIPELINES = ['default', 'build', 'deploy'];
 
 /** The rules as a deploy runs them. */
-export async function lintRelease(
-  manifests: readonly Manifest[],
-  { dir, direct, prunes, online }: Delivered,
-  context: ReadContext,
-): Promise<Finding[]> {
-  const { project, signal } = context;
-  const [settings, namespace, cluster] = await Promise.all([
-    lintSettings(project),
-    context.namespace(),
-    online ? context.cluster() : undefined,
-  ]);
-  const release = { namespace, name: project.environment.release };
+export async function lintRelease(manifests: readonly Manifest[], project: Project, place: Place): Promise<Finding[]> {
+  const { environment } = project;
+  const release = { namespace: place.namespace, name: environment.release };
+  const prunes = environment.delivery === 'apply' && place.cluster !== undefined;
   return inspect(manifests, {
-    ...{ ...settings, dir, namespace, cluster, signal },
+    ...(await lintSettings(project)),
+    ...place,
     mostLocated: MOST_LOCATED,
-    othersMaySupply: !direct || !OWN_PIPELINES.includes(project.environment.pipeline),
+    othersMaySupply: !isDirect(environment) || !place.cluster || !OWN_PIPELINES.includes(environment.pipeline),
     prunes: (live) => prunes && belongsTo(live, release) && !isNeverDeleted(live),
   });
 }

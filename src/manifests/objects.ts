@@ -4,7 +4,7 @@ import { isRecord, valueAt } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
 import { keepVisible } from '../system/redact.js';
 import type { Document } from '../system/yaml/read.js';
-import { takeDocuments } from '../system/yaml/read-ahead.js';
+import { readDocuments } from '../system/yaml/read.js';
 import { countBreaks } from '../system/yaml/split.js';
 import type { Manifest } from './manifest.js';
 import { isSecret, redactSecretValues, withoutStringData } from './secrets.js';
@@ -19,7 +19,7 @@ const MOST_OBJECTS = 20_000;
 
 /** The Kubernetes objects in a text, with lists opened. */
 export function readObjects(text: string, file: string, { keepEncrypted = false } = {}): Found[] {
-  const found = takeDocuments(text, file).flatMap((document) => {
+  const found = readDocuments(text, file).flatMap((document) => {
     if (!keepEncrypted) refuseEncrypted(document, file);
     refuseRunTogether(text, document, file);
     const own = itemsOf(document.value).map(({ value, implied, path }) => {

@@ -28,6 +28,8 @@ export type UndoReport = {
 /** How a run ended: the document of `--output json`. */
 export type Result = {
   outcome: Outcome;
+  /** Where something failed after the release was final: the outcome that stands all the same. */
+  final?: Outcome;
   environment?: string;
   /** Its number in the history. */
   release?: number;

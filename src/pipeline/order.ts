@@ -6,13 +6,18 @@ export type ValueMap = Record<string, unknown>;
 
 export type Step<Read, Write> = {
   task: TaskOf<Read, Write, ValueMap, Json, ValueMap>;
-  /** Runs alone: after every step before it, and before every step after it. */
+  /** Later steps do not wait for it, unless they take its outputs or are a barrier. */
+  background?: boolean;
   barrier?: boolean;
   timeoutMs?: number;
   retries?: number;
 };
 
-type Outline = { task: { name: string; needs: string[]; wants?: string[]; gives: string[] }; barrier?: boolean };
+type Outline = Pick<Step<never, never>, 'background' | 'barrier'> & {
+  task: { name: string; needs: string[]; wants?: string[]; gives: string[] };
+};
+
+export const inputsOfStep = ({ task }: Outline) => [...task.needs, ...(task.wants ?? [])];
 
 /** For each step, the earlier ones that it waits for. Refuses a pipeline that lacks what a step needs. */
 export function dependencies<Item extends Outline>(
@@ -21,7 +26,7 @@ export function dependencies<Item extends Outline>(
 ): Map<Item, Item[]> {
   return new Map(
     steps.map((step, index) => {
-      const { name, needs, wants = [] } = step.task;
+      const { name, needs } = step.task;
       const earlier = steps.slice(0, index);
       const lacking = needs.find(
         (value) => !given.includes(value) && !earlier.some(({ task }) => task.gives.includes(value)),
@@ -36,8 +41,19 @@ export function dependencies<Item extends Outline>(
             : 'Add the step that gives it: docs/pipelines.md lists them.',
         });
       }
-      const feeds = ({ task }: Item) => task.gives.some((value) => needs.includes(value) || wants.includes(value));
-      return [step, earlier.filter((other) => step.barrier || other.barrier || feeds(other))];
+      const feeds = ({ task }: Item) => task.gives.some((value) => inputsOfStep(step).includes(value));
+      return [step, earlier.filter((other) => step.barrier || !other.background || feeds(other))];
     }),
   );
+}
+
+/** The first of `steps` that gives `value`, and each later one that takes anything which came of it. */
+export function downstreamOf<Item extends Outline>(value: string, steps: readonly Item[]): Item[] {
+  const stale = new Set<string>();
+  return steps.filter((step) => {
+    const { gives } = step.task;
+    const repeats = stale.size === 0 ? gives.includes(value) : inputsOfStep(step).some((input) => stale.has(input));
+    if (repeats) for (const output of gives) stale.add(output);
+    return repeats;
+  });
 }

@@ -1,16 +1,18 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { failureOf, Halt, ShipError } from '../system/errors.js';
+import { withTimeout } from '../system/abort.js';
+import { pick } from '../system/data.js';
+import { failureOf, Halt, ShipError, Unanswered } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
-import { formatDuration } from '../system/quantities.js';
+import { retry } from '../system/retry.js';
 import type { Emit, StepReport } from './events.js';
 import { loggerOf } from './events.js';
-import { dependencies, type Step, type ValueMap } from './order.js';
+import type { Step, ValueMap } from './order.js';
+import { dependencies, downstreamOf, inputsOfStep } from './order.js';
 import { Stale } from './task.js';
 
 const MOST_REPEATS = 50;
 
-export type Run<Item, Read, Write> = {
+export type Pipeline<Item, Read, Write> = {
   steps: readonly Item[];
   /** What is given from the start. The steps' outputs are added to it. */
   values: ValueMap;
@@ -22,39 +24,126 @@ export type Run<Item, Read, Write> = {
   writeContext(step: Item, logger: Logger): Write;
   beforePlan?(step: Item, logger: Logger): Promise<void>;
   beforeRun?(step: Item): Promise<void>;
-  afterStep?(step: Item, logger: Logger): Promise<void>;
-};
-
-export type Ending = {
-  /** One for each step, reached or not. */
-  reports: StepReport[];
-  /** The first step to throw. */
-  stopped?: { step: string; error: unknown };
+  afterStep?(step: Item): void;
 };
 
 type Outcome = Omit<StepReport, 'name' | 'ms'>;
 
-/** Starts each step when what it needs is there. Resolves once no step is running, also after a failure. */
-export async function runPipeline<Read, Write, Item extends Step<Read, Write>>(
-  run: Run<Item, Read, Write>,
-): Promise<Ending> {
-  const waitsFor = dependencies(run.steps, Object.keys(run.values));
-  const stop = new AbortController();
-  const signal = AbortSignal.any([run.signal, stop.signal]);
-  setMaxListeners(0, signal);
-  const reports = new Map<Item, StepReport>();
-  let stopped: Ending['stopped'];
+/** Runs steps in their order, and passes each one's outputs to those that name them. */
+export class Runner<Read, Write, Item extends Step<Read, Write>> {
+  /** The first step to throw. No step starts after that. */
+  stopped: { step: string; error: unknown } | undefined;
+  /** The steps that have given their outputs. */
+  readonly finished = new Set<Item>();
+  readonly #reports = new Map<Item, StepReport>();
+  readonly #stop = new AbortController();
+  readonly #signal: AbortSignal;
+  readonly #waitsFor: Map<Item, Item[]>;
 
-  async function perform(step: Item, logger: Logger): Promise<Outcome> {
+  constructor(private readonly pipeline: Pipeline<Item, Read, Write>) {
+    this.#waitsFor = dependencies(pipeline.steps, Object.keys(pipeline.values));
+    this.#signal = AbortSignal.any([pipeline.signal, this.#stop.signal]);
+    setMaxListeners(0, this.#signal);
+  }
+
+  get reports(): StepReport[] {
+    return this.pipeline.steps.flatMap((step) => this.#reports.get(step) ?? []);
+  }
+
+  reportOf(step: Item): StepReport | undefined {
+    return this.#reports.get(step);
+  }
+
+  /** Runs the next of the pipeline's steps. Resolves once none is running, also after a failure. */
+  async run(steps: readonly Item[] = this.pipeline.steps): Promise<void> {
+    const running = new Map<Item, Promise<void>>();
+    for (const step of steps) {
+      const earlier = this.#waitsFor.get(step)?.map((other) => running.get(other)) ?? [];
+      running.set(
+        step,
+        Promise.all(earlier).then(() => this.#execute(step)),
+      );
+    }
+    await Promise.all(running.values());
+  }
+
+  stop(step: string, error: unknown): void {
+    const { signal } = this.pipeline;
+    if (error instanceof Unanswered) this.stopped = { step, error };
+    this.stopped ??= { step, error: signal.aborted ? signal.reason : error };
+    this.#stop.abort(signal.reason);
+  }
+
+  async #execute(step: Item): Promise<void> {
+    const { emit, beforePlan, afterStep } = this.pipeline;
+    const { name } = step.task;
+    const start = performance.now();
+    let outcome: Outcome = { status: 'skipped' };
+    if (!this.stopped) {
+      const logger = loggerOf(name, emit, this.#signal);
+      emit({ type: 'started', step: name });
+      try {
+        this.#signal.throwIfAborted();
+        await beforePlan?.(step, logger);
+        outcome = await this.#attempt(step, logger);
+        this.finished.add(step);
+        afterStep?.(step);
+      } catch (error) {
+        if (this.stopped) outcome = { status: 'skipped', summary: 'stopped' };
+        else outcome = error instanceof Halt ? { status: 'skipped', summary: error.message } : { status: 'failed' };
+        this.stop(name, error);
+      }
+    }
+    const report = { name, ms: Math.round(performance.now() - start), ...outcome };
+    // A step that is repeated, and has nothing more to do, has still run.
+    if (report.status !== 'skipped' || !this.#reports.has(step)) this.#reports.set(step, report);
+    emit({ type: 'ended', report });
+  }
+
+  #attempt(step: Item, logger: Logger): Promise<Outcome> {
+    const { timeoutMs, retries = 0 } = step;
+    const { signal } = logger;
+    let [failures, repeats] = [0, 0];
+    let stale: Stale | undefined;
+    const attempt = async () => {
+      const before = this.pipeline.steps.slice(0, this.pipeline.steps.indexOf(step));
+      for (const earlier of stale ? downstreamOf(stale.input, before) : []) await this.#execute(earlier);
+      signal.throwIfAborted();
+      return withTimeout(timeoutMs, logger, (timed) => this.#perform(step, timed));
+    };
+    const when = (error: unknown) => {
+      stale = error instanceof Stale ? error : undefined;
+      if (signal.aborted || (!stale && ++failures > retries)) return false;
+      if (!stale) logger.warn(`${failureOf(error).message}; trying again (${failures} of ${retries})`);
+      else if (++repeats <= MOST_REPEATS) logger.progress(`${stale.message}; repeating the steps that read it`);
+      else {
+        const message = `${stale.message}, ${MOST_REPEATS} times over`;
+        throw new ShipError({ reason: 'Contention', message, remedy: 'Run again.' });
+      }
+      return true;
+    };
+    // Runs that all came back at once would collide again.
+    const waitMs = () => (stale ? Math.random() * Math.min(repeats * 250, 3000) : Math.min(failures * 500, 5000));
+    return retry(attempt, { when, waitMs, signal });
+  }
+
+  async #perform(step: Item, logger: Logger): Promise<Outcome> {
+    const { values, dryRun, readContext, writeContext, beforeRun } = this.pipeline;
     const { task } = step;
-    const names = [...task.needs, ...(task.wants ?? [])].filter((name) => name in run.values);
-    const inputs = Object.fromEntries(names.map((name) => [name, run.values[name]]));
+    const lacking = task.needs.find((name) => values[name] === undefined);
+    if (lacking && !dryRun)
+      throw new ShipError({
+        reason: 'IncompletePipeline',
+        message: `the step "${task.name}" needs "${lacking}", which an earlier step lists under gives, but did not return`,
+        remedy: 'Return it from run, and under predicted from plan.',
+      });
+    const inputs = pick(values, inputsOfStep(step));
     const { plan, predicted, summary, details, cautions, skip, failure } = await task.plan(
       inputs,
-      run.readContext(step, logger),
+      readContext(step, logger),
     );
-    if (failure || skip !== undefined || run.dryRun) {
-      Object.assign(run.values, predicted);
+    if (failure || skip !== undefined || dryRun) {
+      Object.assign(values, pick(predicted, task.gives));
       for (const caution of cautions ?? []) logger.warn(caution);
       if (failure) throw new ShipError(failure);
       if (skip !== undefined) return { status: 'skipped', summary: skip };
@@ -65,92 +154,10 @@ export async function runPipeline<Read, Write, Item extends Step<Read, Write>>(
       };
     }
     logger.signal.throwIfAborted();
-    await run.beforeRun?.(step);
-    const outputs = await task.run(plan, run.writeContext(step, logger));
-    Object.assign(run.values, outputs);
+    await beforeRun?.(step);
+    const outputs = await task.run(plan, writeContext(step, logger));
+    Object.assign(values, pick(outputs, task.gives));
     const [line, ...more] = (task.summarize?.(outputs, plan) ?? summary)?.split('\n') ?? [];
     return { status: 'done', summary: line, details: more.join('\n') || undefined };
-  }
-
-  async function attempt(step: Item): Promise<Outcome> {
-    const { name } = step.task;
-    const logger = loggerOf(name, run.emit, signal);
-    for (let retries = 0, repeats = 0; ; ) {
-      try {
-        return await withTimeout(step.timeoutMs, logger, (timed) => perform(step, timed));
-      } catch (error) {
-        signal.throwIfAborted();
-        if (error instanceof Stale) {
-          if (++repeats > MOST_REPEATS)
-            throw new ShipError({
-              reason: 'Contention',
-              message: `${error.message}, ${MOST_REPEATS} times over`,
-              remedy: 'Run again.',
-            });
-          logger.progress(`${error.message}; repeating ${error.steps.join(' and ')}`);
-          // Racers that all came back at once would collide again.
-          await sleep(Math.random() * Math.min(repeats * 250, 3000), undefined, { signal });
-          for (const earlier of run.steps.filter(({ task }) => error.steps.includes(task.name)))
-            await perform(earlier, logger);
-        } else if (retries++ < (step.retries ?? 0)) {
-          logger.warn(`${failureOf(error).message}; trying again (${retries} of ${step.retries})`);
-          await sleep(Math.min(retries * 500, 5000), undefined, { signal });
-        } else throw error;
-      }
-    }
-  }
-
-  async function execute(step: Item): Promise<void> {
-    const { name } = step.task;
-    const start = performance.now();
-    let outcome: Outcome = { status: 'skipped' };
-    if (!stopped) {
-      const logger = loggerOf(name, run.emit, signal);
-      run.emit({ type: 'started', step: name });
-      try {
-        signal.throwIfAborted();
-        await run.beforePlan?.(step, logger);
-        outcome = await attempt(step);
-        await run.afterStep?.(step, logger);
-      } catch (error) {
-        if (stopped) outcome = { status: 'skipped', summary: 'stopped' };
-        else outcome = error instanceof Halt ? { status: 'skipped', summary: error.message } : { status: 'failed' };
-        stopped ??= { step: name, error: run.signal.aborted ? run.signal.reason : error };
-        stop.abort();
-      }
-    }
-    const report = { name, ms: Math.round(performance.now() - start), ...outcome };
-    reports.set(step, report);
-    run.emit({ type: 'ended', report });
-  }
-
-  const running = new Map<Item, Promise<void>>();
-  for (const [step, earlier] of waitsFor) {
-    running.set(
-      step,
-      Promise.all(earlier.map((other) => running.get(other))).then(() => execute(step)),
-    );
-  }
-  await Promise.all(running.values());
-  return { reports: run.steps.flatMap((step) => reports.get(step) ?? []), stopped };
-}
-
-/** Gives `work` a logger whose signal also fires after `timeoutMs`. */
-export async function withTimeout<Value>(
-  timeoutMs: number | undefined,
-  logger: Logger,
-  work: (logger: Logger) => Promise<Value>,
-): Promise<Value> {
-  if (timeoutMs === undefined) return work(logger);
-  const timeout = new AbortController();
-  const message = `did not end within ${formatDuration(timeoutMs)}`;
-  const error = new ShipError({ reason: 'Timeout', message, remedy: 'Find what it waits for, or raise its timeout.' });
-  const timer = setTimeout(() => timeout.abort(error), timeoutMs);
-  try {
-    return await work({ ...logger, signal: AbortSignal.any([logger.signal, timeout.signal]) });
-  } catch (cause) {
-    throw timeout.signal.aborted ? error : cause;
-  } finally {
-    clearTimeout(timer);
   }
 }

@@ -35,11 +35,11 @@ export interface TaskOf<Read, Write, Inputs, Plan extends Json, Outputs> {
   undo?(saved: Json, context: Write): Promise<void>;
 }
 
-/** Thrown by a step whose inputs were overtaken: the runner repeats `steps`, then the step itself. */
+/** Thrown by a step whose `input` is out of date. The runner repeats its giver, all that came of it, and then the step. */
 export class Stale extends Error {
   constructor(
     message: string,
-    readonly steps: string[],
+    readonly input: string,
   ) {
     super(message);
   }

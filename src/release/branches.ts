@@ -1,15 +1,15 @@
-import type { SourceState } from '../git/repositories.js';
+import type { Environment } from '../config/project.js';
+import type { SourceRepository, SourceState } from '../git/repositories.js';
 import type { Failure } from '../system/errors.js';
 import { short } from '../system/sha.js';
-import type { ReadContext } from '../tasks/run-context.js';
 
 /** Why the environment does not take this checkout, or the commit that is `promoted` from it. */
 export async function checkBranch(
   { branch, head }: SourceState,
   promoted: string | undefined,
-  context: Pick<ReadContext, 'project' | 'source'>,
+  { name, branches }: Pick<Environment, 'name' | 'branches'>,
+  source: Pick<SourceRepository, 'descends'>,
 ): Promise<Failure | undefined> {
-  const { name, branches } = context.project.environment;
   if (branches.length === 0) return undefined;
   const refusal = (fact: string, remedy: string) => ({
     reason: 'BranchNotAllowed',
@@ -21,7 +21,6 @@ export async function checkBranch(
   if (!picomatch.isMatch(branch, branches, { dot: true }))
     return refusal(`this is ${branch}`, 'Merge into one of those, and deploy from there.');
   // Otherwise a release of any branch could come in by way of another environment.
-  if (!promoted || head.startsWith(promoted) || (await (await context.source()).descends(head, promoted)))
-    return undefined;
+  if (!promoted || head.startsWith(promoted) || (await source.descends(head, promoted))) return undefined;
   return refusal(`this checkout of ${branch} does not contain ${short(promoted)}`, 'Merge that commit, or pull.');
 }

@@ -1,19 +1,20 @@
 import type { ManifestBranchReader, ReleaseName } from '../git/repositories.js';
 import { type Image, imagesOf } from '../image/image.js';
+import type { ClusterReader } from '../kubernetes/cluster.js';
 import type { KubeObject } from '../kubernetes/objects/object.js';
+import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import { isJob } from '../kubernetes/objects/pods.js';
 import { isSecret, redactSecretValues } from '../manifests/secrets.js';
-import { Halt, ShipError, UsageError } from '../system/errors.js';
-import type { ReadContext } from '../tasks/run-context.js';
-import { currentRevision, type ReleaseRecord, type Revision, wentThrough } from './record.js';
+import { ShipError, UsageError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
+import type { Past } from './record.js';
+import { currentRevision, irreversibleSteps, type ReleaseRecord, type Revision, wentThrough } from './record.js';
 import { readRecordSecrets } from './record-secrets.js';
 
-const MOST_COMMITS = 100_000;
+/** What `ship undo` was asked for. */
+export type Rollback = { to?: number; allowIrreversible: boolean };
 
-/** An earlier release. `objects` is absent where Git is the record. */
-export type Recalled = { number: number; commit: string; dirty?: boolean; images: Image[]; objects?: KubeObject[] };
-
-type Candidate = Pick<Revision, 'number' | 'restores'>;
+type Candidate = Pick<Revision, 'number' | 'restores' | 'images' | 'irreversible'>;
 
 /** The good release before the current one. After an undo that is the one before its target: undoing twice never toggles. */
 export function previousOf<Item extends Candidate>(good: readonly Item[]): Item | undefined {
@@ -40,48 +41,85 @@ function choose<Item extends Candidate>(good: readonly Item[], to: number | unde
   });
 }
 
-const isUnsettled = (record: ReleaseRecord) =>
-  record.history.some(({ number, journal }) => journal.length > 0 && number > (currentRevision(record)?.number ?? 0));
-
-export async function recallFromRecord(to: number | undefined, context: ReadContext): Promise<Recalled> {
-  const { record, rolledBack } = await context.past();
-  const current = currentRevision(record);
-  // Taking back a release that never went through is the whole undo.
-  const staysAtCurrent = to === undefined && (rolledBack || isUnsettled(record));
-  if (staysAtCurrent && !current) throw new Halt('nothing was deployed before the release that failed');
-  const target = staysAtCurrent && current ? current : choose(record.history.filter(wentThrough), to);
-
-  const release = { namespace: await context.namespace(), name: context.project.environment.release };
-  const open = async (revision?: Revision) =>
-    revision?.manifests
-      ? ((await readRecordSecrets(await context.cluster(), release, revision.manifests)) as KubeObject[])
-      : [];
-  const [then, now] = await Promise.all([open(target), open(current)]);
-  // An old Job put back would run again: an old migration on a new schema.
-  const objects = [...then.filter((object) => !isJob(object)), ...now.filter(isJob)];
-  for (const object of objects.filter(isSecret)) redactSecretValues(object);
-  return { number: target.number, commit: target.source, dirty: target.dirty, images: target.images, objects };
+/** The release that `ship undo` goes back to. Undefined where the only one is a release that never went through. */
+export function rollbackTarget({ record, undoingTo }: Past, rollback: Rollback): Revision | undefined {
+  const good = record.history.filter(wentThrough);
+  const current = good.at(-1);
+  const unfinished = record.history.filter(
+    ({ number, journal, restart }) => journal.length > 0 && !restart && number > (current?.number ?? 0),
+  );
+  const last = unfinished.at(-1);
+  // A killed undo goes on. Otherwise, taking back a release that never went through is the whole undo.
+  const known = undoingTo ?? (last && ((last.status === 'pending' && last.restores) || 0));
+  const target =
+    rollback.to === undefined && known !== undefined
+      ? (good.find(({ number }) => number === known) ?? current)
+      : choose(good, rollback.to);
+  // A release that already stands for the target has gone back past the rest.
+  const since = (current?.restores === target?.number ? current : target)?.number ?? 0;
+  const passed = record.history.filter(({ status, number }) => status !== 'undone' && number > since);
+  refuseIrreversible(
+    passed.map((one) => ({ ...one, irreversible: irreversibleSteps(one.journal, one) })),
+    rollback,
+  );
+  return target;
 }
 
-/** Where the trailers are the record: oldest first, and counted from the first so that a number never changes. */
-export async function numberedHistory(branch: ManifestBranchReader, release: ReleaseName) {
-  const commits = (await branch.history(release, MOST_COMMITS)).toReversed();
-  return commits.map((commit, index) => {
-    const restores =
-      commit.rollback && commits.findIndex(({ source, reverted }) => source === commit.source && !reverted) + 1;
-    return { ...commit, number: index + 1, restores };
+/** The same where the trailers are the record. */
+export function rollbackTargetInGit<Item extends Candidate>(good: readonly Item[], rollback: Rollback): Item {
+  const target = choose(good, rollback.to);
+  refuseIrreversible(
+    good.filter(({ number }) => number > target.number),
+    rollback,
+  );
+  return target;
+}
+
+function refuseIrreversible(passed: readonly Candidate[], { allowIrreversible }: Rollback): void {
+  const found = passed.findLast(({ irreversible }) => irreversible);
+  if (!found || allowIrreversible) return;
+  throw new ShipError({
+    reason: 'Irreversible',
+    message: `release ${found.number} ran the irreversible step ${found.irreversible?.join(' and ')}, so the code before it may no longer work`,
+    remedy: 'Deploy a fix, or go back all the same with --allow-irreversible.',
   });
 }
 
-/** Where the push is the deploy, only ship's own part goes back: the images. */
-export async function recallFromGit(to: number | undefined, context: ReadContext): Promise<Recalled> {
-  const { release, name: environment } = context.project.environment;
-  const branch = await context.branch();
-  const history = branch ? await numberedHistory(branch, { release, environment }) : [];
-  const target = choose(
-    history.filter(({ reverted }) => !reverted),
-    to,
-  );
-  const images = imagesOf(target);
-  return { number: target.number, commit: target.source, images };
+/** The first of `images` that a rollback took out of service, and no later release brought back. `good` is oldest first. */
+export function findWithdrawn(images: readonly Image[], good: readonly Candidate[]): Image | undefined {
+  return images.find((image) => {
+    const isSame = (other: Image) =>
+      other.repository === image.repository &&
+      (other.digest && image.digest ? other.digest === image.digest : other.tag === image.tag);
+    const last = good.findLast((one) => one.images.some(isSame));
+    return (
+      last &&
+      good.some(({ number, restores }) => restores !== undefined && restores < last.number && last.number < number)
+    );
+  });
+}
+
+/** Where the trailers are the record: the newest `most`, oldest first. Only with all of them is a number for good. */
+export async function numberedHistory(branch: ManifestBranchReader, release: ReleaseName, most = 100_000, call?: Call) {
+  const commits = (await branch.history(release, most, call)).toReversed();
+  return commits.map((commit, index) => {
+    const restores =
+      commit.rollback && commits.findIndex(({ source, reverted }) => source === commit.source && !reverted) + 1;
+    return { ...commit, images: imagesOf(commit), number: index + 1, restores };
+  });
+}
+
+/** The objects that going back to `target` applies. An old Job put back would run again: an old migration on a new schema. */
+export async function objectsToRestore(
+  cluster: ClusterReader,
+  release: ReleaseId,
+  record: ReleaseRecord,
+  target: Revision,
+) {
+  const open = async (revision?: Revision) =>
+    revision?.manifests ? ((await readRecordSecrets(cluster, release, revision.manifests)) as KubeObject[]) : [];
+  const [then, now] = await Promise.all([open(target), open(currentRevision(record))]);
+  const objects = [...then.filter((object) => !isJob(object)), ...now.filter(isJob)];
+  for (const object of objects.filter(isSecret)) redactSecretValues(object);
+  return objects;
 }

@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, type Cluster, type ClusterReader, hasStatus } from '../kubernetes/cluster.js';
+import { ApiError, type Cluster, type ClusterReader, hasStatus, retryOnConflict } from '../kubernetes/cluster.js';
 import type { KubeObject, ObjectRef } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
+import { pause, unlessAborted } from '../system/abort.js';
 import { valueAt } from '../system/data.js';
 import { ShipError } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
@@ -14,6 +14,7 @@ const TRUSTED_MS = 9000;
 const POLL_MS = 400;
 const HOLDER = 'ship/holder';
 const NEWEST = 'ship/newest-source';
+const UNDOING = 'ship/undoing-to';
 
 export class LockLost extends ShipError {}
 
@@ -35,6 +36,12 @@ export function heldBy(lease: KubeObject | undefined, now: number): string | und
 /** The newest commit that was found to be deployed. An unchanged run writes no record, yet must outrank older ones. */
 export const newestSource = (lease: KubeObject | undefined) => lease?.metadata.annotations?.[NEWEST];
 
+/** The release that a `ship undo` was going back to, where that has not given the lock back. 0 stands for none. */
+export function undoingTo(lease: KubeObject | undefined): number | undefined {
+  const number = lease?.metadata.annotations?.[UNDOING];
+  return number ? Number(number) : undefined;
+}
+
 /** The lease, where its last holder gave it back. */
 export async function freeLease(cluster: ClusterReader, release: ReleaseId): Promise<KubeObject | undefined> {
   const lease = await cluster.get(leaseOf(release));
@@ -45,6 +52,8 @@ export async function freeLease(cluster: ClusterReader, release: ReleaseId): Pro
 export class Lock {
   readonly #identity = holderIdentity();
   readonly #lost = new AbortController();
+  /** Ship's annotations that this run has set or removed. The others stay as they are. */
+  readonly #notes: Record<string, string | undefined> = {};
   #lease: KubeObject | undefined;
   #renewedAt = 0;
   #renewing: Promise<void> | undefined;
@@ -67,7 +76,9 @@ export class Lock {
   async acquire(
     { signal, progress }: Logger,
     free?: KubeObject,
+    isUndo = false,
   ): Promise<{ previous?: KubeObject; abandoned: boolean }> {
+    if (!isUndo) this.#notes[UNDOING] = undefined;
     let previous = free;
     if (free)
       await this.#write(free, this.#identity).catch(
@@ -80,7 +91,7 @@ export class Lock {
       if (holderOf(lease) === this.#identity) this.#lease = lease;
       else if (holder) {
         progress(`waiting for the lock, held by ${holder}`);
-        await sleep(POLL_MS * (0.5 + Math.random()), undefined, { signal });
+        await pause(POLL_MS * (0.5 + Math.random()), signal);
       } else {
         previous = lease;
         await this.#write(lease, this.#identity).catch(
@@ -99,14 +110,23 @@ export class Lock {
     while (Date.now() - this.#renewedAt > TRUSTED_MS) await this.#renew();
   }
 
+  /** Kept until the lock is given back, so that a `ship undo` that is killed and run again goes no further. */
+  async noteUndo(to: number): Promise<void> {
+    this.#notes[UNDOING] = String(to);
+    while (undoingTo(this.#lease) !== to) await this.#renew();
+  }
+
   /** Never fails: a lease that cannot be given back runs out. */
   async free(newest?: string): Promise<void> {
     clearInterval(this.#timer);
     if (!this.#lease || this.lost.aborted) return;
-    const signal = AbortSignal.timeout(RENEW_MS);
-    const giveUp = new Promise((resolve) => signal.addEventListener('abort', resolve));
-    await Promise.race([this.#renewing?.catch(() => {}), giveUp]);
-    await this.#write(this.#lease, undefined, { newest, signal }).catch(() => {});
+    const giveBack = async (attempt: number) => {
+      await this.#renewing?.catch(() => {});
+      Object.assign(this.#notes, { [UNDOING]: undefined }, newest && { [NEWEST]: newest });
+      const lease = attempt > 1 ? await this.cluster.get(leaseOf(this.release)) : this.#lease;
+      if (holderOf(lease) === this.#identity) await this.#write(lease, undefined);
+    };
+    await unlessAborted(retryOnConflict(giveBack), AbortSignal.timeout(RENEW_MS)).catch(() => {});
   }
 
   #renew(): Promise<void> {
@@ -132,31 +152,18 @@ export class Lock {
     throw this.lost.reason;
   }
 
-  async #write(
-    lease: KubeObject | undefined,
-    holder: string | undefined,
-    options: { newest?: string; signal?: AbortSignal } = {},
-  ) {
+  async #write(lease: KubeObject | undefined, holder: string | undefined) {
     const { apiVersion, kind, namespace, name } = leaseOf(this.release);
-    const newest = options.newest ?? newestSource(lease);
-    const annotations = { ...(holder && { [HOLDER]: whoAmI() }), ...(newest && { [NEWEST]: newest }) };
+    const annotations = { ...lease?.metadata.annotations, ...this.#notes, [HOLDER]: holder && whoAmI() };
     // The server's clock, so that runners whose own clocks differ agree on when the lease runs out.
     const renewTime = new Date(this.cluster.now()).toISOString().replace('Z', '000Z');
     const next = {
-      apiVersion,
-      kind,
-      metadata: {
-        namespace,
-        name,
-        annotations,
-        resourceVersion: lease?.metadata.resourceVersion,
-        uid: lease?.metadata.uid,
-      },
+      ...{ apiVersion, kind },
+      metadata: { ...lease?.metadata, namespace, name, annotations: annotations as Record<string, string> },
       spec: { holderIdentity: holder, leaseDurationSeconds: LEASE_SECONDS, renewTime },
     };
     const sentAt = Date.now();
-    const call = { signal: options.signal };
-    this.#lease = await (lease ? this.cluster.replace(next, call) : this.cluster.create(next, call));
+    this.#lease = await (lease ? this.cluster.replace(next) : this.cluster.create(next));
     this.#renewedAt = sentAt;
   }
 }

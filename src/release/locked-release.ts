@@ -2,7 +2,8 @@ import { type Cluster, hasStatus } from '../kubernetes/cluster.js';
 import type { KubeObject } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import type { Logger } from '../system/logger.js';
-import { Lock, newestSource } from './lock.js';
+import { Lock, newestSource, undoingTo } from './lock.js';
+import type { Past } from './record.js';
 import { type ReleaseRecord, type Revision, readRecord, recordSecretsOf, trimmed, writeRecord } from './record.js';
 import { deleteRecordSecrets, listRecordSecrets } from './record-secrets.js';
 
@@ -15,6 +16,9 @@ export class LockedRelease {
   readonly lock: Lock;
   record: ReleaseRecord = { history: [], inventory: [] };
   newestSource: string | undefined;
+  undoingTo: number | undefined;
+  /** The last holder of the lock never gave it back. */
+  abandoned = false;
   madeNamespace = false;
   rolledBack = false;
 
@@ -26,45 +30,36 @@ export class LockedRelease {
     this.cluster = unguarded.guarded(() => this.lock.guard());
   }
 
+  /** Plain data, with nothing to write with. */
+  get past(): Past {
+    const { record, newestSource, undoingTo, madeNamespace, rolledBack } = this;
+    return { record, newestSource, undoingTo, madeNamespace, rolledBack };
+  }
+
   /** Takes the lock, making its namespace if need be, and reads the record. */
-  async take(logger: Logger, free?: KubeObject): Promise<void> {
+  async take(logger: Logger, free?: KubeObject, isUndo = false): Promise<void> {
     const read = () => readRecord(this.cluster, this.release, logger);
     const early = free && read().catch(() => undefined);
-    const { previous, abandoned } = await this.lock.acquire(logger, free).catch(async (error: unknown) => {
+    const { previous, abandoned } = await this.lock.acquire(logger, free, isUndo).catch(async (error: unknown) => {
       if (!hasStatus(error, 404)) throw error;
       await this.#makeNamespace();
-      return this.lock.acquire(logger);
+      return this.lock.acquire(logger, undefined, isUndo);
     });
-    this.newestSource = newestSource(previous);
+    Object.assign(this, { abandoned, newestSource: newestSource(previous), undoingTo: undoingTo(previous) });
     // Where nobody has held the lock since it was seen free, nobody has written the record either.
     this.record = (previous === free && (await early)) || (await read());
     if (abandoned) await this.#discard(await listRecordSecrets(this.cluster, this.release).catch(() => []));
   }
 
-  /** Writes `revision` in the place of the one with its number, and removes the parcels that nothing needs any more. */
+  /** Writes `revision` in the place of the one with its number, and removes the Secrets that nothing needs any more. */
   async write(revision: Revision, inventory = this.record.inventory): Promise<void> {
     const history = [...this.record.history.filter(({ number }) => number !== revision.number), revision];
-    await this.#store(
-      history.sort((a, b) => a.number - b.number),
-      inventory,
-    );
+    await this.store({ history: history.sort((a, b) => a.number - b.number), inventory });
   }
 
-  /** For a run that turned out to change nothing. */
-  async forget(revision: Revision, inventory = this.record.inventory): Promise<void> {
-    await this.#store(
-      this.record.history.filter(({ number }) => number !== revision.number),
-      inventory,
-    );
-  }
-
-  async writeInventory(inventory: ReleaseRecord['inventory']): Promise<void> {
-    await this.#store(this.record.history, inventory);
-  }
-
-  async #store(history: Revision[], inventory: ReleaseRecord['inventory']): Promise<void> {
+  async store(changed: Partial<ReleaseRecord>): Promise<void> {
     const before = recordSecretsOf(this.record.history).flat();
-    const next = { ...this.record, history, inventory };
+    const next = { ...this.record, ...changed };
     this.record = await writeRecord(this.cluster, this.release, { ...next, history: trimmed(next) });
     await this.#discard(before);
   }

@@ -1,7 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Image } from '../image/image.js';
-import { type Cluster, type ClusterReader, hasStatus } from '../kubernetes/cluster.js';
-import type { KubeObject, ObjectRef } from '../kubernetes/objects/object.js';
+import type { Cluster, ClusterReader } from '../kubernetes/cluster.js';
+import { retryOnConflict } from '../kubernetes/cluster.js';
+import type { Metadata, ObjectRef } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import { valueAt } from '../system/data.js';
 import { type Failure, ShipError } from '../system/errors.js';
@@ -12,7 +13,13 @@ const FORMAT = 1;
 const KEPT = 10;
 
 /** A step's saved value, or the mark that it cannot be undone. */
-export type JournalEntry = { step: string; saved?: SecretNames; irreversible?: true };
+export type JournalEntry<Saved = SecretNames> = {
+  step: string;
+  /** Tells a built-in step from a user's of the same name. */
+  builtIn?: true;
+  saved?: Saved;
+  irreversible?: true;
+};
 
 export type Revision = {
   number: number;
@@ -28,6 +35,10 @@ export type Revision = {
   commit?: string;
   /** The earlier release that `ship undo` went back to. */
   restores?: number;
+  /** A restart, which is in the history only while it runs. */
+  restart?: true;
+  /** The irreversible steps that ran. */
+  irreversible?: string[];
   images: Image[];
   by: string;
   startedAt: string;
@@ -42,7 +53,8 @@ export type ReleaseRecord = {
   /** Oldest first. */
   history: Revision[];
   inventory: InventoryItem[];
-  resourceVersion?: string;
+  /** Of its ConfigMap. */
+  metadata?: Metadata;
 };
 
 export function recordOf({ namespace, name }: ReleaseId): ObjectRef {
@@ -59,7 +71,8 @@ export function currentRevision({ history }: ReleaseRecord): Revision | undefine
 /** The last ten, and the current one however many failures have followed it. */
 export function trimmed(record: ReleaseRecord): Revision[] {
   const current = currentRevision(record);
-  return record.history.filter((revision, index) => revision === current || index >= record.history.length - KEPT);
+  const first = record.history.filter(({ restart }) => !restart).at(-KEPT)?.number ?? 0;
+  return record.history.filter((revision) => revision === current || revision.number >= first);
 }
 
 export function recordSecretsOf(history: readonly Revision[]): SecretNames[] {
@@ -88,7 +101,7 @@ export async function readRecord(cluster: ClusterReader, release: ReleaseId, cal
     );
     if (!history.every(({ journal }) => Array.isArray(journal)) || !Array.isArray(inventory))
       throw new TypeError('wrong shape');
-    return { history, inventory, resourceVersion: stored.metadata.resourceVersion };
+    return { history, inventory, metadata: stored.metadata };
   } catch (cause) {
     const remedy = `Restore it, or start the history afresh with: kubectl -n ${release.namespace} delete configmap ${stored.metadata.name}`;
     throw new ShipError(
@@ -98,33 +111,18 @@ export async function readRecord(cluster: ClusterReader, release: ReleaseId, cal
   }
 }
 
-/** Fails if anyone else has written the record since it was read. */
-export async function writeRecord(cluster: Cluster, release: ReleaseId, record: ReleaseRecord): Promise<ReleaseRecord> {
+/** For the holder of the lock. Others may label or annotate the ConfigMap meanwhile, and that stays. */
+export function writeRecord(cluster: Cluster, release: ReleaseId, record: ReleaseRecord): Promise<ReleaseRecord> {
   const { apiVersion, kind, namespace, name } = recordOf(release);
-  const { resourceVersion } = record;
-  const history = JSON.stringify(record.history);
-  const inventory = gzipSync(JSON.stringify(record.inventory)).toString('base64');
-  const object: KubeObject = {
-    apiVersion,
-    kind,
-    metadata: { namespace, name, labels: { [RECORD_LABEL]: release.name }, resourceVersion },
-    data: { format: String(FORMAT), history },
-    binaryData: { inventory },
+  const data = { format: String(FORMAT), history: JSON.stringify(record.history) };
+  const binaryData = { inventory: gzipSync(JSON.stringify(record.inventory)).toString('base64') };
+  const write = async (attempt: number) => {
+    const known = attempt > 1 ? (await cluster.get(recordOf(release)))?.metadata : record.metadata;
+    const metadata = { ...known, namespace, name, labels: { ...known?.labels, [RECORD_LABEL]: release.name } };
+    const object = { apiVersion, kind, metadata, data, binaryData };
+    return { ...record, metadata: (await (known ? cluster.replace(object) : cluster.create(object))).metadata };
   };
-  const stored = await (resourceVersion ? cluster.replace(object) : cluster.create(object)).catch(
-    async (error: unknown) => {
-      // An earlier attempt may have landed with its answer lost.
-      const found = hasStatus(error, 409) ? await cluster.get(recordOf(release)) : undefined;
-      if (
-        found &&
-        valueAt(found, ['data', 'history']) === history &&
-        valueAt(found, ['binaryData', 'inventory']) === inventory
-      )
-        return found;
-      throw error;
-    },
-  );
-  return { ...record, resourceVersion: stored.metadata.resourceVersion };
+  return retryOnConflict(write);
 }
 
 /** An object that a release applied, and may later prune. */
@@ -134,3 +132,27 @@ export type InventoryItem = ObjectRef & {
   /** The pipeline step that made it, where it is in no manifest. */
   step?: string;
 };
+
+/** What earlier runs left in the cluster. */
+export type Past = {
+  record: ReleaseRecord;
+  /** The newest commit that a run found to be deployed. */
+  newestSource?: string;
+  /** The release that `ship undo` is going back to, or was when it was killed. */
+  undoingTo?: number;
+  /** This run made the namespace, to keep its lock in. */
+  madeNamespace?: boolean;
+  /** This run has rolled back a release that never went through. */
+  rolledBack?: boolean;
+  /** Another run, which holds the lock now. */
+  heldBy?: string;
+};
+
+/** Undefined where there are none. */
+export function irreversibleSteps(
+  journal: readonly JournalEntry<unknown>[],
+  { irreversible = [] }: Partial<Revision> = {},
+) {
+  const steps = new Set([...irreversible, ...journal.flatMap((entry) => (entry.irreversible ? entry.step : []))]);
+  return steps.size > 0 ? [...steps] : undefined;
+}

@@ -1,30 +1,23 @@
 import { resolve } from 'node:path';
 import type { ManifestSource, Project } from '../config/project.js';
-import type { Paths } from '../git/repositories.js';
-import { inputsOf } from '../image/inputs.js';
+import type { Paths, SourceRepository } from '../git/repositories.js';
 import type { Failure } from '../system/errors.js';
+import type { Logger } from '../system/logger.js';
 import { holds } from '../system/paths.js';
 import { someOf } from '../system/quantities.js';
-import type { ReadContext } from '../tasks/run-context.js';
 
 /** Finds what this release would take from the working tree that no commit holds. */
-export async function checkWorkingTree({
-  project,
-  options,
-  steps,
-  source,
-  warn,
-}: ReadContext): Promise<{ dirty: boolean; refusal?: Failure }> {
-  const repository = await source();
-  const built = project.images.filter(({ name }) => !options.images[name]);
-  const inputs = built.map((image) => inputsOf(project, image, repository.root));
-  if (steps.includes('bump')) inputs.push(manifestInputs(project, repository.root));
+export async function checkWorkingTree(
+  repository: SourceRepository,
+  inputs: Paths[],
+  { allowDirty, warn }: Pick<Logger, 'warn'> & { allowDirty: boolean },
+): Promise<{ dirty: boolean; refusal?: Failure }> {
   const found = await Promise.all(inputs.map((paths) => repository.uncommitted(paths)));
   const all = (kind: 'modified' | 'untracked') => [...new Set(found.flatMap((files) => files[kind]))];
 
   if (all('untracked').length > 0) warn(`not in Git: ${someOf(all('untracked'))}`);
   const dirty = all('modified').length > 0;
-  if (!dirty || options.allowDirty) return { dirty };
+  if (!dirty || allowDirty) return { dirty };
   const remedy = 'Commit them, or deploy them as they are with --allow-dirty.';
   return {
     dirty,
@@ -36,7 +29,7 @@ export async function checkWorkingTree({
   };
 }
 
-function manifestInputs({ environment, dir, file }: Project, root: string): Paths {
+export function manifestInputs({ environment, dir, file }: Project, root: string): Paths {
   const local = environment.git?.repository ? [] : environment.manifests;
   const paths = local.flatMap(pathsOf);
   return {

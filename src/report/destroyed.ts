@@ -1,39 +1,32 @@
-import { nameOf, type ObjectRef } from '../kubernetes/objects/object.js';
-import type { Left } from '../operations/destroy/plan.js';
+import { nameOf } from '../kubernetes/objects/object.js';
+import type { Destroyed } from '../operations/destroy/destroy.js';
 import type { StepReport } from '../pipeline/events.js';
 import { count } from '../system/quantities.js';
 import type { Colors } from './colors.js';
 import { indent, safe } from './safe-text.js';
 import { paragraphs } from './wrap.js';
 
-type Destroyed = {
-  outcome: 'destroyed' | 'planned' | 'unchanged';
-  environment: string;
-  /** The release's name. */
-  name: string;
-  where: string;
-  deleted: ObjectRef[];
-  left: Left[];
-};
+/** `name` is the release's. */
+type Named = Destroyed & { environment: string; name: string };
 
 /** The document of `--output json`, with the fields of a deploy's and `left`. */
-export function destroyedDocument(result: Destroyed, step: StepReport, warnings: string[]) {
+export function destroyedDocument(result: Named, steps: StepReport[], warnings: string[]) {
   const { outcome, environment, deleted, left } = result;
   return {
-    ...{ outcome, environment, images: [], steps: [step], urls: [], findings: [], warnings },
+    ...{ outcome, environment, images: [], steps, urls: [], findings: [], warnings },
     changes: deleted.map(({ kind, namespace, name }) => ({ action: 'delete', kind, namespace, name })),
     left: left.map(({ kind, namespace, name, reason }) => ({ kind, namespace, name, reason })),
   };
 }
 
-function headline({ outcome, environment, name, where, deleted }: Destroyed): string {
+function headline({ outcome, environment, name, where, deleted }: Named): string {
   const [what, objects] = [`${name} in ${environment} (${where})`, count(deleted.length, 'object')];
   if (outcome === 'unchanged') return `Nothing to destroy: there is no ${what}.`;
   if (outcome === 'planned') return `Would destroy ${what}: ${objects}, its history and its lock. Nothing was written.`;
   return `Destroyed ${what}: ${objects}, its history and its lock.`;
 }
 
-function sections({ outcome, deleted, left }: Destroyed): [string, string][] {
+function sections({ outcome, deleted, left }: Named): [string, string][] {
   const planned = outcome === 'planned';
   const all: [string, string[]][] = [
     [planned ? 'Would delete' : 'Deleted', deleted.map(nameOf)],
@@ -42,13 +35,13 @@ function sections({ outcome, deleted, left }: Destroyed): [string, string][] {
   return all.filter(([, lines]) => lines.length > 0).map(([title, lines]) => [title, safe(lines.join('\n'))]);
 }
 
-export function destroyedText(result: Destroyed, colors: Colors): string {
+export function destroyedText(result: Named, colors: Colors): string {
   const blocks = sections(result).map(([title, body]) => `${colors.bold(title)}\n${indent(body)}`);
   return paragraphs([...blocks, colors.green(colors.bold(safe(headline(result))))]);
 }
 
 /** Names stand in indented code, where they can neither format nor mention anyone. */
-export function destroyedMarkdown(result: Destroyed): string {
+export function destroyedMarkdown(result: Named): string {
   const blocks = sections(result).map(([title, body]) => `**${title}**\n\n${indent(body, '    ')}`);
   return `${[indent(safe(headline(result)), '    '), ...blocks].join('\n\n')}\n`;
 }

@@ -26,6 +26,8 @@ export function headline(result: Result): string {
     case 'done':
       return `Done: ${steps.flatMap(({ name, status }) => (status === 'done' ? [name] : [])).join(', ')}.`;
     case 'failed':
+      if (result.final)
+        return `${headline({ ...result, outcome: result.final, final: undefined })} That stands, but afterwards the run failed${where}.`;
       return `${verb}${where}.`;
     case 'undone':
       return `${verb}${where}; ${numbered} was undone.`;

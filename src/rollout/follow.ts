@@ -1,4 +1,4 @@
-import type { HealthRule } from '../config/project.js';
+import type { Environment } from '../config/project.js';
 import type { ClusterReader } from '../kubernetes/cluster.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import { holds, restartsOf } from '../kubernetes/objects/status.js';
@@ -15,11 +15,9 @@ import { feedsOf, watchUntil } from './watch.js';
 
 export { subjectOf } from './subject.js';
 
-export type FollowOptions = {
-  deadlineMs: number;
-  /** The crash of a container at which the release fails. */
-  restarts: number;
-  health: HealthRule[];
+export type RolloutSettings = Pick<Environment, 'deadlineMs' | 'restarts' | 'health'>;
+
+export type FollowOptions = RolloutSettings & {
   signal: AbortSignal;
   progress(text: string): void;
   warn(text: string): void;

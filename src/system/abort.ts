@@ -1,4 +1,7 @@
 import { setMaxListeners } from 'node:events';
+import { ShipError, Unanswered } from './errors.js';
+import type { Logger } from './logger.js';
+import { formatDuration } from './quantities.js';
 
 /** Calls `listener` when `signal` fires, until the returned function is called. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
@@ -25,4 +28,24 @@ export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
     timer = setTimeout(resolve, ms);
   });
   await unlessAborted(elapsed, signal).finally(() => clearTimeout(timer));
+}
+
+/** Gives `work` a logger whose signal also fires after `timeoutMs`. */
+export async function withTimeout<Value>(
+  timeoutMs: number | undefined,
+  logger: Logger,
+  work: (logger: Logger) => Promise<Value>,
+): Promise<Value> {
+  if (timeoutMs === undefined) return work(logger);
+  const timeout = new AbortController();
+  const message = `did not end within ${formatDuration(timeoutMs)}`;
+  const error = new ShipError({ reason: 'Timeout', message, remedy: 'Find what it waits for, or raise its timeout.' });
+  const timer = setTimeout(() => timeout.abort(error), timeoutMs);
+  try {
+    return await work({ ...logger, signal: AbortSignal.any([logger.signal, timeout.signal]) });
+  } catch (cause) {
+    throw timeout.signal.aborted && !(cause instanceof Unanswered) ? error : cause;
+  } finally {
+    clearTimeout(timer);
+  }
 }

@@ -24,3 +24,8 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   }
   return groups;
 }
+
+/** Those of `names` that `values` has. */
+export function pick(values: unknown, names: readonly string[]): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(isRecord(values) ? values : {}).filter(([name]) => names.includes(name)));
+}

@@ -46,3 +46,6 @@ export class Halt extends Error {}
 
 /** A mistake on the command line. */
 export const usage = (message: string, remedy: string) => new UsageError({ reason: 'Usage', message, remedy });
+
+/** A write or push that was sent and got no answer. It may still take effect, so nothing can be called undone. */
+export class Unanswered extends ShipError {}

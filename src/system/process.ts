@@ -1,7 +1,10 @@
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { onAbort } from './abort.js';
 import { errorCode, ShipError } from './errors.js';
+import { once } from './once.js';
 import { formatDuration } from './quantities.js';
+import { endWithShip } from './watchdog.js';
 
 export interface ProgramOptions {
   cwd?: string;
@@ -29,7 +32,6 @@ const KEPT_LINES = 20;
 const GRACE_MS = 2000;
 const LONGEST_OUTPUT = 256 * 1024 * 1024;
 const windows = process.platform === 'win32';
-const running = new Set<number>();
 
 /** Runs a program without a shell, in a process group that ends with it. Resolves to its standard output. */
 export async function runProgram(command: readonly string[], options: ProgramOptions = {}): Promise<string> {
@@ -91,11 +93,6 @@ export async function findProgram(...names: string[]): Promise<string | undefine
   return undefined;
 }
 
-/** For an exit that cannot wait: programs in their own groups would outlive ship. */
-export function killPrograms(): void {
-  for (const pid of running) signalGroup(pid, 'SIGKILL');
-}
-
 function supervise(pid: number | undefined, signals: (AbortSignal | undefined)[]): () => void {
   if (pid === undefined) return () => {};
   let timer: NodeJS.Timeout | undefined;
@@ -103,17 +100,15 @@ function supervise(pid: number | undefined, signals: (AbortSignal | undefined)[]
     signalGroup(pid, 'SIGTERM');
     timer ??= setTimeout(signalGroup, GRACE_MS, pid, 'SIGKILL');
   };
-  running.add(pid);
-  for (const signal of signals) signal?.addEventListener('abort', stop);
-  return () => {
-    if (!running.delete(pid)) return;
+  const forget = [endWithShip(-pid, 'KILL'), ...signals.map((signal) => onAbort(signal, stop))];
+  return once(() => {
     clearTimeout(timer);
-    for (const signal of signals) signal?.removeEventListener('abort', stop);
     if (!windows) signalGroup(pid, 'SIGKILL');
-  };
+    for (const one of forget) one();
+  });
 }
 
-function signalGroup(pid: number, signal: NodeJS.Signals): void {
+export function signalGroup(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(windows ? pid : -pid, signal);
   } catch {

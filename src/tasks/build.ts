@@ -6,30 +6,32 @@ import { type Image, referenceOf } from '../image/image.js';
 import { type Located, locateImages } from '../image/lookup.js';
 import { checkSources } from '../image/sources.js';
 import { together } from '../image/together.js';
-import type { ReadContext, Task } from './context.js';
+import type { ReadContext } from './context.js';
+import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
 /** `origin` is set on the images to build. Their configuration stays out of the plan: it may hold secrets. */
 type Plan = { image: Image; origin?: Located['origin'] }[];
 
-export const build: Task<Pick<Values, 'source'>, Plan, Pick<Values, 'images'>> = {
+export const build: BuiltInTask<Pick<Values, 'source'>, Plan, Pick<Values, 'images'>> = {
   name: 'build',
   needs: ['source'],
   gives: ['images'],
+  roles: { access: ['registry-read', 'registry-push'], carries: ['images'] },
 
   async plan(_inputs, context) {
     const located = await locateImages(context);
     await Promise.all(located.map((entry) => check(entry, context)));
     const plan = located.map(({ image, origin }) => (image.digest ? { image } : { image, origin }));
     const predicted = { images: located.map(({ image }) => image) };
-    const details = describeAliases(context.project, context.steps).join('\n');
+    const details = context.access.has('pods') ? describeAliases(context.project).join('\n') : '';
     if (plan.some(({ origin }) => origin))
       return { plan, predicted, details, summary: describe(plan, 'would build and push') };
     return { plan, predicted, skip: describe(plan, '') || 'ship.yaml names no images' };
   },
 
   async run(plan, context) {
-    const { project, registries, source, steps } = context;
+    const { project, registries, source, access } = context;
     const sourceUrl = webAddress((await (await source()).state()).url);
     const states = new Map<string, string>();
     const images = await together(plan, context.signal, async ({ image, origin }, signal) => {
@@ -45,7 +47,7 @@ export const build: Task<Pick<Values, 'source'>, Plan, Pick<Values, 'images'>> =
         image: config,
         registries,
         repository: registries.repository(image.repository),
-        cleared: async () => steps.includes('sign') && checkSigner(project, { signal }),
+        cleared: async () => access.has('signing-key') && checkSigner(project, { signal }),
         signal,
         progress,
         log: (line) => context.log(named(line)),

@@ -1,50 +1,55 @@
-import { deliveryOf } from '../delivery/choose.js';
+import { isDirect } from '../config/project.js';
+import type { ManifestBranchReader } from '../git/repositories.js';
+import type { Image } from '../image/image.js';
+import { referenceOf } from '../image/image.js';
 import { bump as bumpManifests } from '../manifests/bump.js';
 import { diffFiles } from '../manifests/diff.js';
 import { bumpInput } from '../manifests/input.js';
-import { checkOrder } from '../release/order.js';
-import { currentRevision } from '../release/record.js';
+import { findWithdrawn, numberedHistory } from '../release/history.js';
+import { alreadyUndone, checkOrder, RECENT, releaseNameOf, Superseded } from '../release/order.js';
+import { currentRevision, wentThrough } from '../release/record.js';
+import { failureOf } from '../system/errors.js';
 import { count, someOf } from '../system/quantities.js';
-import type { Task } from './context.js';
+import type { ReadContext } from './context.js';
+import { deliveryOf } from './delivery.js';
+import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'edits' | 'manifests'>;
 
-export const bump: Task<Pick<Values, 'source' | 'images'>, Outputs, Outputs> = {
+export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs, Outputs> = {
   name: 'bump',
   needs: ['source', 'images'],
   gives: ['edits', 'manifests'],
+  roles: { access: ['manifests'], lock: true, withoutAccess: 'offline', supplies: true },
 
   async plan({ source, images }, context) {
-    const { project, steps } = context;
+    const { project, access, intent } = context;
     const { environment } = project;
-    const delivery = await deliveryOf(environment);
     const branch = source.dirty && !environment.git?.repository ? undefined : await context.branch();
-    const [checkout, past] = await Promise.all([
-      branch?.checkout(context),
-      steps.includes('apply') ? context.past() : undefined,
-    ]);
-    if (steps.includes('commit') || steps.includes('apply')) {
-      const inGit =
-        checkout &&
-        (await branch?.deployed(checkout.tip, { release: environment.release, environment: environment.name }));
-      await checkOrder(
-        source.commit,
-        [inGit?.source, past?.newestSource, past && currentRevision(past.record)?.source],
-        context,
+    const [delivery, checkout] = await Promise.all([deliveryOf(context), branch?.checkout(context)]);
+    if (
+      (access.has('git-push') || access.has('cluster-write')) &&
+      !context.options.retry &&
+      intent.action !== 'rollback'
+    )
+      await checkWanted(source.commit, images, branch && checkout && { branch, tip: checkout.tip }, context).catch(
+        (error: unknown) => {
+          const stops = error instanceof Superseded || failureOf(error).reason === 'AlreadyUndone';
+          if (!stops || intent.action !== 'preview') throw error;
+          context.warn(`a deploy would not go ahead: ${failureOf(error).message}`);
+        },
       );
-    }
 
     const dir = checkout?.dir ?? project.dir;
-    const validates = steps.includes('validate');
     const { edits, shownEdits, installation, manifests } = await bumpManifests({
       ...bumpInput(project, images, context),
       dir,
       namespace: await context.namespace(),
-      release: (validates && (await delivery.renderedAs?.(context))?.release) || environment.release,
-      cluster: validates && delivery.direct ? context.cluster : undefined,
+      release: delivery.helmRelease ?? environment.release,
+      cluster: delivery.isHere && isDirect(environment) ? context.cluster : undefined,
       toGit: checkout !== undefined,
-      firstChecksum: validates || !delivery.direct ? delivery.firstChecksum(context) : async () => true,
+      firstChecksum: await delivery.firstChecksum(),
     });
     const outputs = { edits: { dir, tip: checkout?.tip, files: edits, installation }, manifests };
     const edited = checkout
@@ -57,9 +62,37 @@ export const bump: Task<Pick<Values, 'source' | 'images'>, Outputs, Outputs> = {
       plan: outputs,
       predicted: outputs,
       summary: `${count(manifests.length, 'object')}; ${edited}`,
-      details: async () => diffFiles(await shownEdits()),
+      details: async () => (intent.action === 'preview' ? '' : diffFiles(await shownEdits())),
     };
   },
 
   run: async (outputs) => outputs,
 };
+
+/** Refuses a commit that is older than the deployed one, and what was undone. */
+async function checkWanted(
+  commit: string,
+  images: Image[],
+  git: { branch: ManifestBranchReader; tip: string } | undefined,
+  context: ReadContext,
+) {
+  const { environment } = context.project;
+  const name = releaseNameOf(environment);
+  const hasRecord = isDirect(environment) && context.access.has('cluster-write');
+  const [source, past, inGit, commits] = await Promise.all([
+    context.source(),
+    hasRecord ? context.past() : undefined,
+    git?.branch.deployed(git.tip, name),
+    git && !hasRecord && images.length > 0 ? numberedHistory(git.branch, name, RECENT, context) : [],
+  ]);
+  const deployed = [inGit?.source, past?.newestSource, past && currentRevision(past.record)?.source];
+  await checkOrder(commit, deployed, { source, name, warn: context.warn });
+  const withdrawn = findWithdrawn(
+    images,
+    past?.record.history.filter(wentThrough) ?? commits.filter(({ reverted }) => !reverted),
+  );
+  if (withdrawn)
+    throw alreadyUndone(
+      `ship undo withdrew ${referenceOf({ ...withdrawn, digest: withdrawn.tag ? undefined : withdrawn.digest })}, and this run would deploy it again`,
+    );
+}

@@ -1,16 +1,27 @@
 import { findUnsigned, requiredSigner, signsAs, unsignedFailure } from '../image/sign/required.js';
 import { type Failure, ShipError } from '../system/errors.js';
-import type { Task } from './context.js';
+import type { ReadContext } from './context.js';
+import type { BuiltInTask } from './roles.js';
+import { deploys } from './roles.js';
 import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'signed'>;
 type Plan = Outputs & { refusal?: Failure };
 
-export const checkSignatures: Task<Pick<Values, 'images'> & Partial<Outputs>, Plan, Outputs> = {
+export const checkSignatures: BuiltInTask<Pick<Values, 'images'> & Partial<Outputs>, Plan, Outputs> = {
   name: 'check-signatures',
   needs: ['images'],
   wants: ['signed'],
   gives: ['signed'],
+  roles: {
+    access: ['public-key'],
+    withoutAccess: 'skip',
+    // An earlier release's images were checked when it was deployed.
+    addedAt: (steps, { requireSignature }, { action }) =>
+      action === 'promote' || (requireSignature && action !== 'rollback')
+        ? steps.findIndex((step) => step.user?.job || deploys(step))
+        : -1,
+  },
 
   async plan({ images, signed = [] }, context) {
     const { project } = context;
@@ -24,7 +35,7 @@ export const checkSignatures: Task<Pick<Values, 'images'> & Partial<Outputs>, Pl
       return { plan: predicted, predicted, summary: `${predicted.signed.join(', ')}: signed by ${verifier.name}` };
 
     // A signature that `sign` has only promised passes the plan, and never the run.
-    const promised = context.steps.includes('sign') && (await signsAs(project, verifier, context)) ? signed : [];
+    const promised = context.access.has('signing-key') && (await signsAs(project, verifier, context)) ? signed : [];
     const hopeless = unsigned.filter(({ image }) => !promised.includes(image.name));
     if (hopeless.length > 0) throw new ShipError(unsignedFailure(hopeless, verifier, project));
     return {
@@ -39,3 +50,7 @@ export const checkSignatures: Task<Pick<Values, 'images'> & Partial<Outputs>, Pl
     return { signed };
   },
 };
+
+/** Signing an image from `--image` in the run that checks its signature would let any image through. */
+export const mustComeSigned = (name: string, { access, options }: ReadContext) =>
+  access.has('public-key') && Object.hasOwn(options.images, name);

@@ -1,18 +1,22 @@
+import { writeTimeoutOf } from '../config/project.js';
 import { foreignCommits } from '../git/errors.js';
-import type { FileEdit, ManifestBranch, Proposal, ShipCommit } from '../git/repositories.js';
+import type { FileEdit, Proposal, ShipCommit } from '../git/repositories.js';
 import { referenceOf } from '../image/image.js';
 import { diffFiles } from '../manifests/diff.js';
 import { Stale } from '../pipeline/task.js';
 import { Superseded } from '../release/order.js';
+import { withTimeout } from '../system/abort.js';
 import { ShipError } from '../system/errors.js';
 import type { Json } from '../system/json.js';
+import type { PushCall } from '../system/logger.js';
 import { count } from '../system/quantities.js';
 import { short } from '../system/sha.js';
-import type { Context, ReadContext, Task } from './context.js';
+import type { Context, ReadContext } from './context.js';
+import { branchOf } from './delivery.js';
+import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
-type Inputs = Pick<Values, 'source' | 'edits'> &
-  Partial<Pick<Values, 'images' | 'changes' | 'sboms' | 'signed' | 'restores'>>;
+type Inputs = Pick<Values, 'source' | 'edits'> & Partial<Pick<Values, 'images' | 'changes'>>;
 type Outputs = Pick<Values, 'commit' | 'pullRequest'>;
 /** With a `proposal` and no `files`, its pull request is closed. */
 type Plan = {
@@ -26,14 +30,14 @@ type Plan = {
 
 const NOTHING = { commit: null, pullRequest: null };
 
-export const commit: Task<Inputs, Plan, Outputs> = {
+export const commit: BuiltInTask<Inputs, Plan, Outputs> = {
   name: 'commit',
   needs: ['source', 'edits'],
-  // Nothing is committed before it is validated and signed.
-  wants: ['images', 'changes', 'sboms', 'signed', 'restores'],
+  wants: ['images', 'changes'],
   gives: ['commit', 'pullRequest'],
+  roles: { access: ['git-push'], lock: true, changes: 'git', carries: ['commit'] },
 
-  async plan({ source, edits: { tip = source.head, files }, images = [], changes = [], restores }, context) {
+  async plan({ source, edits: { tip = source.head, files }, images = [], changes = [] }, context) {
     const skipped = (skip: string) => ({ plan: null, predicted: NOTHING, skip });
     const reader = await context.branch();
     if (!reader) return skipped('the environment has no `git`, so the bump stays in memory');
@@ -41,7 +45,8 @@ export const commit: Task<Inputs, Plan, Outputs> = {
     const { release, name: environment, git } = context.project.environment;
     const references = Object.fromEntries(images.map((image) => [image.name, referenceOf(image)]));
     const trailers: ShipCommit = { release, environment, source: source.commit, images: references };
-    if (restores !== undefined) trailers.rollback = true;
+    if (context.intent.action === 'rollback') trailers.rollback = true;
+    if (context.irreversible().length > 0) trailers.irreversible = context.irreversible();
 
     const proposal = git?.pullRequest ? await reader.proposal(trailers, context) : undefined;
     const branch = await reader.describe();
@@ -51,7 +56,7 @@ export const commit: Task<Inputs, Plan, Outputs> = {
       if (!proposal || !(await isOutdated(proposal, trailers, context))) return skipped('the manifests are up to date');
       return { plan, predicted: NOTHING, summary: `would close any pull request from ${proposal.branch}` };
     }
-    if (proposal?.own) await checkOrder(proposal.own, trailers, context);
+    if (proposal?.own) await checkProposed(proposal.own, trailers, context);
     const what = count(files.length, 'file');
     return {
       plan,
@@ -67,21 +72,24 @@ export const commit: Task<Inputs, Plan, Outputs> = {
   async run(plan, context) {
     if (!plan) return NOTHING;
     const { files, changes, proposal } = plan;
-    const [branch, call] = [await branchOf(context), { signal: context.signal }];
+    const branch = await branchOf(context);
     if (proposal && files.length === 0) {
-      const closed = await branch.withdraw(proposal, call);
+      const closed = await withinDeadline(context, (call) => branch.withdraw(proposal, call));
       if (closed) context.warn(`closed ${closed}: the manifests already hold a newer release`);
       return NOTHING;
     }
     const sha = await branch.prepare(plan.tip, files, plan.trailers);
     if (proposal) {
-      const proposed = await branch.propose(sha, proposal, { changes, diff: diffFiles(files) }, call);
+      const proposed = await withinDeadline(context, (call) =>
+        branch.propose(sha, proposal, { changes, diff: diffFiles(files) }, call),
+      );
       if (proposed !== 'tip-moved') return { commit: proposed.sha, pullRequest: proposed.url };
     } else {
       await context.save({ sha });
-      if ((await branch.publish(sha, call)) === 'published') return { commit: sha, pullRequest: null };
+      if ((await withinDeadline(context, (call) => branch.publish(sha, call))) === 'published')
+        return { commit: sha, pullRequest: null };
     }
-    throw new Stale(`${plan.branch} has moved`, ['bump', 'validate']);
+    throw new Stale(`${plan.branch} has moved`, 'edits');
   },
 
   summarize({ commit, pullRequest }, plan) {
@@ -95,11 +103,11 @@ export const commit: Task<Inputs, Plan, Outputs> = {
 export async function revertSaved(saved: Json, context: Context): Promise<void> {
   const sha = savedCommit(saved);
   const branch = await branchOf(context);
-  const revert = await branch.revert(sha, context.undoCause ?? 'failed', { signal: context.signal });
+  const revert = await withinDeadline(context, (call) => branch.revert(sha, context.undoCause ?? 'failed', call));
   if (revert) context.undid(`reverted commit ${short(sha)} with ${short(revert)} on ${await branch.describe()}`);
 }
 
-async function checkOrder(proposed: ShipCommit, wanted: ShipCommit, context: ReadContext): Promise<void> {
+async function checkProposed(proposed: ShipCommit, wanted: ShipCommit, context: ReadContext): Promise<void> {
   if (context.options.retry || wanted.rollback) return;
   const [theirs, ours] = [proposed, wanted].map(({ source }) => source.slice(0, 12));
   const newer = await (await context.source()).descends(proposed.source, wanted.source);
@@ -114,16 +122,6 @@ async function isOutdated({ own, foreign }: Proposal, wanted: ShipCommit, contex
   return (await (await context.source()).descends(wanted.source, own.source)) === true;
 }
 
-async function branchOf(context: Context): Promise<ManifestBranch> {
-  const branch = await context.branch();
-  if (branch) return branch;
-  throw new ShipError({
-    reason: 'NoBranch',
-    message: 'An earlier run made a commit, but the environment no longer has `git`',
-    remedy: 'Put `git` back in ship.yaml, then run again.',
-  });
-}
-
 function savedCommit(saved: Json): string {
   const sha = typeof saved === 'object' && saved !== null && 'sha' in saved ? saved.sha : undefined;
   if (typeof sha === 'string' && /^[0-9a-f]{40,64}$/.test(sha)) return sha;
@@ -132,4 +130,10 @@ function savedCommit(saved: Json): string {
     message: "The release's record does not name the commit to revert",
     remedy: "Find ship's commit with `git log --grep Ship-Release`, and revert it.",
   });
+}
+
+function withinDeadline<Value>(context: Context, work: (call: PushCall) => Promise<Value>): Promise<Value> {
+  const deadlineMs = writeTimeoutOf(context.project.environment);
+  // Twice, since a push that got no answer is followed by a look at the branch.
+  return withTimeout(2 * deadlineMs, context, ({ signal }) => work({ signal, deadlineMs }));
 }

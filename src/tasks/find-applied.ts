@@ -1,9 +1,11 @@
+import { refOfChange } from '../delivery/change.js';
 import type { Committed } from '../delivery/delivery.js';
-import { checkOrderInGit } from '../delivery/gitops/superseded.js';
+import { handedOf } from '../delivery/gitops/handed.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import { count, someOf } from '../system/quantities.js';
-import { handoverOf } from './apply.js';
-import type { ReadContext, Task } from './context.js';
+import type { ReadContext } from './context.js';
+import { checkNotOlder, deliveryOf } from './delivery.js';
+import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
 type Inputs = Pick<Values, 'changes' | 'standing' | 'manifests' | 'images' | 'edits'> &
@@ -11,19 +13,17 @@ type Inputs = Pick<Values, 'changes' | 'standing' | 'manifests' | 'images' | 'ed
 type Outputs = Pick<Values, 'applied'>;
 
 /** Stands in for `apply` where another job ran it: a rollout proves nothing unless it is this release's. */
-export const findApplied: Task<Inputs, Outputs & { release: Committed }, Outputs> = {
+export const findApplied: BuiltInTask<Inputs, Outputs & { release: Committed }, Outputs> = {
   name: 'find-applied',
   needs: ['changes', 'standing', 'manifests', 'images', 'edits'],
   wants: ['source', 'commit'],
   gives: ['applied'],
+  roles: { access: ['cluster-read'], changes: 'cluster', withoutAccess: 'skip', supplies: true },
 
   async plan({ changes, standing, ...release }, context) {
     const written = changes.filter(({ object }) => object);
-    if ((await handoverOf(context))?.controller) {
-      const applied = [
-        ...standing,
-        ...written.map(({ apiVersion, kind, namespace, name }) => ({ apiVersion, kind, namespace, name })),
-      ];
+    if ((await deliveryOf(context)).controller) {
+      const applied = [...standing, ...written.map(refOfChange)];
       const failure = await uncommitted(release, context);
       return { plan: { applied, release }, predicted: { applied }, summary: 'Git holds the release', failure };
     }
@@ -41,14 +41,15 @@ export const findApplied: Task<Inputs, Outputs & { release: Committed }, Outputs
   },
 
   async run({ applied, release }, context) {
-    await (await handoverOf(context))?.controller?.takeUp(release, context);
+    // The job that committed is not the one that will see the release fail.
+    if ((await deliveryOf(context)).controller) await context.save(handedOf(release));
     return { applied };
   },
 };
 
 async function uncommitted({ source, edits: { files } }: Committed, context: ReadContext) {
-  if (files.length === 0 || context.steps.includes('commit')) return undefined;
-  if (source) await checkOrderInGit(source.commit, context);
+  if (files.length === 0 || context.access.has('git-push')) return undefined;
+  if (source) await checkNotOlder(source.commit, context);
   return {
     reason: 'NotCommitted',
     message: `the branch does not hold this release's ${someOf(files.map(({ path }) => path))}`,

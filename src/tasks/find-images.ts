@@ -3,13 +3,14 @@ import { type Image, referenceOf } from '../image/image.js';
 import { locateImages } from '../image/lookup.js';
 import { ShipError } from '../system/errors.js';
 import { count, someOf } from '../system/quantities.js';
-import type { Task } from './context.js';
+import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
-export const findImages: Task<Pick<Values, 'source'>, Image[], Pick<Values, 'images'>> = {
+export const findImages: BuiltInTask<Pick<Values, 'source'>, Image[], Pick<Values, 'images'>> = {
   name: 'find-images',
   needs: ['source'],
   gives: ['images'],
+  roles: { access: ['registry-read'], supplies: true },
 
   async plan(_inputs, context) {
     const images = (await locateImages(context)).map(({ image }) => image);
@@ -25,7 +26,10 @@ export const findImages: Task<Pick<Values, 'source'>, Image[], Pick<Values, 'ima
     return {
       ...planned,
       summary: `found ${count(images.length, 'image')}`,
-      details: [...images.map(referenceOf), ...describeAliases(context.project, context.steps)].join('\n'),
+      details: [
+        ...images.map(referenceOf),
+        ...(context.access.has('pods') ? describeAliases(context.project) : []),
+      ].join('\n'),
     };
   },
 

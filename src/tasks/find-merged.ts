@@ -1,13 +1,24 @@
 import { short } from '../system/sha.js';
 import { revertSaved } from './commit.js';
-import type { Task } from './context.js';
+import type { BuiltInTask } from './roles.js';
+import { reaches } from './roles.js';
 import type { Values } from './values.js';
 
 /** After the merge of ship's pull request: finds its commit, so that a failure can open the revert. */
-export const findMerged: Task<Pick<Values, 'source'>, { sha: string } | null, Record<never, never>> = {
+export const findMerged: BuiltInTask<Pick<Values, 'source'>, { sha: string } | null, Record<never, never>> = {
   name: 'find-merged',
   needs: ['source'],
   gives: [],
+  roles: {
+    changes: 'git',
+    // After all that could stop the run sooner.
+    addedAt: (steps, { git }, { action }) =>
+      git?.pullRequest && action !== 'rollback' && action !== 'restart' && steps.some((step) => reaches(step, 'pods'))
+        ? steps.findIndex(
+            (step) => reaches(step, 'pods') || (reaches(step, 'cluster-write') && step.task.gives.includes('applied')),
+          )
+        : -1,
+  },
 
   async plan({ source }, context) {
     const { release, name: environment } = context.project.environment;

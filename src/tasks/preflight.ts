@@ -1,50 +1,71 @@
 import type { Project } from '../config/project.js';
-import { deliveryOf } from '../delivery/choose.js';
+import { isDirect } from '../config/project.js';
+import type { SourceRepository } from '../git/repositories.js';
 import { checkImageAccess } from '../image/access.js';
-import { renderAhead } from '../manifests/head-start.js';
+import { inputsOf } from '../image/inputs.js';
+import { buildKustomizationsAhead } from '../manifests/render.js';
 import { checkBranch } from '../release/branches.js';
-import { checkWorkingTree } from '../release/working-tree.js';
+import { checkWorkingTree, manifestInputs } from '../release/working-tree.js';
 import { type Failure, ShipError } from '../system/errors.js';
 import { short } from '../system/sha.js';
-import type { Task } from './context.js';
+import { deliveryOf } from './delivery.js';
 import type { Promoted } from './find-release.js';
+import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'source'>;
 
-export const preflight: Task<Partial<Promoted>, Outputs & { refusals: Failure[] }, Outputs> = {
+export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Failure[] }, Outputs> = {
   name: 'preflight',
   needs: [],
   wants: ['promoted'],
   gives: ['source'],
+  roles: { withoutAccess: 'offline', supplies: true },
 
   async plan({ promoted }, context) {
-    const { project, options, steps, signal } = context;
-    const has = (...names: string[]) => names.some((name) => steps.includes(name));
-    if (has('bump')) renderAhead(project, context).catch(() => {});
-    const delivery = await deliveryOf(project.environment);
+    const { project, options, access, signal, warn } = context;
+    const { environment } = project;
+    if (access.has('manifests')) buildKustomizationsAhead(project, context).catch(() => {});
     const refusals: Failure[] = [];
     const refuse = (...found: (Failure | undefined)[]) =>
       void refusals.push(...found.filter((one) => one !== undefined));
-    const access = { push: has('build'), sign: has('sign'), images: options.images, signal, refuse };
+    const toImages = {
+      push: access.has('registry-push'),
+      sign: access.has('signing-key'),
+      images: options.images,
+      signal,
+      refuse,
+    };
+    const built = promoted ? [] : project.images.filter(({ name }) => !options.images[name]);
+    const checkTree = (repository: SourceRepository) => {
+      const inputs = built.map((image) => inputsOf(project, image, repository.root));
+      if (access.has('manifests')) inputs.push(manifestInputs(project, repository.root));
+      return checkWorkingTree(repository, inputs, { allowDirty: options.allowDirty, warn });
+    };
     const [state, tree, obstacles, target] = await Promise.all([
       context.source().then((source) => source.state()),
-      checkWorkingTree(promoted ? { ...context, project: { ...project, images: [] } } : context),
-      has('commit') ? context.branch().then((branch) => branch?.obstacles(context)) : [],
-      has('validate', 'apply', 'rollout') ? delivery.preflight(context) : undefined,
-      has('build', 'find-images') && checkImageAccess(project, context.registries, access),
+      context.source().then(checkTree),
+      access.has('git-push') ? context.branch().then((branch) => branch?.obstacles(context)) : [],
+      deliveryOf(context).then((delivery) =>
+        delivery.preflight({
+          writes: access.has('cluster-write'),
+          checks: access.has('checks') ? environment.verify : [],
+        }),
+      ),
+      access.has('registry-read') && checkImageAccess(project, context.registries, toImages),
     ]);
-    const deploys = has('commit', 'apply');
-    if (deploys) refuse(await checkBranch(state, promoted?.commit, context));
-    refuse(tree.dirty && deploys && !delivery.direct ? undeliverable(tree.refusal) : tree.refusal);
-    if (deploys && !delivery.direct) refuse(uneditable(project));
-    refuse(...(tree.dirty ? [] : (obstacles ?? [])), target?.refusal);
+    const deploys = access.has('git-push') || access.has('cluster-write');
+    const fromGit = deploys && !isDirect(environment);
+    if (deploys) refuse(await checkBranch(state, promoted?.commit, environment, await context.source()));
+    refuse(tree.dirty && fromGit ? undeliverable(tree.refusal) : tree.refusal);
+    if (fromGit) refuse(uneditable(project));
+    refuse(...(tree.dirty ? [] : (obstacles ?? [])), target.refusal);
     const source = { ...state, commit: promoted?.commit ?? state.commit, dirty: tree.dirty };
     const commit = `${short(source.commit)}${tree.dirty ? ' with uncommitted changes' : ''}`;
     return {
       plan: { source, refusals },
       predicted: { source },
-      summary: [commit, target?.where].filter(Boolean).join(' to '),
+      summary: [commit, target.where].filter(Boolean).join(' to '),
       cautions: refusals.map(({ message }) => `a deploy would be refused: ${message}`),
     };
   },

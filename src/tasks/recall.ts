@@ -1,52 +1,79 @@
-import { deliveryOf } from '../delivery/choose.js';
+import { isDirect } from '../config/project.js';
 import { moveAliases } from '../image/aliases.js';
-import { recallFromGit, recallFromRecord } from '../release/history.js';
-import { type Failure, ShipError } from '../system/errors.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
+import type { Rollback } from '../release/history.js';
+import { numberedHistory, objectsToRestore, rollbackTarget, rollbackTargetInGit } from '../release/history.js';
+import { releaseNameOf } from '../release/order.js';
+import type { Revision } from '../release/record.js';
+import { undoMarker } from '../release/undo-marker.js';
+import type { Failure } from '../system/errors.js';
+import { Halt, ShipError } from '../system/errors.js';
 import { short } from '../system/sha.js';
-import type { Task } from './context.js';
+import type { ReadContext } from './context.js';
+import { branchOf, deliveryOf, targetIn } from './delivery.js';
+import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'source' | 'images' | 'restores'> & Partial<Pick<Values, 'recorded'>>;
 
 /** Starts `ship undo`: an earlier release takes the place of the checkout, whose state must not hold up an undo. */
-export function recall(
-  to: number | undefined,
-): Task<Record<never, never>, { outputs: Outputs; refusal?: Failure }, Outputs> {
-  return {
-    name: 'recall',
-    needs: [],
-    gives: ['source', 'images', 'restores', 'recorded'],
+export const recall: BuiltInTask<Record<never, never>, { outputs: Outputs; refusal?: Failure }, Outputs> = {
+  name: 'recall',
+  needs: [],
+  gives: ['source', 'images', 'restores', 'recorded'],
+  roles: { lock: true, internal: true },
 
-    async plan(_inputs, context) {
-      const delivery = await deliveryOf(context.project.environment);
-      const { where, refusal } = await delivery.preflight(context);
-      const {
-        number,
-        commit,
-        dirty = false,
-        images,
-        objects,
-      } = await (delivery.direct ? recallFromRecord : recallFromGit)(to, context);
-      const outputs = {
-        source: { head: commit, commit, dirty },
-        images,
-        restores: number,
-        recorded: objects?.map((object) => ({ object })),
-      };
-      return {
-        plan: { outputs, refusal },
-        predicted: outputs,
-        summary: [`release ${number} (${short(commit)})`, where].filter(Boolean).join(' to '),
-        cautions: refusal && [`an undo would be refused: ${refusal.message}`],
-      };
-    },
+  async plan(_inputs, context) {
+    const { intent, project } = context;
+    const rollback = intent.action === 'rollback' ? intent : { allowIrreversible: false };
+    const { where, refusal } = await (await deliveryOf(context)).preflight({ writes: true, checks: [] });
+    const {
+      number,
+      source: commit,
+      dirty = false,
+      images,
+      objects,
+    } = await (isDirect(project.environment) ? fromRecord : fromGit)(rollback, context);
+    const outputs = {
+      source: { head: commit, commit, dirty },
+      images,
+      restores: number,
+      recorded: objects?.map((object) => ({ object })),
+    };
+    return {
+      plan: { outputs, refusal },
+      predicted: outputs,
+      summary: [`release ${number} (${short(commit)})`, where].filter(Boolean).join(' to '),
+      cautions: refusal && [`an undo would be refused: ${refusal.message}`],
+    };
+  },
 
-    async run({ outputs, refusal }) {
-      if (refusal) throw new ShipError(refusal);
-      return outputs;
-    },
+  async run({ outputs, refusal }, { project }) {
+    if (refusal) throw new ShipError(refusal);
+    if (!isDirect(project.environment)) await undoMarker(project).write(outputs.restores);
+    return outputs;
+  },
 
-    // An alias must not go on naming the release that was taken back.
-    whenFinal: moveAliases,
-  };
+  // An alias must not go on naming the release that was taken back.
+  whenFinal: moveAliases,
+};
+
+type Recalled = Pick<Revision, 'number' | 'source' | 'dirty' | 'images'> & { objects?: KubeObject[] };
+
+async function fromRecord(rollback: Rollback, context: ReadContext): Promise<Recalled> {
+  const [past, { cluster, release }] = await Promise.all([context.past(), targetIn(context)]);
+  const target = rollbackTarget(past, rollback);
+  if (!target) throw new Halt('nothing was deployed before the release that failed');
+  return { ...target, objects: await objectsToRestore(cluster, release, past.record, target) };
+}
+
+/** Where the push is the deploy, only ship's own part goes back: the images. */
+async function fromGit(rollback: Rollback, context: ReadContext): Promise<Recalled> {
+  const history = await numberedHistory(await branchOf(context), releaseNameOf(context.project.environment));
+  const good = history.filter(({ reverted }) => !reverted);
+  const noted = await undoMarker(context.project).read();
+  return rollbackTargetInGit(good, {
+    ...rollback,
+    to: rollback.to ?? (good.at(-1)?.restores === noted ? noted : undefined),
+  });
 }

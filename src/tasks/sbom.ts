@@ -2,18 +2,20 @@ import { listAttachments } from '../image/registry/attachments.js';
 import { attachSbom, writeSbom } from '../image/sbom/attach.js';
 import { findSbom, type Sbom } from '../image/sbom/attached.js';
 import { formatOf, sbomFileOf } from '../image/sbom/formats.js';
-import { digestOf, mustComeSigned, type Subject, subjectsOf } from '../image/subjects.js';
+import { digestOf, type Subject, subjectsOf } from '../image/subjects.js';
 import { together } from '../image/together.js';
 import { count } from '../system/quantities.js';
-import type { Task } from './context.js';
+import { mustComeSigned } from './check-signatures.js';
+import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
 type Plan = { subject: Subject; attached?: Sbom }[];
 
-export const sbom: Task<Pick<Values, 'images'>, Plan, Pick<Values, 'sboms'>> = {
+export const sbom: BuiltInTask<Pick<Values, 'images'>, Plan, Pick<Values, 'sboms'>> = {
   name: 'sbom',
   needs: ['images'],
   gives: ['sboms'],
+  roles: { background: true, withoutAccess: 'skip', carries: ['sboms'] },
 
   async plan({ images }, context) {
     const { project, registries } = context;
@@ -42,14 +44,14 @@ export const sbom: Task<Pick<Values, 'images'>, Plan, Pick<Values, 'sboms'>> = {
   },
 
   async run(plan, context) {
-    const { project, registries, steps } = context;
+    const { project, registries, access } = context;
     const settings = project.sbom;
     if (!settings) return { sboms: {} };
     const done = await together(plan, context.signal, async ({ subject, attached: found }, signal) => {
       const attached = found ?? (await attachSbom(subject, settings, { ...context, signal }));
       // Where tags are immutable the list of attachments can be written only once, so that is left to `sign`.
       const signFollows =
-        project.sign && steps.includes('sign') && subject.names.some((name) => !mustComeSigned(name, context));
+        project.sign && access.has('signing-key') && subject.names.some((name) => !mustComeSigned(name, context));
       if (!found && !signFollows)
         await listAttachments(registries.repository(subject.repository), digestOf(subject), [attached.digest], {
           signal,

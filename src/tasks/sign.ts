@@ -1,19 +1,21 @@
 import { formatOf } from '../image/sbom/formats.js';
 import { findLacking, type Lacking, supplyLacking } from '../image/sign/signatures.js';
 import { openSigner } from '../image/sign/signer.js';
-import { digestOf, mustComeSigned, type Subject, subjectsOf } from '../image/subjects.js';
+import { digestOf, type Subject, subjectsOf } from '../image/subjects.js';
 import { together } from '../image/together.js';
-import type { Task } from './context.js';
+import { mustComeSigned } from './check-signatures.js';
+import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
 type Inputs = Pick<Values, 'images'> & Partial<Pick<Values, 'sboms'>>;
 type Plan = { signed: string[]; work: { subject: Subject; lacking: Lacking }[] };
 
-export const sign: Task<Inputs, Plan, Pick<Values, 'signed'>> = {
+export const sign: BuiltInTask<Inputs, Plan, Pick<Values, 'signed'>> = {
   name: 'sign',
   needs: ['images'],
   wants: ['sboms'],
   gives: ['signed'],
+  roles: { access: ['signing-key'], background: true, withoutAccess: 'skip', carries: ['signed'] },
 
   async plan({ images, sboms = {} }, context) {
     const { project, registries, signal } = context;

@@ -1,4 +1,3 @@
-import { deliveryOf } from '../delivery/choose.js';
 import { describeUnchecked, summarizeChanges } from '../delivery/describe.js';
 import { failureOfFindings } from '../lint/finding.js';
 import { lintRelease } from '../lint/lint-release.js';
@@ -6,39 +5,48 @@ import { merged } from '../lint/merge.js';
 import { redactCredentials } from '../lint/rules/credentials.js';
 import { type Failure, ShipError } from '../system/errors.js';
 import { count } from '../system/quantities.js';
-import type { Task } from './context.js';
+import { deliveryOf } from './delivery.js';
+import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'changes' | 'findings' | 'standing' | 'inventory'>;
 
-export const validate: Task<
-  Pick<Values, 'manifests' | 'images' | 'edits'> & Partial<Pick<Values, 'restores'>>,
+export const validate: BuiltInTask<
+  Pick<Values, 'manifests' | 'images' | 'edits'>,
   { outputs: Outputs; refusal?: Failure },
   Outputs
 > = {
   name: 'validate',
   needs: ['manifests', 'images', 'edits'],
-  wants: ['restores'],
   gives: ['changes', 'findings', 'standing', 'inventory'],
+  roles: { access: ['cluster-read'], lock: true, withoutAccess: 'offline', supplies: true },
 
-  async plan({ restores, ...bumped }, context) {
+  async plan(bumped, context) {
     // Before the server can quote one, and whether or not the rule is on.
     redactCredentials(bumped.manifests.map(({ object }) => object));
-    const delivery = await deliveryOf(context.project.environment);
-    const { direct, prunes, handover } = delivery;
-    const online = Boolean(handover) && !(await handover?.controller?.isElsewhere(context));
-    const [{ refusal, ...survey }, linted] = await Promise.all([
-      delivery.survey(bumped, context),
-      lintRelease(bumped.manifests, { dir: bumped.edits.dir, direct, prunes, online }, context),
+    const [delivery, namespace] = await Promise.all([deliveryOf(context), context.namespace()]);
+    const cluster = delivery.isHere ? await context.cluster() : undefined;
+    const [{ refusal, ...diff }, linted] = await Promise.all([
+      delivery.diff(bumped),
+      lintRelease(bumped.manifests, context.project, {
+        dir: bumped.edits.dir,
+        namespace,
+        cluster,
+        signal: context.signal,
+      }),
     ]);
     // A credential that this release changes or removes is on the other side of the diff.
-    redactCredentials(survey.changes.flatMap(({ before }) => before ?? []));
-    const findings = merged(linted, survey, { severities: context.project.lint, goingBack: restores !== undefined });
-    const outputs = { ...survey, findings };
+    redactCredentials(diff.changes.flatMap(({ before }) => before ?? []));
+    const findings = merged(linted, diff, {
+      severities: context.project.lint,
+      goingBack: context.intent.action === 'rollback',
+    });
+    const outputs = { ...diff, findings };
     const warnings = findings.filter(({ severity }) => severity === 'warning').length;
-    const compared = handover
-      ? summarizeChanges(outputs.changes, outputs.standing.length)
-      : 'not compared with a cluster';
+    const compared =
+      delivery.isHere || delivery.controller
+        ? summarizeChanges(outputs.changes, outputs.standing.length)
+        : 'not compared with a cluster';
     return {
       plan: { outputs, refusal },
       predicted: outputs,

@@ -2,10 +2,11 @@ import { describeCheck } from '../rollout/checks/attempts.js';
 import { runChecks } from '../rollout/checks/checks.js';
 import { soak } from '../rollout/soak.js';
 import { count, formatDuration } from '../system/quantities.js';
-import { COMMIT_ONLY, handoverOf } from './apply.js';
-import type { Context, Task } from './context.js';
+import type { Context, ReadContext } from './context.js';
+import { COMMIT_ONLY, commitsOnly, deliveryOf, targetIn } from './delivery.js';
+import type { BuiltInTask } from './roles.js';
 import type { Followed } from './rollout.js';
-import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from './step-environment.js';
+import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from './step-variables.js';
 import type { Values } from './values.js';
 
 type Inputs = Pick<Values, 'applied' | 'verdicts'> &
@@ -13,21 +14,22 @@ type Inputs = Pick<Values, 'applied' | 'verdicts'> &
   Partial<Pick<Values, 'manifests' | 'edits'> & Followed>;
 type Plan = Inputs & { soakMs: number };
 
-export const verify: Task<Inputs, Plan, Pick<Values, 'verified'>> = {
+export const verify: BuiltInTask<Inputs, Plan, Pick<Values, 'verified'>> = {
   name: 'verify',
   needs: ['applied', 'verdicts'],
   wants: [...RELEASE_FACTS, 'manifests', 'edits', 'followed'],
   gives: ['verified'],
+  roles: { access: ['checks'], final: true, withoutAccess: 'skip' },
 
   async plan(inputs, context) {
-    const { soakMs, verify: checks } = context.project.environment;
+    const [{ soakMs }, checks] = [context.project.environment, checksOf(context)];
     const verified = checks.map(describeCheck);
     const acts = [
       soakMs > 0 && `soak for ${formatDuration(soakMs)}`,
       checks.length > 0 && `run ${count(checks.length, 'check')}`,
     ];
     const planned = { plan: { ...inputs, soakMs }, predicted: { verified } };
-    if (!(await handoverOf(context))) return { ...planned, skip: COMMIT_ONLY };
+    if (commitsOnly(context)) return { ...planned, skip: COMMIT_ONLY };
     if (!acts.some(Boolean)) return { ...planned, skip: 'no soak and no checks' };
     return {
       ...planned,
@@ -38,10 +40,10 @@ export const verify: Task<Inputs, Plan, Pick<Values, 'verified'>> = {
 
   async run(plan, context) {
     const { manifests, edits, images = [], source, commit } = plan;
-    const controller = (await handoverOf(context))?.controller;
+    const { verify } = await deliveryOf(context);
     const checks = () => soakAndCheck(plan, context);
-    if (!controller || !manifests || !edits) return { verified: await checks() };
-    return { verified: await controller.verify({ manifests, edits, images, source, commit }, checks, context) };
+    if (!verify || !manifests || !edits) return { verified: await checks() };
+    return { verified: await verify({ manifests, edits, images, source, commit }, checks) };
   },
 
   summarize({ verified }, { soakMs, verdicts }) {
@@ -54,20 +56,18 @@ export const verify: Task<Inputs, Plan, Pick<Values, 'verified'>> = {
   },
 };
 
+// Today's checks may ask for what an earlier release never had.
+const checksOf = ({ intent, project }: ReadContext) => (intent.action === 'rollback' ? [] : project.environment.verify);
+
 async function soakAndCheck({ applied, followed = applied, verdicts, soakMs, ...facts }: Plan, context: Context) {
-  const { project, signal, progress, warn } = context;
-  const { deadlineMs, restarts, health, verify: checks } = project.environment;
-  const cluster = await context.cluster();
-  await soak(cluster, followed, verdicts, { soakMs, deadlineMs, restarts, health, signal, progress, warn });
-  return runChecks(checks, {
-    cluster,
-    namespace: await context.namespace(),
+  const target = await targetIn(context);
+  await soak(target.cluster, followed, verdicts, { ...target, soakMs });
+  return runChecks(checksOf(context), {
+    ...target,
+    namespace: target.release.namespace,
     pods: new Set(verdicts.flatMap((verdict) => Object.keys(verdict.restarts ?? {}))),
-    cwd: project.dir,
+    cwd: context.project.dir,
     env: await stepEnvironment(facts, context),
     onLine: context.log,
-    deadlineMs,
-    signal,
-    progress,
   });
 }

@@ -6,8 +6,8 @@ import { parse, stringify } from 'yaml';
 import { SCHEMAS } from '../../scripts/schemas.js';
 import { loadProject } from '../../src/config/load.js';
 import { loadPipeline } from '../../src/config/pipeline-file.js';
-import { BUILT_IN_NAMES } from '../../src/operations/deploy/steps.js';
-import { usesStep } from '../../src/tasks/uses-step.js';
+import { BUILT_IN_NAMES } from '../../src/operations/steps.js';
+import { usesStep } from '../../src/tasks/user/uses.js';
 import { scratch } from '../support/sandbox.js';
 import { blocksOf, codeSpansOf, rowsOf } from './pages.js';
 

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { loadSetting } from '../../src/cli/setting.js';
 import { deploy } from '../../src/operations/deploy/deploy.js';
-import { loadSteps, selectSteps } from '../../src/operations/deploy/steps.js';
+import { loadSteps, selectSteps } from '../../src/operations/steps.js';
 import { deployment, yamlOf } from '../support/releases.js';
 import { sandbox } from '../support/sandbox.js';
 import { git } from './repositories.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { loadSetting } from '../../src/cli/setting.js';
 import { deploy } from '../../src/operations/deploy/deploy.js';
-import { loadSteps } from '../../src/operations/deploy/steps.js';
+import { loadSteps } from '../../src/operations/steps.js';
 import { yamlOf } from './releases.js';
 import { kubectl, kubectlApply, kubectlGet, scratch, uniqueName } from './sandbox.js';
 

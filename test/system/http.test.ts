@@ -3,7 +3,8 @@ import { text } from 'node:stream/consumers';
 import { afterEach, expect, test, vi } from 'vitest';
 import { proxyFor } from '../../src/system/http/proxy.js';
 import { request } from '../../src/system/http/request.js';
-import { askedWaitMs, backoffMs, retryAfterMs, withRetries } from '../../src/system/http/retry.js';
+import { askedWaitMs, retryAfterMs, withRetries } from '../../src/system/http/retry.js';
+import { backoffMs } from '../../src/system/retry.js';
 import { forwardProxy, loopbackCertificate, selfSigned, serve } from '../support/servers.js';
 
 afterEach(() => vi.unstubAllEnvs());

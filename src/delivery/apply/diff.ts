@@ -7,17 +7,18 @@ import { isJob, replicasOf, withReplicas } from '../../kubernetes/objects/pods.j
 import type { Finding } from '../../lint/finding.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { accessToFollow } from '../../rollout/describe.js';
+import type { Call } from '../../system/logger.js';
 import { someOf } from '../../system/quantities.js';
-import type { ReadContext } from '../../tasks/run-context.js';
-import { releaseOf } from '../../tasks/run-context.js';
 import { accessFailure, accessKey, accessTo, accessToDelete, accessToDeploy, deniedOf, verbsFor } from '../access.js';
 import type { Diff } from '../change.js';
-import type { LiveObject } from '../live.js';
+import type { LiveObject, LiveObjects } from '../live.js';
+import type { AskedNamespace } from '../namespaces.js';
 import { isNamespace, withMaker, wrongNamespace } from '../namespaces.js';
 import { findingOn, type Placed, place, settled, versionsOf } from '../placement.js';
 import { dryRunExcuses } from '../prerequisites.js';
 import { findObsolete, leftBehind } from '../prune.js';
 import { findAutoscaled } from '../replicas.js';
+import type { DiffTarget } from '../target.js';
 import { type Compared, compare } from './compare.js';
 
 // Enough to keep the connection full, without holding every object's dry run in memory at once.
@@ -27,25 +28,25 @@ const NO_PERMISSION = 'no permission to ask the server';
 type Result = Compared & { one: Placed; live?: KubeObject; hidden: boolean };
 
 /** Finds what applying `manifests` would change, and what the cluster has against that. Writes nothing. */
-export async function survey(
+export async function diffWithCluster(
   { manifests, images }: { manifests: readonly Manifest[]; images: readonly Image[] },
-  context: ReadContext,
+  target: DiffTarget & { asked: AskedNamespace },
 ): Promise<Diff> {
-  const [cluster, release, past] = await Promise.all([context.cluster(), releaseOf(context), context.past()]);
-  const { placed, findings } = await place(manifests, cluster, release.namespace, context);
+  const { cluster, release, past } = target;
+  const { placed, findings } = await place(manifests, cluster, release.namespace, target);
   const unbuilt = images.filter(({ digest }) => !digest).map(referenceOf);
   const objects = placed.map(({ object }) => object);
   const recorded = new Map(past.record.inventory.map((item) => [keyOf(item), item]));
   const left = leftBehind(past.record.inventory, objects);
 
-  const obsolete = findObsolete(left, release, context);
+  const obsolete = findObsolete(left, target);
   const pruned = obsolete.then(({ deletions }) => deletions);
   const [denied, seen, isAutoscaled, { unreadable }, deletions] = await Promise.all([
-    accessToDelete(left, cluster, context).then((more) =>
-      deniedOf(cluster, [...accessToDeploy(placed), ...more], context),
+    accessToDelete(left, cluster, target).then((more) =>
+      deniedOf(cluster, [...accessToDeploy(placed), ...more], target),
     ),
-    lookAt(placed, context),
-    findAutoscaled(objects, pruned, cluster, context),
+    lookAt(placed, target.live, target),
+    findAutoscaled(objects, pruned, cluster, target),
     obsolete,
     pruned,
   ]);
@@ -69,7 +70,7 @@ export async function survey(
       one,
       live,
       hidden,
-      ...(await compare({ wanted, live, autoscaled, unchecked, unbuilt }, cluster, context)),
+      ...(await compare({ wanted, live, autoscaled, unchecked, unbuilt }, cluster, target)),
     };
   });
 
@@ -80,18 +81,18 @@ export async function survey(
     ...results.flatMap(({ one, change, hidden }) =>
       (hidden ? ['get', 'patch'] : []).concat(change ? verbsFor(change) : []).map((verb) => accessTo(one, verb)),
     ),
-    ...(await accessToDelete([...deletions, ...unreadable], cluster, context)),
+    ...(await accessToDelete([...deletions, ...unreadable], cluster, target)),
     ...accessToFollow(objects.map(refOf)),
   ].filter(isDenied);
   const uncompared = [...results.flatMap(({ one, hidden }) => (hidden ? one.object : [])), ...unreadable].map(nameOf);
-  if (uncompared.length > 0) context.warn(`not compared, for lack of permission to read: ${someOf(uncompared)}`);
+  if (uncompared.length > 0) target.warn(`not compared, for lack of permission to read: ${someOf(uncompared)}`);
 
   return {
     changes: [...changes, ...deletions],
     findings: [
       ...findings,
-      ...wrongNamespace(placed, context),
-      ...results.flatMap((result) => findingsOf(result, release, context.options.adopt)),
+      ...wrongNamespace(placed, target.asked),
+      ...results.flatMap((result) => findingsOf(result, release, target.adopt)),
     ],
     standing: results.flatMap(({ one, live, change }) => (live && !change ? refOf(one.object) : [])),
     inventory: [
@@ -103,16 +104,15 @@ export async function survey(
 }
 
 /** Where a CRD only gains a version, its objects may exist already, and are read in one that is served. */
-async function lookAt(placed: readonly Placed[], context: ReadContext): Promise<Map<string, LiveObject>> {
-  const live = await context.live();
+async function lookAt(placed: readonly Placed[], live: LiveObjects, call: Call): Promise<Map<string, LiveObject>> {
   const served = placed.flatMap(({ object, awaits }) => (awaits ? [] : refOf(object)));
-  const seen = await live.look(served, context);
+  const seen = await live.look(served, call);
   const earlier = placed.flatMap(({ object, awaits }) => {
     const definition = awaits && seen.get(keyOf(settled(awaits, undefined)));
     const [apiVersion] = typeof definition === 'object' ? versionsOf(definition) : [];
     return apiVersion ? { ...refOf(object), apiVersion } : [];
   });
-  for (const [key, seenObject] of await live.look(earlier, context)) seen.set(key, seenObject);
+  for (const [key, seenObject] of await live.look(earlier, call)) seen.set(key, seenObject);
   return seen;
 }
 

@@ -1,20 +1,25 @@
+import type { Project } from '../../config/project.js';
 import { fullRepository, type Image, referenceOf, splitReference } from '../../image/image.js';
-import { type KubeObject, keyOf, refOf } from '../../kubernetes/objects/object.js';
-import { hashOf, marked } from '../../kubernetes/objects/ownership-labels.js';
+import type { Cluster } from '../../kubernetes/cluster.js';
+import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
+import { belongsTo, hashOf, marked } from '../../kubernetes/objects/ownership-labels.js';
 import { containersOf, isJob, podTemplateOf } from '../../kubernetes/objects/pods.js';
 import { holds } from '../../kubernetes/objects/status.js';
 import { render } from '../../manifests/render.js';
+import type { InventoryItem } from '../../release/record.js';
 import { follow } from '../../rollout/follow.js';
 import { subjectOf } from '../../rollout/subject.js';
-import { UsageError } from '../../system/errors.js';
-import type { Context, ReadContext } from '../../tasks/run-context.js';
-import { releaseOf } from '../../tasks/run-context.js';
+import { failureOf, UsageError } from '../../system/errors.js';
+import type { Target } from '../target.js';
 import { applyOne } from './write.js';
 
 /** The Job of a pipeline's `job` step, with the release's images. */
-export async function readStepJob(file: string, images: readonly Image[], context: ReadContext): Promise<KubeObject> {
-  const { project, signal } = context;
-  const release = await releaseOf(context);
+export async function readStepJob(
+  file: string,
+  images: readonly Image[],
+  project: Pick<Project, 'dir' | 'images'>,
+  { release, signal }: Pick<Target, 'release' | 'signal'>,
+): Promise<KubeObject> {
   const [manifest, ...more] = await render({
     sources: [{ source: 'path', path: file }],
     dir: project.dir,
@@ -45,10 +50,14 @@ export async function readStepJob(file: string, images: readonly Image[], contex
 }
 
 /** Whether this very Job has completed before, as the cluster or the record shows. */
-export async function findJobRun(job: KubeObject, context: ReadContext): Promise<boolean> {
-  const live = await (await context.cluster()).get(refOf(job), context);
+export async function findJobRun(
+  job: KubeObject,
+  inventory: InventoryItem[],
+  { cluster, signal }: Target,
+): Promise<boolean> {
+  const live = await cluster.get(refOf(job), { signal });
   if (live) return hashOf(live) === hashOf(job) && holds(live, 'Complete');
-  return (await context.past()).record.inventory.some((item) => keyOf(item) === keyOf(job) && item.ran === hashOf(job));
+  return inventory.some((item) => keyOf(item) === keyOf(job) && item.ran === hashOf(job));
 }
 
 export function withVariables(job: KubeObject, variables: Record<string, string>): KubeObject {
@@ -62,24 +71,34 @@ export function withVariables(job: KubeObject, variables: Record<string, string>
 }
 
 /** Runs it to its end. A failed Job stays for a look, but one that is `stoppable` does not run on behind the undo. */
-export async function runJob(
-  job: KubeObject,
-  { deadlineMs, stoppable }: { deadlineMs: number; stoppable: boolean },
-  context: Context,
-): Promise<void> {
-  const cluster = await context.cluster();
-  const { signal, progress, warn, project } = context;
-  const { restarts, health } = project.environment;
-  const ref = refOf(job);
-  const options = { deadlineMs, restarts, health, signal, progress, warn };
-  const live = await cluster.get(ref, { signal });
+export async function runJob(job: KubeObject, stoppable: boolean, target: Target<Cluster>): Promise<void> {
+  const { cluster, signal } = target;
+  const live = await cluster.get(refOf(job), { signal });
   // A killed run may have left it half way, and cutting a migration short does more harm than waiting.
   const underWay = live && hashOf(live) === hashOf(job) && !holds(live, 'Failed');
-  const stored = underWay ? live : await applyOne(cluster, job, live ? ['delete'] : [], { signal });
+  await followJob(
+    underWay ? live : await applyOne(cluster, job, live ? ['delete'] : [], { signal }),
+    stoppable,
+    target,
+  );
+}
+
+/** Awaits the Job that a killed run left running, so that it cannot act behind what comes next. */
+export async function awaitLeftJob(job: KubeObject, stoppable: boolean, target: Target<Cluster>): Promise<void> {
+  const live = await target.cluster.get(refOf(job), target);
+  if (!live || !belongsTo(live, target.release) || holds(live, 'Failed') || holds(live, 'Complete')) return;
+  await followJob(live, stoppable, target).catch((error: unknown) => {
+    target.signal.throwIfAborted();
+    target.warn(`${nameOf(job)}, which an earlier run started, did not complete: ${failureOf(error).message}`);
+  });
+}
+
+async function followJob(stored: KubeObject, stoppable: boolean, target: Target<Cluster>): Promise<void> {
+  const { cluster } = target;
   try {
-    await follow(cluster, [subjectOf(stored, true)], options);
+    await follow(cluster, [subjectOf(stored, true)], target);
   } catch (error) {
-    const call = { signal: AbortSignal.timeout(2000) };
+    const [ref, call] = [refOf(stored), { signal: AbortSignal.timeout(2000) }];
     if (stoppable && !holds(await cluster.get(ref, call).catch(() => undefined), 'Failed'))
       await cluster.delete(ref, call).catch(() => {});
     throw error;

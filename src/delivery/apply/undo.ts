@@ -1,16 +1,17 @@
 import { fieldMigrationOf, inheritFields } from '../../kubernetes/apply/managed-fields-migration.js';
 import { sparingOthers } from '../../kubernetes/apply/ownership.js';
-import { type Cluster, hasStatus } from '../../kubernetes/cluster.js';
-import { type KubeObject, nameOf, type ObjectRef, refOf, typeOf } from '../../kubernetes/objects/object.js';
+import { retryOnConflict } from '../../kubernetes/cluster.js';
+import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf, typeOf } from '../../kubernetes/objects/object.js';
 import { CRD, hashOf, isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
 import { isSecret, redactSecretValues } from '../../manifests/secrets.js';
+import { groupBy } from '../../system/data.js';
 import { failureOf, ShipError } from '../../system/errors.js';
 import { someOf } from '../../system/quantities.js';
-import type { Context } from '../../tasks/run-context.js';
 import type { Change } from '../change.js';
 import { inPhases } from '../phases.js';
 import { versionsOf } from '../placement.js';
 import { freeStatefulSet } from '../stateful-set.js';
+import type { UndoTarget } from '../target.js';
 
 /** How to take back one write. Stored in the record. */
 export type Reversal = ObjectRef & {
@@ -30,22 +31,30 @@ export function reversalsOf(changes: readonly Change[]): Reversal[] {
 }
 
 /** Puts back configuration, then workloads, then deletes what was new. One that fails does not stop the rest. */
-export async function reverse(reversals: readonly Reversal[], context: Context): Promise<void> {
+export async function reverse(reversals: readonly Reversal[], target: UndoTarget): Promise<void> {
   for (const { restore } of reversals) if (restore && isSecret(restore)) redactSecretValues(restore);
-  const cluster = await context.cluster();
   const left: { ref: ObjectRef; error: unknown }[] = [];
-  const attempt = async (phases: Reversal[][], verb: string, undo: typeof putBack) => {
+  // An object that a run wrote twice goes back in two steps.
+  const writes = groupBy(reversals, keyOf);
+  const undoWrites = async (ref: Reversal) => {
+    let changed = false;
+    for (const write of writes.get(keyOf(ref))?.toReversed() ?? [])
+      changed = (await (write.restore ? putBack : remove)(write, target, write === ref)) || changed;
+    return changed;
+  };
+  const undoAll = async (phases: Reversal[][], verb: string) => {
     const done: string[] = [];
     for (const phase of phases) {
       const undone = await Promise.all(
-        phase.map((ref) => undo(cluster, ref, context).catch((error: unknown) => void left.push({ ref, error }))),
+        phase.map((ref) => undoWrites(ref).catch((error: unknown) => void left.push({ ref, error }))),
       );
       done.push(...phase.filter((_ref, index) => undone[index]).map(nameOf));
     }
-    if (done.length > 0) context.undid(`${verb} ${someOf(done, 8)}`);
+    if (done.length > 0) target.undid(`${verb} ${someOf(done, 8)}`);
   };
-  await attempt(inPhases(reversals.filter(({ restore }) => restore)), 'restored', putBack);
-  await attempt(inPhases(reversals.filter(({ restore }) => !restore)).reverse(), 'removed', remove);
+  const firsts = [...writes.values()].flatMap((all) => all.slice(0, 1));
+  await undoAll(inPhases(firsts.filter(({ restore }) => restore)), 'restored');
+  await undoAll(inPhases(firsts.filter(({ restore }) => !restore)).reverse(), 'removed');
 
   const [first] = left;
   if (!first) return;
@@ -60,37 +69,34 @@ export async function reverse(reversals: readonly Reversal[], context: Context):
   });
 }
 
-async function putBack(cluster: Cluster, { hash, restore, ...ref }: Reversal, context: Context): Promise<boolean> {
-  for (let attempt = 1; ; attempt++) {
-    const live = await cluster.get(ref, context);
+function putBack({ hash, restore, ...ref }: Reversal, target: UndoTarget, isFirst: boolean): Promise<boolean> {
+  const { cluster, signal, warn } = target;
+  return retryOnConflict(async () => {
+    const live = await cluster.get(ref, { signal });
     if (!live || !restore || (hashOf(live) !== hash && hashOf(live) !== hashOf(restore))) {
-      context.warn(`${nameOf(ref)} was ${live ? 'replaced' : 'deleted'} by someone else meanwhile, and is left so`);
+      if (isFirst)
+        warn(`${nameOf(ref)} was ${live ? 'replaced' : 'deleted'} by someone else meanwhile, and is left so`);
       return false;
     }
     const written = hashOf(live) === hash;
     const { object, spared } = sparingOthers(restore, live);
-    try {
-      if (written && fieldMigrationOf(live, object, false).due) await inheritFields(cluster, object, context);
-      // Not forced: a conflict means that someone wrote since the read.
-      const stored = written ? await cluster.apply(object, { signal: context.signal, force: false }) : live;
-      if (written && spared.length > 0)
-        context.warn(`${nameOf(ref)} keeps ${someOf(spared)} as someone else set it meanwhile`);
-      if (typeOf(ref) === 'StatefulSet.apps') await freeStatefulSet(cluster, stored, context);
-      return written;
-    } catch (error) {
-      if (!hasStatus(error, 409) || attempt === 5) throw error;
-    }
-  }
+    if (written && fieldMigrationOf(live, object, false).due) await inheritFields(cluster, object, { signal });
+    // Not forced: a conflict means that someone wrote since the read.
+    const stored = written ? await cluster.apply(object, { signal, force: false }) : live;
+    if (written && spared.length > 0) warn(`${nameOf(ref)} keeps ${someOf(spared)} as someone else set it meanwhile`);
+    if (typeOf(ref) === 'StatefulSet.apps') await freeStatefulSet(cluster, stored, { signal });
+    return written;
+  });
 }
 
-async function remove(cluster: Cluster, { hash, ...ref }: Reversal, context: Context): Promise<boolean> {
-  const live = (await cluster.resource(ref, context)) && (await cluster.get(ref, context));
+async function remove({ hash, ...ref }: Reversal, { cluster, signal, warn }: UndoTarget): Promise<boolean> {
+  const live = (await cluster.resource(ref, { signal })) && (await cluster.get(ref, { signal }));
   if (!live || hashOf(live) !== hash) return false;
-  if (!isNeverDeleted(ref)) return cluster.delete(ref, { signal: context.signal, uid: live.metadata.uid });
+  if (!isNeverDeleted(ref)) return cluster.delete(ref, { signal, uid: live.metadata.uid });
   const kept =
     typeOf(ref) === CRD
       ? 'stays: undo never deletes a CRD or one of its versions'
       : 'is new and stays: undo never deletes this kind';
-  context.warn(`${nameOf(ref)} ${kept}`);
+  warn(`${nameOf(ref)} ${kept}`);
   return false;
 }

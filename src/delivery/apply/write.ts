@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import { inheritFields } from '../../kubernetes/apply/managed-fields-migration.js';
 import type { Cluster } from '../../kubernetes/cluster.js';
@@ -8,47 +7,50 @@ import { holds } from '../../kubernetes/objects/status.js';
 import { until } from '../../kubernetes/until.js';
 import { subjectOf } from '../../rollout/subject.js';
 import type { Subject } from '../../rollout/verdict.js';
-import { pause } from '../../system/abort.js';
-import { ShipError } from '../../system/errors.js';
+import { ShipError, Unanswered } from '../../system/errors.js';
 import type { Call, Logger } from '../../system/logger.js';
+import { retry } from '../../system/retry.js';
 import type { Change } from '../change.js';
 import { inPhases } from '../phases.js';
-import { timeoutMs } from '../prerequisites.js';
+import { retryRefusalMs } from '../prerequisites.js';
 
 const IN_FLIGHT = 32;
-const LANDING_MS = 2000;
 
 /** Applies the creations and updates, phase by phase. When it settles, no write is still on its way. */
-export async function applyChanges(cluster: Cluster, changes: readonly Change[], logger: Logger): Promise<Subject[]> {
+export async function applyChanges(
+  cluster: Cluster,
+  changes: readonly Change[],
+  { signal, progress }: Logger,
+): Promise<Subject[]> {
   const writes = changes.flatMap((change) => (change.object ? [{ ...change, object: change.object }] : []));
   const limit = pLimit(IN_FLIGHT);
   const stored: Subject[] = [];
   const errors: unknown[] = [];
-  // A write that is cut off may still land, after the undo has looked. So those under way get a moment to finish.
-  const landing = new AbortController();
-  setMaxListeners(0, landing.signal);
-  logger.signal.addEventListener('abort', () =>
-    setTimeout(() => landing.abort(logger.signal.reason), LANDING_MS).unref(),
-  );
 
   for (const phase of inPhases(writes)) {
     await limit.map(phase, async (change) => {
       const { object, first = [] } = change;
-      if (errors.length > 0 || logger.signal.aborted) return;
+      if (errors.length > 0 || signal.aborted) return;
       try {
-        const write = () => applyOne(cluster, object, first, { signal: landing.signal });
-        stored.push(subjectOf(await retryingRefusals(write, change, logger.signal), true));
-        if (stored.length % 100 === 0) logger.progress(`${stored.length} of ${writes.length} objects`);
+        const when = (error: unknown, elapsedMs: number) => elapsedMs < retryRefusalMs(error, change);
+        const write = () => applyOne(cluster, object, first, { signal });
+        stored.push(
+          subjectOf(
+            await retry(write, { when, signal, waitMs: (failures) => Math.min(25 * 2 ** failures, 500) }),
+            true,
+          ),
+        );
+        if (stored.length % 100 === 0) progress(`${stored.length} of ${writes.length} objects`);
       } catch (error) {
         errors.push(
-          error instanceof ShipError
+          error instanceof ShipError && !(error instanceof Unanswered)
             ? new ShipError({ stage: 'admitted', object: nameOf(object), ...error.failure }, { cause: error })
             : error,
         );
       }
     });
-    logger.signal.throwIfAborted();
-    if (errors.length > 0) throw errors[0];
+    if (errors.length > 0) throw errors.find((error) => error instanceof Unanswered) ?? errors[0];
+    signal.throwIfAborted();
   }
   return stored;
 }
@@ -70,20 +72,4 @@ export async function applyOne(
   const isEstablished = (live?: KubeObject) => holds(live, 'Established');
   if (typeOf(object) === CRD && !isEstablished(stored)) await until(cluster, ref, 'established', isEstablished, call);
   return stored;
-}
-
-async function retryingRefusals(
-  write: () => Promise<KubeObject>,
-  change: Change,
-  signal: AbortSignal,
-): Promise<KubeObject> {
-  const start = performance.now();
-  for (let waitMs = 50; ; waitMs = Math.min(waitMs * 2, 500)) {
-    try {
-      return await write();
-    } catch (error) {
-      if (performance.now() - start >= timeoutMs(error, change)) throw error;
-    }
-    await pause(waitMs, signal);
-  }
 }

@@ -3,10 +3,9 @@ import { hooksOf } from '../../manifests/chart/output.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { accessToFollow } from '../../rollout/describe.js';
 import { followed } from '../../rollout/kinds/index.js';
-import type { ReadContext } from '../../tasks/run-context.js';
 import { deniedOf } from '../access.js';
-import type { Application } from './application.js';
 import { workloadsOf } from './flux.js';
+import type { GitOpsTarget } from './target.js';
 
 /** What ship looks for in the cluster. */
 export type Expected = {
@@ -22,12 +21,11 @@ export const isHelmRelease = (subject: KubeObject | ObjectRef) =>
   typeOf(subject) === 'HelmRelease.helm.toolkit.fluxcd.io';
 
 /** Gives each object the namespace that the controller does. */
-export async function placed(manifests: readonly Manifest[], app: Application, context: ReadContext) {
-  const [cluster, usual] = await Promise.all([context.cluster(), context.namespace()]);
+export async function placed(manifests: readonly Manifest[], { app, cluster, namespace: usual, signal }: GitOpsTarget) {
   return Promise.all(
     manifests.map(async (manifest): Promise<Manifest> => {
       const { namespace: own, ...metadata } = manifest.object.metadata;
-      const namespaced = (await cluster.resource(manifest.object, context))?.namespaced ?? true;
+      const namespaced = (await cluster.resource(manifest.object, { signal }))?.namespaced ?? true;
       const namespace = (app.forced ? app.namespace : own) || usual;
       return {
         ...manifest,
@@ -37,9 +35,9 @@ export async function placed(manifests: readonly Manifest[], app: Application, c
   );
 }
 
-export async function expectedOf(manifests: readonly Manifest[], app: Application, context: ReadContext) {
-  const all = (await placed(manifests, app, context)).map(({ object }) => object).filter(isLasting);
-  const { health } = context.project.environment;
+export async function expectedOf(manifests: readonly Manifest[], target: GitOpsTarget) {
+  const { app, health } = target;
+  const all = (await placed(manifests, target)).map(({ object }) => object).filter(isLasting);
   const charts = all.filter(isHelmRelease);
   const objects = all.filter((object) => !isHelmRelease(object) && followed([refOf(object)], health).length > 0);
   const expected: Expected = { objects, charts };
@@ -50,7 +48,7 @@ export async function expectedOf(manifests: readonly Manifest[], app: Applicatio
     namespace: workloadsOf(chart),
   }));
   const needed = accessToFollow([...objects.map(refOf), ...inCharts]);
-  const [denied] = needed.length > 0 ? await deniedOf(await context.cluster(), needed, context) : [];
+  const [denied] = needed.length > 0 ? await deniedOf(target.cluster, needed, target) : [];
   const blind = denied && `this user may not ${denied.verb} ${denied.resource} in ${denied.namespace ?? 'the cluster'}`;
   return { ...expected, blind };
 }

@@ -4,11 +4,8 @@ import { podTemplateOf } from '../../kubernetes/objects/pods.js';
 import { checksumOf } from '../../manifests/checksum.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { once } from '../../system/once.js';
-import type { ReadContext } from '../../tasks/run-context.js';
 import { releasesOf, renderAt, renderPast } from './renders.js';
-
-/** What a controller knows: the name that it renders with, and the commit that it last applied. */
-type Known = () => Promise<{ release?: string; applied?: string }>;
+import type { InGit } from './target.js';
 
 const byKey = (manifests: Manifest[]) => new Map(manifests.map(({ object }) => [keyOf(object), object]));
 
@@ -16,13 +13,11 @@ const byKey = (manifests: Manifest[]) => new Map(manifests.map(({ object }) => [
  * Whether a workload gets its first checksum now, told from Git. The cluster could not tell: a controller may have
  * applied a new ConfigMap already, while the pods still run on the old.
  */
-export function firstChecksumInGit(context: ReadContext, known: Known = async () => ({})) {
-  const ask = once(known);
-  const unbumped = once(async () => byKey(await renderAt(undefined, context, (await ask()).release)));
+export function firstChecksumInGit(inGit: InGit, appliedCommit?: () => Promise<string | undefined>) {
+  const unbumped = once(async () => byKey(await renderAt(undefined, inGit)));
   const released = once(async () => {
-    const [{ release, applied }, releases] = await Promise.all([ask(), releasesOf(context)]);
-    const sha = releases.find(({ reverted }) => !reverted)?.sha ?? applied;
-    const manifests = sha && (await renderPast(sha, context, release));
+    const sha = (await releasesOf(inGit)).find(({ reverted }) => !reverted)?.sha ?? (await appliedCommit?.());
+    const manifests = sha && (await renderPast(sha, inGit));
     return manifests ? byKey(manifests) : undefined;
   });
 

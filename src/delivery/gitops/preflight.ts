@@ -1,29 +1,31 @@
+import type { Check, GitConfig } from '../../config/project.js';
 import { hasStatus } from '../../kubernetes/cluster.js';
 import { groupOf, nameOf } from '../../kubernetes/objects/object.js';
 import { accessToCheck } from '../../rollout/checks/checks.js';
 import type { Failure } from '../../system/errors.js';
-import type { ReadContext } from '../../tasks/run-context.js';
 import { accessFailure } from '../access.js';
 import type { Application } from './application.js';
+import type { GitOpsTarget } from './target.js';
+
+/** `--namespace`, and the branch that is checked out. */
+type Asked = { namespace?: string; branch?: string };
 
 /** Names the application, and finds what would keep a commit from getting through it. */
-export async function checkApplication(app: Application, context: ReadContext) {
-  const { project, steps, warn } = context;
-  const { environment } = project;
-  const [cluster, namespace] = await Promise.all([context.cluster(), context.namespace()]);
+export async function checkApplication(checks: Check[], asked: Asked, target: GitOpsTarget) {
+  const { app, cluster, namespace, warn } = target;
+  const { environment } = target.project;
   const name = nameOf(app.ref);
   if (app.manual) warn(`${name} is synced by hand, so ship will ask ${app.controller} for the sync, without pruning`);
   if (environment.namespace && app.namespace && environment.namespace !== app.namespace)
     warn(`${name} deploys to the namespace ${app.namespace}, so ${environment.namespace} is not used`);
 
-  const checks = steps.includes('verify') ? environment.verify : [];
   const { namespace: home, name: own } = app.ref;
   const needed = app.elsewhere ? [] : accessToCheck(checks, namespace);
-  const denied = needed.length > 0 ? await cluster.denied(needed, context) : [];
+  const denied = needed.length > 0 ? await cluster.denied(needed, target) : [];
   // Tried, not asked about: a Role may grant it for this one name.
   if (
     app.manual &&
-    (await cluster.tryPatch(app.ref, [], context).then(
+    (await cluster.tryPatch(app.ref, [], target).then(
       () => false,
       (error) => hasStatus(error, 403),
     ))
@@ -31,7 +33,7 @@ export async function checkApplication(app: Application, context: ReadContext) {
     denied.push({ verb: 'patch', group: groupOf(app.ref), resource: 'applications', namespace: home });
   const refusal =
     app.obstacle ??
-    (await misdirection(app, context)) ??
+    misdirection(app, environment.git, asked) ??
     (app.elsewhere && accessToCheck(checks, namespace).length > 0 ? uncheckable(name) : undefined) ??
     (denied.length > 0 ? accessFailure(denied, cluster.identity.context) : undefined);
   const how = app.manual ? ', synced by hand' : '';
@@ -39,10 +41,12 @@ export async function checkApplication(app: Application, context: ReadContext) {
   return { where, refusal };
 }
 
-async function misdirection(app: Application, context: ReadContext): Promise<Failure | undefined> {
-  const { git } = context.project.environment;
+function misdirection(
+  app: Application,
+  git: GitConfig | undefined,
+  { namespace: asked, branch: current }: Asked,
+): Failure | undefined {
   const name = nameOf(app.ref);
-  const asked = context.options.namespace;
   // Whoever asks for the namespace "test" must not reach production.
   if (asked && app.namespace && asked !== app.namespace)
     return {
@@ -56,7 +60,7 @@ async function misdirection(app: Application, context: ReadContext): Promise<Fai
       message: `git.push is false, so ${app.controller} would never see the commit`,
       remedy: 'Remove it, or use delivery: none.',
     };
-  const branch = git.branch ?? (git.repository ? undefined : (await (await context.source()).state()).branch);
+  const branch = git.branch ?? (git.repository ? undefined : current);
   const matches = (ref: string) => [branch, `refs/heads/${branch}`, 'HEAD'].includes(ref);
   if (!branch || app.follows.length === 0 || app.follows.some(matches)) return undefined;
   return {

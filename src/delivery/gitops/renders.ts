@@ -1,45 +1,31 @@
-import type { ManifestBranchReader, PastCommit } from '../../git/repositories.js';
 import { keyOf, refOf } from '../../kubernetes/objects/object.js';
 import { sameContent } from '../../kubernetes/objects/server-set.js';
 import { bumpInput } from '../../manifests/input.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { render } from '../../manifests/render.js';
+import { recentReleases, releaseNameOf } from '../../release/order.js';
 import { ShipError } from '../../system/errors.js';
-import type { ReadContext } from '../../tasks/run-context.js';
 import type { Change } from '../change.js';
+import type { InGit } from './target.js';
 
-// Enough to reach past a streak of releases that were reverted.
-const REMEMBERED = 20;
-
-export async function branchOf({ branch }: ReadContext): Promise<ManifestBranchReader> {
-  const found = await branch();
-  if (found) return found;
-  throw new ShipError({ reason: 'NoBranch', message: 'the environment does not commit', remedy: 'Give it `git`.' });
-}
-
-/** Ship's commits of this release, newest first, as of now. */
-export async function releasesOf(context: ReadContext): Promise<PastCommit[]> {
-  const { release, name: environment } = context.project.environment;
-  return (await branchOf(context)).history({ release, environment }, REMEMBERED, context);
-}
+export const releasesOf = ({ branch, project, signal }: Omit<InGit, 'namespace'>) =>
+  recentReleases(branch, releaseNameOf(project.environment), { signal });
 
 /** The environment's objects as the files of a commit have them, or without one, those of the branch's tip. */
-export async function renderAt(sha: string | undefined, context: ReadContext, release?: string): Promise<Manifest[]> {
-  const { project, signal } = context;
-  const branch = await branchOf(context);
-  const [{ dir }, namespace] = await Promise.all([
-    sha ? branch.checkoutAt(sha, context) : branch.checkout(context),
-    context.namespace(),
-  ]);
+export async function renderAt(
+  sha: string | undefined,
+  { project, branch, namespace, helmRelease, signal }: InGit,
+): Promise<Manifest[]> {
+  const { dir } = await (sha ? branch.checkoutAt(sha, { signal }) : branch.checkout({ signal }));
   // The bump has given the warnings.
   const input = bumpInput(project, [], { signal, warn() {} });
-  return render({ ...input, dir, namespace, release: release ?? input.release });
+  return render({ ...input, dir, namespace, release: helmRelease ?? input.release });
 }
 
 /** Undefined for a past commit that does not render: the manifests may have been elsewhere then, or broken. */
-export function renderPast(sha: string, context: ReadContext, release?: string): Promise<Manifest[] | undefined> {
-  return renderAt(sha, context, release).catch((error: unknown) =>
-    error instanceof ShipError && !context.signal.aborted ? undefined : Promise.reject(error),
+export function renderPast(sha: string, inGit: InGit): Promise<Manifest[] | undefined> {
+  return renderAt(sha, inGit).catch((error: unknown) =>
+    error instanceof ShipError && !inGit.signal?.aborted ? undefined : Promise.reject(error),
   );
 }
 

@@ -1,14 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ManifestBranchReader } from '../../git/repositories.js';
 import { type Cluster, hasStatus } from '../../kubernetes/cluster.js';
 import { nameOf, refOf } from '../../kubernetes/objects/object.js';
+import { pause } from '../../system/abort.js';
 import { ShipError } from '../../system/errors.js';
 import { formatDuration } from '../../system/quantities.js';
 import { short } from '../../system/sha.js';
-import type { ReadContext } from '../../tasks/run-context.js';
-import type { Application, Progress, Question, Request } from './application.js';
+import type { Progress, Question, Request } from './application.js';
 import type { Expected } from './expected.js';
-import { branchOf } from './renders.js';
+import type { GitOpsTarget } from './target.js';
 
 const PAUSE_MS = { first: 100, longest: 1000 };
 const REPEAT_MS = { first: 1000, longest: 30_000 };
@@ -28,12 +27,11 @@ export class SyncWaiter {
   #queuedMs = 0;
 
   constructor(
-    private readonly app: Application,
     private readonly goal: Goal,
     private readonly expected: Expected,
-    private readonly context: ReadContext,
+    private readonly target: GitOpsTarget,
   ) {
-    this.#endsAt = performance.now() + context.project.environment.deadlineMs;
+    this.#endsAt = performance.now() + target.deadlineMs;
   }
 
   get remainingMs(): number {
@@ -41,8 +39,8 @@ export class SyncWaiter {
   }
 
   async look(): Promise<Progress> {
-    const { app, goal, expected, context } = this;
-    const [branch, cluster] = await Promise.all([branchOf(context), context.cluster()]);
+    const { goal, expected, target } = this;
+    const { app, branch, cluster } = target;
     const question: Question = {
       reached: this.#holding(goal.sha, branch),
       spoiled: goal.reverted ? this.#holding(goal.reverted, branch) : undefined,
@@ -51,12 +49,13 @@ export class SyncWaiter {
       blind: expected.blind !== undefined,
       charts: expected.charts.map(refOf),
     };
-    return app.look(question, cluster, context);
+    return app.look(question, cluster, target);
   }
 
   /** Urges the controller on until it is `enough`, which may also throw. Rejects with the controller's own errors. */
   async until(enough: (progress: Progress) => boolean | Promise<boolean>, cluster: Cluster): Promise<Progress> {
-    const { app, goal, context } = this;
+    const { goal, target } = this;
+    const { app } = target;
     let shown = '';
     let soundAt = performance.now();
     for (let pauseMs = PAUSE_MS.first; ; pauseMs = Math.min(pauseMs * 1.2, PAUSE_MS.longest)) {
@@ -70,9 +69,9 @@ export class SyncWaiter {
       if (progress.request) await this.#send(progress.request, cluster);
       const behind = progress.queued ? ', behind the health check of an earlier revision' : '';
       const text = `waiting for ${app.controller} to apply ${short(goal.sha)}${behind}: ${progress.summary}`;
-      if (text !== shown) context.progress(text);
+      if (text !== shown) target.progress(text);
       shown = text;
-      await sleep(pauseMs, undefined, { signal: context.signal });
+      await pause(pauseMs, target.signal);
       // Time in the controller's queue says nothing of this commit.
       if (progress.queued && this.#queuedMs < LONGEST_QUEUE_MS) {
         const spent = performance.now() - began;
@@ -86,7 +85,7 @@ export class SyncWaiter {
     const last = this.#repeats.get(name);
     if (this.#denied.has(name) || (last && (!repeated || performance.now() < last.at + last.pauseMs))) return;
     try {
-      await cluster.patch(ref, patch, this.context);
+      await cluster.patch(ref, patch, this.target);
       this.#asked.add(name);
       const pauseMs = last ? Math.min(last.pauseMs * 2, REPEAT_MS.longest) : REPEAT_MS.first;
       this.#repeats.set(name, { at: performance.now(), pauseMs });
@@ -95,7 +94,7 @@ export class SyncWaiter {
       if (hasStatus(error, 409)) return;
       if (!hasStatus(error, 403, 404)) throw error;
       this.#denied.add(name);
-      this.context.warn(`${this.app.controller} is left to its own pace, with no ${name}: ${error.message}`);
+      this.target.warn(`${this.target.app.controller} is left to its own pace, with no ${name}: ${error.message}`);
     }
   }
 
@@ -118,15 +117,16 @@ export class SyncWaiter {
   async #descends(revision: string, sha: string, branch: ManifestBranchReader): Promise<boolean> {
     if (revision.length < sha.length) {
       // An abbreviation cannot be fetched, but comes with the branch.
-      const tip = await branch.tip(this.context);
-      if (!tip || !(await branch.contains(tip, sha, this.context))) return false;
+      const tip = await branch.tip(this.target);
+      if (!tip || !(await branch.contains(tip, sha, this.target))) return false;
     }
-    return branch.contains(revision, sha, this.context);
+    return branch.contains(revision, sha, this.target);
   }
 
   #overdue({ stage, summary }: Progress): ShipError {
-    const { app, goal, context } = this;
-    const within = formatDuration(context.project.environment.deadlineMs);
+    const { goal, target } = this;
+    const { app } = target;
+    const within = formatDuration(target.deadlineMs);
     return new ShipError({
       stage: stage === 'behind' ? 'admitted' : 'ready',
       reason: stage === 'behind' ? 'NotSynced' : 'DeadlineExceeded',

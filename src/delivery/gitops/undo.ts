@@ -1,5 +1,6 @@
 import type { CommitSummary, PastCommit } from '../../git/repositories.js';
 import { imagesOf } from '../../image/image.js';
+import type { Cluster } from '../../kubernetes/cluster.js';
 import { keyOf, nameOf } from '../../kubernetes/objects/object.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { pathsOf } from '../../release/working-tree.js';
@@ -8,48 +9,48 @@ import type { Verdict } from '../../rollout/verdict.js';
 import { type Failure, failureOf, ShipError } from '../../system/errors.js';
 import { someOf } from '../../system/quantities.js';
 import { short } from '../../system/sha.js';
-import type { Context, ReadContext } from '../../tasks/run-context.js';
-import type { Application } from './application.js';
+import type { Undid } from '../target.js';
 import { expectedOf } from './expected.js';
-import { branchOf, changesBetween, releasesOf, renderAt, renderPast } from './renders.js';
+import type { Handed } from './handed.js';
+import { changesBetween, releasesOf, renderAt, renderPast } from './renders.js';
 import { laterRelease } from './superseded.js';
+import type { GitOpsTarget, InGit } from './target.js';
 import { waitForSync } from './wait.js';
-
-/** `sha` is the commit that was waited for. `isOwn`: this run made it, and so reverts it. */
-export type Handed = { sha: string; isOwn: boolean };
 
 /** How the manifests differ from a release's, and by whose commits. */
 type Departure = { objects: string[]; commits: CommitSummary[] };
 
 /** Follows the revert to its verdict. Rejects, naming the commits, where Git still differs from the last good release. */
-export async function followRevert(handed: Handed | undefined, app: Application, context: Context): Promise<Verdict[]> {
-  const releases = await releasesOf(context);
+export async function followRevert(
+  handed: Handed | undefined,
+  target: GitOpsTarget<Cluster> & Undid,
+): Promise<Verdict[]> {
+  const releases = await releasesOf(target);
   const standing = releases.filter(({ reverted }) => !reverted);
-  if (handed && !handed.isOwn) throw new ShipError(await nothingToRevert(handed.sha, standing, app, context));
+  if (handed && !handed.isOwn) throw new ShipError(await nothingToRevert(handed.sha, standing, target));
   // Without `handed`, the run failed between its commit and the handover.
   const own = handed ? releases.find(({ sha }) => sha === handed.sha) : releases[0];
-  const tip = await (await branchOf(context)).tip(context);
+  const tip = await target.branch.tip(target);
   const [good] = standing;
-  if (own && good && releases.indexOf(good) < releases.indexOf(own)) return leftTo(good, context);
+  if (own && good && releases.indexOf(good) < releases.indexOf(own)) return leftTo(good, target);
   // The commit's own undo reports why there is no revert.
   if (!own?.reverted || !tip) return [];
 
-  const manifests = await renderAt(tip, context, app.release);
+  const manifests = await renderAt(tip, target);
   const images = good ? imagesOf(good) : [];
   const awaited = {
-    app,
     goal: { sha: tip, reverted: own.sha },
-    expected: await expectedOf(manifests, app, context),
+    expected: await expectedOf(manifests, target),
     marks: { images, files: [] },
   };
   const [arrival, departure] = await Promise.all([
-    waitForSync(awaited, context, true).catch((error: unknown) => ({ error })),
-    good && departureOf(good, { sha: tip, manifests }, app, context),
+    waitForSync(awaited, target, true).catch((error: unknown) => ({ error })),
+    good && departureOf(good, { sha: tip, manifests }, target),
   ]);
   if (!departure) {
     if (!('error' in arrival)) return arrival.verdicts;
-    const newer = await laterRelease(tip, context);
-    if (newer) return leftTo(newer, context);
+    const newer = await laterRelease(tip, target);
+    if (newer) return leftTo(newer, target);
     throw arrival.error;
   }
   const state =
@@ -61,22 +62,22 @@ export async function followRevert(handed: Handed | undefined, app: Application,
   );
 }
 
-function leftTo({ source }: PastCommit, context: Context): Verdict[] {
-  context.undid(`the release of ${short(source)} has taken this one's place, and its own run follows it`);
+function leftTo({ source }: PastCommit, target: Undid): Verdict[] {
+  target.undid(`the release of ${short(source)} has taken this one's place, and its own run follows it`);
   return [];
 }
 
 /** The release was in Git before this run: by the user's own commits, by a merged pull request, or by an earlier run. */
-async function nothingToRevert(sha: string, standing: PastCommit[], app: Application, context: ReadContext) {
+async function nothingToRevert(sha: string, standing: PastCommit[], target: InGit) {
   const [last, earlier] = standing;
   const opening = 'the release was in Git before this run, and still is';
-  const now = { sha, manifests: await renderAt(sha, context, app.release) };
-  const since = last && (await departureOf(last, now, app, context));
+  const now = { sha, manifests: await renderAt(sha, target) };
+  const since = last && (await departureOf(last, now, target));
   if (since) return stillInGit(`${opening}. Since the last release, ${told(since)}`, since);
   if (!last)
     return { reason: 'StillInGit', message: opening, remedy: 'Revert the commit that broke it, or commit a fix.' };
 
-  const others = earlier ? await usersCommits(earlier.sha, sha, now.manifests, context) : [];
+  const others = earlier ? await usersCommits(earlier.sha, sha, now.manifests, target) : [];
   const commits = [{ sha: last.sha, subject: `ship's release of ${short(last.source)}` }, ...others];
   const remedy = `If that release is the cause, revert it: git revert ${shas(commits)}`;
   return { reason: 'StillInGit', message: `${opening}. It came with:\n${listed(commits)}`, remedy };
@@ -85,29 +86,28 @@ async function nothingToRevert(sha: string, standing: PastCommit[], app: Applica
 async function departureOf(
   release: PastCommit,
   now: { sha: string; manifests: Manifest[] },
-  app: Application,
-  context: ReadContext,
+  target: InGit,
 ): Promise<Departure | undefined> {
   if (release.sha === now.sha) return undefined;
-  const before = (await renderPast(release.sha, context, app.release)) ?? [];
+  const before = (await renderPast(release.sha, target)) ?? [];
   const changes = changesBetween(before, now.manifests);
   if (changes.length === 0) return undefined;
   const changed = new Set(changes.map(keyOf));
   const touched = [...before, ...now.manifests].filter(({ object }) => changed.has(keyOf(object)));
-  const commits = await usersCommits(release.sha, now.sha, touched, context);
+  const commits = await usersCommits(release.sha, now.sha, touched, target);
   if (commits.length > 0) return { objects: changes.map(nameOf), commits };
 
   // A chart may differ from one render to the next all by itself. Otherwise the cause is in a file that ship does not know.
-  const unstable = new Set(changesBetween(await renderAt(now.sha, context, app.release), now.manifests).map(keyOf));
+  const unstable = new Set(changesBetween(await renderAt(now.sha, target), now.manifests).map(keyOf));
   const objects = changes.filter((change) => !unstable.has(keyOf(change))).map(nameOf);
   if (objects.length === 0) return undefined;
-  return { objects, commits: await (await branchOf(context)).commitsBetween(release.sha, now.sha, [], context) };
+  return { objects, commits: await target.branch.commitsBetween(release.sha, now.sha, [], target) };
 }
 
-async function usersCommits(older: string, newer: string, manifests: Manifest[], context: ReadContext) {
+async function usersCommits(older: string, newer: string, manifests: Manifest[], target: InGit) {
   const files = manifests.flatMap(({ file }) => file ?? []);
-  const paths = [...new Set([...context.project.environment.manifests.flatMap(pathsOf), ...files])];
-  return (await branchOf(context)).commitsBetween(older, newer, paths, context);
+  const paths = [...new Set([...target.project.environment.manifests.flatMap(pathsOf), ...files])];
+  return target.branch.commitsBetween(older, newer, paths, target);
 }
 
 function stillInGit(message: string, { commits }: Departure): Failure {

@@ -3,18 +3,18 @@ import { runChecks } from '../../rollout/checks/checks.js';
 import { soak } from '../../rollout/soak.js';
 import { ShipError } from '../../system/errors.js';
 import { short } from '../../system/sha.js';
-import type { ReadContext } from '../../tasks/run-context.js';
-import { followOptions } from '../follow-options.js';
 import { SyncWaiter } from './sync-waiter.js';
+import type { GitOpsTarget } from './target.js';
 import { type Awaited, judge } from './wait.js';
 
 // A release that is up has its verdict at once.
 const DEADLINE_MS = 15_000;
 
 /** Git holds no mark of a release that was verified, so this verifies it again, as far as that takes only reading. */
-export async function prove(awaited: Awaited, context: ReadContext): Promise<void> {
-  const { app, goal, expected } = awaited;
-  const progress = await new SyncWaiter(app, goal, expected, context).look();
+export async function verifyAgain(awaited: Awaited, target: GitOpsTarget): Promise<void> {
+  const { goal, expected } = awaited;
+  const { app, cluster, namespace } = target;
+  const progress = await new SyncWaiter(goal, expected, target).look();
   if (progress.failure) throw new ShipError(progress.failure);
   if (progress.stage !== 'done' || (expected.blind && progress.unchecked))
     throw new ShipError({
@@ -23,10 +23,9 @@ export async function prove(awaited: Awaited, context: ReadContext): Promise<voi
       message: `${app.controller} has not shown ${short(goal.sha)} to be healthy: ${progress.summary}`,
     });
 
-  const { dir, environment } = context.project;
-  const options = { ...followOptions(context), deadlineMs: DEADLINE_MS };
-  const { subjects, verdicts } = await judge(awaited, progress, options, context);
-  const [cluster, namespace] = await Promise.all([context.cluster(), context.namespace()]);
+  const { dir, environment } = target.project;
+  const options = { ...target, deadlineMs: DEADLINE_MS };
+  const { subjects, verdicts } = await judge(awaited, progress, options, target);
   await soak(cluster, subjects, verdicts, { ...options, soakMs: environment.soakMs });
   const checks = environment.verify.filter((check) => 'http' in check && ('url' in check.http || !expected.blind));
   const pods = new Set(verdicts.flatMap(({ restarts = {} }) => Object.keys(restarts)));

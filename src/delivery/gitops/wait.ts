@@ -1,3 +1,4 @@
+import type { Cluster } from '../../kubernetes/cluster.js';
 import { keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { podTemplateOf } from '../../kubernetes/objects/pods.js';
 import { follow } from '../../rollout/follow.js';
@@ -5,48 +6,48 @@ import { subjectOf } from '../../rollout/subject.js';
 import type { Subject, Verdict } from '../../rollout/verdict.js';
 import { ShipError } from '../../system/errors.js';
 import { short } from '../../system/sha.js';
-import type { Context, ReadContext } from '../../tasks/run-context.js';
-import { followOptions } from '../follow-options.js';
-import type { Application, Progress } from './application.js';
+import type { Progress } from './application.js';
 import type { Expected } from './expected.js';
 import { type Goal, SyncWaiter } from './sync-waiter.js';
+import type { GitOpsTarget } from './target.js';
 import { findMismatch, isApplied, type Marks, readWorkloads } from './workloads.js';
 
 const LAST_LOOK_MS = 1000;
 
-export type Awaited = { app: Application; goal: Goal; expected: Expected; marks: Marks };
+export type Awaited = { goal: Goal; expected: Expected; marks: Marks };
 export type Synced = { subjects: Subject[]; verdicts: Verdict[] };
 
 /** Waits for the controller to apply the goal, then for the workloads to come up. */
-export async function waitForSync(awaited: Awaited, context: Context, undoing = false): Promise<Synced> {
-  const { app, goal, expected } = awaited;
-  const waiter = new SyncWaiter(app, goal, expected, context);
-  const early = undoing || expected.blind ? undefined : new EarlyWatch(awaited, context);
+export async function waitForSync(awaited: Awaited, target: GitOpsTarget<Cluster>, undoing = false): Promise<Synced> {
+  const { goal, expected } = awaited;
+  const waiter = new SyncWaiter(goal, expected, target);
+  const early = undoing || expected.blind ? undefined : new EarlyWatch(awaited, target);
   const enough = async ({ stage }: Progress) => {
     if (stage === 'applying') await early?.update();
     return stage === 'done';
   };
-  const done = await waiter.until(enough, await context.cluster()).finally(() => early?.stop());
-  return judge(awaited, done, { deadlineMs: Math.max(waiter.remainingMs, LAST_LOOK_MS), undoing }, context);
+  const done = await waiter.until(enough, target.cluster).finally(() => early?.stop());
+  return judge(awaited, done, { deadlineMs: Math.max(waiter.remainingMs, LAST_LOOK_MS), undoing }, target);
 }
 
 /** The verdict on a release that the controller is `done` with. */
 export async function judge(
-  { app, goal, expected, marks }: Awaited,
+  { goal, expected, marks }: Awaited,
   done: Progress,
   options: { deadlineMs: number; undoing?: boolean },
-  context: ReadContext,
+  target: GitOpsTarget,
 ): Promise<Synced> {
+  const { app } = target;
   const object = nameOf(app.ref);
-  if (done.warning) context.warn(`${object}: ${done.warning}`);
+  if (done.warning) target.warn(`${object}: ${done.warning}`);
   if (expected.blind) {
-    if (done.unchecked) context.warn(`${object} checks no health, so nothing shows that its pods came up`);
+    if (done.unchecked) target.warn(`${object} checks no health, so nothing shows that its pods came up`);
     const health = done.unchecked ? 'unchecked' : 'healthy';
     const summary = `${done.summary}, says ${app.controller}`;
     return { subjects: [], verdicts: [{ object, namespace: app.ref.namespace, health, summary, stages: {} }] };
   }
 
-  const pairs = await readWorkloads(expected, context);
+  const pairs = await readWorkloads(expected, target);
   const stray = findMismatch(pairs, marks);
   if (stray)
     throw new ShipError({
@@ -61,7 +62,7 @@ export async function judge(
     ...pairs.flatMap(({ live }) => (live ? [subjectOf(live, true)] : [])),
     ...expected.objects.filter((one) => !podTemplateOf(one)).map(refOf),
   ];
-  const verdicts = await follow(await context.cluster(), subjects, { ...followOptions(context), ...options });
+  const verdicts = await follow(target.cluster, subjects, { ...target, ...options });
   const charts = expected.charts.map((chart): Verdict => {
     return {
       object: nameOf(chart),
@@ -81,14 +82,14 @@ class EarlyWatch {
 
   constructor(
     private readonly awaited: Awaited,
-    private readonly context: ReadContext,
+    private readonly target: GitOpsTarget,
   ) {}
 
   /** Follows the workloads that have arrived so far. Rejects once one has failed. */
   async update(): Promise<void> {
     if (this.#error) throw this.#error;
-    const { awaited, context } = this;
-    const subjects = (await readWorkloads(awaited.expected, context)).flatMap((pair) =>
+    const { awaited, target } = this;
+    const subjects = (await readWorkloads(awaited.expected, target)).flatMap((pair) =>
       pair.live && isApplied(pair, awaited.marks) ? [subjectOf(pair.live, true)] : [],
     );
     const keys = subjects.map((subject) => `${keyOf(subject)} ${subject.template}`).join();
@@ -96,12 +97,10 @@ class EarlyWatch {
     this.stop();
     const stop = new AbortController();
     this.#watching = { keys, stop };
-    const signal = AbortSignal.any([context.signal, stop.signal]);
-    follow(await context.cluster(), subjects, { ...followOptions(context), signal, warn() {} }).catch(
-      (error: unknown) => {
-        if (!signal.aborted) this.#error = error;
-      },
-    );
+    const signal = AbortSignal.any([target.signal, stop.signal]);
+    follow(target.cluster, subjects, { ...target, signal, warn() {} }).catch((error: unknown) => {
+      if (!signal.aborted) this.#error = error;
+    });
   }
 
   stop(): void {

@@ -6,11 +6,11 @@ import { podTemplateOf } from '../../kubernetes/objects/pods.js';
 import type { Edits } from '../../manifests/edits.js';
 import { findImages } from '../../manifests/images.js';
 import type { Failure } from '../../system/errors.js';
-import type { ReadContext } from '../../tasks/run-context.js';
 import { LiveObjects } from '../live.js';
 import type { Expected } from './expected.js';
 import { workloadsOf } from './flux.js';
 import type { FluxObject } from './flux-status.js';
+import type { GitOpsTarget } from './target.js';
 
 /** An object of the release beside the cluster's. One that a HelmRelease made has no `wanted`. */
 export type Pair = { wanted?: KubeObject; live?: KubeObject };
@@ -25,21 +25,21 @@ const IN_CHARTS = [
 ];
 const CHECKSUM = 'checksum/config';
 
-export async function readWorkloads({ objects, charts }: Expected, context: ReadContext): Promise<Pair[]> {
-  const cluster = await context.cluster();
+export async function readWorkloads({ objects, charts }: Expected, target: GitOpsTarget): Promise<Pair[]> {
+  const { cluster } = target;
   const inChart = async (chart: FluxObject, type: (typeof IN_CHARTS)[number]) => {
-    if (chart.spec?.kubeConfig || !(await cluster.resource(type, context))) return [];
+    if (chart.spec?.kubeConfig || !(await cluster.resource(type, target))) return [];
     const { name, namespace } = chart.metadata;
     const labelSelector = `helm.toolkit.fluxcd.io/name=${name},helm.toolkit.fluxcd.io/namespace=${namespace}`;
     return cluster
-      .list({ ...type, namespace: workloadsOf(chart), labelSelector }, context)
+      .list({ ...type, namespace: workloadsOf(chart), labelSelector }, target)
       .catch((error: unknown) => ignoreForbidden(error) ?? []);
   };
   const workloads = objects.filter((object) => podTemplateOf(object));
-  const served = await Promise.all(workloads.map((object) => cluster.resource(object, context)));
+  const served = await Promise.all(workloads.map((object) => cluster.resource(object, target)));
   const refs = workloads.filter((_object, index) => served[index]).map(refOf);
   const [live, ...made] = await Promise.all([
-    new LiveObjects(cluster, context.project.environment.release).find(refs, context),
+    new LiveObjects(cluster, target.project.environment.release).find(refs, target),
     ...charts.flatMap((chart) => IN_CHARTS.map((type) => inChart(chart, type))),
   ]);
   return [

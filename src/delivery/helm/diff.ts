@@ -1,4 +1,4 @@
-import { type Image, referenceOf } from '../../image/image.js';
+import { referenceOf } from '../../image/image.js';
 import type { Access } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { isNeverDeleted, isShared, otherOwner, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
@@ -11,62 +11,55 @@ import {
   objectsOf,
   type Revision,
 } from '../../manifests/chart/history.js';
-import type { Edits } from '../../manifests/edits.js';
-import type { Manifest } from '../../manifests/manifest.js';
 import { accessToFollow } from '../../rollout/describe.js';
 import { subjectOf } from '../../rollout/subject.js';
 import { contentHash } from '../../system/hash.js';
 import { someOf } from '../../system/quantities.js';
-import type { ReadContext } from '../../tasks/run-context.js';
-import { releaseOf } from '../../tasks/run-context.js';
 import { accessFailure, accessKey, accessTo, accessToDeploy, deniedOf, verbsFor } from '../access.js';
 import type { Change, Diff } from '../change.js';
+import type { Bumped } from '../delivery.js';
 import { findingOn, place } from '../placement.js';
 import { dryRunExcuses } from '../prerequisites.js';
 import { findAutoscaled } from '../replicas.js';
+import type { DiffTarget, Target } from '../target.js';
 import { compare, isOf } from './compare.js';
-import { type Target, targetOf, versionOf } from './target.js';
+import { versionOf, type Wanted, wantedOf } from './wanted.js';
 
 export const KEEP = 'helm.sh/resource-policy';
 
-export const isRecall = ({ steps }: ReadContext) => steps.includes('recall');
-
 /** Each object with the namespace that its kind calls for. One whose kind is not served is left out. */
-export async function placed(objects: KubeObject[], context: ReadContext): Promise<KubeObject[]> {
+export async function placed(objects: KubeObject[], target: Target): Promise<KubeObject[]> {
   const manifests = objects.map((object) => ({ object }));
-  const result = await place(manifests, await context.cluster(), await context.namespace(), context);
+  const result = await place(manifests, target.cluster, target.release.namespace, target);
   return result.placed.map(({ object }) => object);
 }
 
 /** Finds what Helm would change, and what the cluster has against that. Writes nothing. */
-export async function survey(
-  bumped: { manifests: Manifest[]; images: Image[]; edits: Edits },
-  context: ReadContext,
-): Promise<Diff> {
-  const [cluster, release, past] = await Promise.all([context.cluster(), releaseOf(context), context.past()]);
-  const readable = await historyIfReadable(cluster, release, context);
+export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: DiffTarget): Promise<Diff> {
+  const { cluster, release, past } = target;
+  const readable = await historyIfReadable(cluster, release, target);
   const history = readable ?? [];
-  const target = targetOf(bumped, history, isRecall(context));
+  const next = wantedOf(bumped, history, rollback);
   const current = currentOf(history);
   const [{ placed: all, findings }, before] = await Promise.all([
-    place([...target.definitions, ...target.manifests], cluster, release.namespace, context),
-    placed(objectsOf(current), context),
+    place([...next.definitions, ...next.manifests], cluster, release.namespace, target),
+    placed(objectsOf(current), target),
   ]);
   const objects = all.map(({ object }) => object);
   const stored = new Map(before.map((object) => [keyOf(object), object]));
   const [denied, seen, isAutoscaled] = await Promise.all([
-    deniedOf(cluster, accessToDeploy(all), context),
-    (await context.live()).look([...objects, ...before].map(refOf), context),
-    findAutoscaled(objects, Promise.resolve([]), cluster, context),
+    deniedOf(cluster, accessToDeploy(all), target),
+    target.live.look([...objects, ...before].map(refOf), target),
+    findAutoscaled(objects, Promise.resolve([]), cluster, target),
   ]);
   const live = new Map([...seen].flatMap(([key, object]) => (typeof object === 'object' ? [[key, object]] : [])));
   const hidden = all.filter(({ object }) => seen.get(keyOf(object)) === 'unreadable');
   const uncompared = [...(readable ? [] : ["Helm's history"]), ...hidden.map(({ object }) => nameOf(object))];
-  if (uncompared.length > 0) context.warn(`not compared, for lack of permission to read: ${someOf(uncompared)}`);
+  if (uncompared.length > 0) target.warn(`not compared, for lack of permission to read: ${someOf(uncompared)}`);
   const deniedKeys = new Set(denied.map(accessKey));
   const isDenied = (access: Access) => deniedKeys.has(accessKey(access));
   const unbuilt = bumped.images.filter(({ digest }) => !digest).map(referenceOf);
-  const definitions = new Set(target.definitions.map(({ object }) => keyOf(object)));
+  const definitions = new Set(next.definitions.map(({ object }) => keyOf(object)));
 
   const managed = all.filter(({ object }) => !definitions.has(keyOf(object)) || !(current || live.has(keyOf(object))));
   const results = await Promise.all(
@@ -89,14 +82,14 @@ export async function survey(
           autoscaled: isAutoscaled(wanted, found),
           serverSide: current !== undefined && isServerSide(current),
         };
-        return { one, found, ...(await compare(comparing, cluster, context)) };
+        return { one, found, ...(await compare(comparing, cluster, target)) };
       }),
   );
   const writes = results.flatMap(({ change }) => change ?? []);
   const excuse = dryRunExcuses(writes, release.namespace);
   for (const { one, found, change, refusal } of results) {
     if (change && refusal) change.unchecked = excuse(refusal, one.object);
-    const owner = found && !context.options.adopt && ownerOf(found, one.object, release);
+    const owner = found && !target.adopt && ownerOf(found, one.object, release);
     if (owner)
       findings.push(
         findingOn(
@@ -127,7 +120,7 @@ export async function survey(
     ...accessToFollow(objects.map(refOf)),
   ].filter(isDenied);
   return {
-    changes: changes.length > 0 || !readable ? changes : revisionChange(target, history.at(-1), release),
+    changes: changes.length > 0 || !readable ? changes : revisionChange(next, history.at(-1), release),
     findings,
     standing: results.flatMap(({ found, change }) => (found && !change ? [subjectOf(found, false)] : [])),
     inventory: [...managed.map(({ object }) => refOf(object)), ...past.record.inventory.filter(({ step }) => step)],
@@ -148,7 +141,7 @@ function ownerOf(live: KubeObject, wanted: KubeObject, release: ReleaseId): stri
 }
 
 /** Where no object changes, Helm's own account of the release may still be out of date. */
-function revisionChange(target: Target, last: Revision | undefined, { namespace, name }: ReleaseId): Change[] {
+function revisionChange(next: Wanted, last: Revision | undefined, { namespace, name }: ReleaseId): Change[] {
   const described = (status: string, chartVersion: string, hooks: KubeObject[]): KubeObject => ({
     ...{ apiVersion: 'helm.sh/v3', kind: 'Release', metadata: { namespace, name } },
     spec: {
@@ -158,6 +151,6 @@ function revisionChange(target: Target, last: Revision | undefined, { namespace,
     },
   });
   const before = last && described(last.status, versionOf(last), hookObjectsOf(last));
-  const after = described('deployed', target.version, target.hooks);
+  const after = described('deployed', next.version, next.hooks);
   return sameContent(before, after) ? [] : [{ ...refOf(after), action: before ? 'update' : 'create', before, after }];
 }

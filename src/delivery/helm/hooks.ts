@@ -1,14 +1,16 @@
+import type { Cluster } from '../../kubernetes/cluster.js';
 import { type KubeObject, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { holds } from '../../kubernetes/objects/status.js';
 import { hookObjectsOf, readHistory } from '../../manifests/chart/history.js';
 import { hooksOf } from '../../manifests/chart/output.js';
-import { type FollowOptions, follow } from '../../rollout/follow.js';
+import { LockLost } from '../../release/lock.js';
+import { follow } from '../../rollout/follow.js';
 import { subjectOf } from '../../rollout/subject.js';
 import type { Subject } from '../../rollout/verdict.js';
-import { ShipError } from '../../system/errors.js';
+import { onAbort } from '../../system/abort.js';
+import { ShipError, Unanswered } from '../../system/errors.js';
 import { once } from '../../system/once.js';
-import type { Context } from '../../tasks/run-context.js';
-import { releaseOf } from '../../tasks/run-context.js';
+import type { Target } from '../target.js';
 
 // Helm may notice a failed hook first. Its log is worth this wait.
 const VERDICT_MS = 4000;
@@ -17,7 +19,6 @@ const runsPods = ({ kind }: KubeObject) => kind === 'Job' || kind === 'Pod';
 
 export type Judging = {
   hooks: KubeObject[];
-  options: FollowOptions;
   /** The release's objects, as Helm has just written them. */
   subjects(): Promise<Subject[]>;
 };
@@ -26,14 +27,22 @@ export type Judging = {
 export async function judgingHooks(
   run: (signal: AbortSignal) => Promise<unknown>,
   judging: Judging,
-  context: Context,
+  target: Target<Cluster>,
 ): Promise<void> {
-  const [cluster, release] = await Promise.all([context.cluster(), releaseOf(context)]);
+  const { cluster, release } = target;
   const [failed, ended] = [new AbortController(), new AbortController()];
-  const signal = AbortSignal.any([context.signal, ended.signal]);
+  const { signal } = ended;
   const verdicts: Promise<unknown>[] = [];
-  const judge = (subjects: Subject[]) => follow(cluster, subjects, { ...judging.options, signal });
+  const judge = (subjects: Subject[]) => follow(cluster, subjects, { ...target, signal });
   let culprit: KubeObject | undefined;
+  // A write of Helm's that is cut off could land behind the undo. So it is stopped only while it waits for a hook.
+  const stop = new AbortController();
+  let running = 0;
+  const stopIfWaiting = () => {
+    const { aborted, reason } = target.signal;
+    if (aborted && (running > 0 || reason instanceof LockLost)) stop.abort(reason);
+  };
+  const forget = onAbort(target.signal, stopIfWaiting);
 
   const condemn = (hook?: KubeObject) => (error: unknown) => {
     // Helm deletes a hook that has succeeded, at times before it is seen.
@@ -53,11 +62,13 @@ export async function judgingHooks(
     // Its name may be random, and other releases' hooks run in the same namespace.
     const last = (await readHistory(cluster, release, { signal })).at(-1);
     if (!hookObjectsOf(last).some((own) => nameOf(own) === nameOf(hook))) return;
-    context.progress(`running the hook ${nameOf(hook)}`);
+    target.progress(`running the hook ${nameOf(hook)}`);
     // A hook that waits for the application would hide its crash until the deadline.
     const phase = last?.status.replace('pending-', '');
     if (!hooksOf(hook).includes(`pre-${phase}`)) judgeWorkloads();
-    await judge([subjectOf(hook, true)]);
+    running++;
+    stopIfWaiting();
+    await judge([subjectOf(hook, true)]).finally(() => running--);
   }
 
   const places = new Map(
@@ -87,16 +98,19 @@ export async function judgingHooks(
 
   try {
     await Promise.all(watching);
-    await run(AbortSignal.any([context.signal, failed.signal]));
+    target.signal.throwIfAborted();
+    await run(AbortSignal.any([stop.signal, failed.signal]));
   } catch (error) {
-    context.signal.throwIfAborted();
+    if (error instanceof Unanswered) throw error;
+    target.signal.throwIfAborted();
     await Promise.race([Promise.all(verdicts), new Promise((resolve) => setTimeout(resolve, VERDICT_MS).unref())]);
     // One that could not start must not start later, behind the undo.
-    const live = culprit && (await cluster.get(refOf(culprit), context));
+    const live = culprit && (await cluster.get(refOf(culprit), target));
     if (live?.kind === 'Job' && !['Failed', 'FailureTarget'].some((type) => holds(live, type)))
-      await cluster.delete(refOf(live), context);
+      await cluster.delete(refOf(live), target);
     throw failed.signal.aborted ? failed.signal.reason : error;
   } finally {
+    forget();
     ended.abort();
   }
 }

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../../kubernetes/cluster.js';
 import { hasStatus } from '../../kubernetes/cluster.js';
 import { nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { hookObjectsOf, isPending, type Revision, readHistory, rewrite } from '../../manifests/chart/history.js';
+import { pause } from '../../system/abort.js';
 import { valueAt } from '../../system/data.js';
-import type { Context } from '../../tasks/run-context.js';
-import { releaseOf } from '../../tasks/run-context.js';
+import type { Target } from '../target.js';
 import { placed } from './diff.js';
 
 // As long as ship's own lock outlives its holder.
@@ -15,39 +15,39 @@ const POLL_MS = 500;
  * Helm's history, with its last revision marked as failed if a killed job left it pending: Helm refuses to go on from
  * there. Nothing tells a dead Helm from a slow one, so unless the revision is `own`, it first gets time to end.
  */
-export async function settledHistory(context: Context, own?: number): Promise<Revision[]> {
-  const [cluster, release] = await Promise.all([context.cluster(), releaseOf(context)]);
-  const giveUpAt = Date.now() + context.project.environment.deadlineMs;
+export async function settledHistory(target: Target<Cluster>, own?: number): Promise<Revision[]> {
+  const { cluster, release } = target;
+  const giveUpAt = Date.now() + target.deadlineMs;
   for (;;) {
-    const history = await readHistory(cluster, release, context);
+    const history = await readHistory(cluster, release, target);
     const last = history.at(-1);
     if (!last || !isPending(last)) return history;
-    const awaited = last.version !== own && Date.now() < giveUpAt && (await stillRunning(last, context));
+    const awaited = last.version !== own && Date.now() < giveUpAt && (await stillRunning(last, target));
     if (awaited) {
-      context.progress(`Helm revision ${last.version} is ${last.status}: waiting for ${awaited}`);
-      await sleep(POLL_MS, undefined, { signal: context.signal }).catch(() => context.signal.throwIfAborted());
+      target.progress(`Helm revision ${last.version} is ${last.status}: waiting for ${awaited}`);
+      await pause(POLL_MS, target.signal);
       continue;
     }
     const stored = last.stored();
     const info = { ...stored.info, status: 'failed', description: `Cut off while ${last.status}` };
     try {
-      await rewrite(cluster, last, { ...stored, info }, context);
+      await rewrite(cluster, last, { ...stored, info }, target);
       if (last.version !== own)
-        context.warn(`Helm revision ${last.version} was left ${last.status}, and is now marked as failed`);
+        target.warn(`Helm revision ${last.version} was left ${last.status}, and is now marked as failed`);
     } catch (error) {
       if (!hasStatus(error, 409)) throw error;
     }
   }
 }
 
-async function stillRunning(revision: Revision, context: Context): Promise<string | undefined> {
-  const cluster = await context.cluster();
+async function stillRunning(revision: Revision, target: Target<Cluster>): Promise<string | undefined> {
+  const { cluster } = target;
   const jobs = await placed(
     hookObjectsOf(revision).filter(({ kind }) => kind === 'Job'),
-    context,
+    target,
   );
   // Cutting a migration short does more harm than waiting.
-  const running = (await Promise.all(jobs.map((job) => cluster.get(refOf(job), context)))).find((job) =>
+  const running = (await Promise.all(jobs.map((job) => cluster.get(refOf(job), target)))).find((job) =>
     valueAt(job, ['status', 'ready']),
   );
   if (running) return `its hook ${nameOf(running)}`;

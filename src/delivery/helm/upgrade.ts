@@ -1,47 +1,44 @@
+import type { Cluster } from '../../kubernetes/cluster.js';
 import { keyOf, nameOf, refOf, typeOf } from '../../kubernetes/objects/object.js';
 import { isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
 import { helmVersion } from '../../manifests/chart/helm.js';
 import { currentOf, isServerSide, objectsOf } from '../../manifests/chart/history.js';
-import type { Edits } from '../../manifests/edits.js';
-import type { Manifest } from '../../manifests/manifest.js';
 import type { Subject } from '../../rollout/verdict.js';
 import { ShipError } from '../../system/errors.js';
 import { someOf } from '../../system/quantities.js';
 import { writeYaml } from '../../system/yaml/write.js';
-import type { Context } from '../../tasks/run-context.js';
-import { releaseOf } from '../../tasks/run-context.js';
-import type { Change } from '../change.js';
+import type { Release } from '../delivery.js';
+import type { Target } from '../target.js';
 import { isOf } from './compare.js';
-import { isRecall, placed } from './diff.js';
+import { placed } from './diff.js';
 import { operate, rollBack, subjectsNow } from './operations.js';
 import { settledHistory } from './pending.js';
-import { targetOf } from './target.js';
 import type { Upgrade } from './undo.js';
-
-type Release = { manifests: Manifest[]; edits: Edits; changes: Change[]; standing: Subject[] };
+import { wantedOf } from './wanted.js';
 
 /** Makes one new Helm revision. Resolves to every object to follow. */
-export async function upgrade(release: Release, context: Context): Promise<Subject[]> {
-  const [history, id, { major, minor }, cluster] = await Promise.all([
-    settledHistory(context),
-    releaseOf(context),
-    helmVersion(),
-    context.cluster(),
-  ]);
-  const target = targetOf(release, history, isRecall(context));
+export async function upgrade(
+  release: Release,
+  rollback: boolean,
+  save: (saved: Upgrade) => Promise<void>,
+  target: Target<Cluster>,
+): Promise<Subject[]> {
+  const { cluster, release: id } = target;
+  const [history, { major, minor }] = await Promise.all([settledHistory(target), helmVersion()]);
+  const next = wantedOf(release, history, rollback);
   const [last, current] = [history.at(-1), currentOf(history)];
   const [before, after] = await Promise.all([
-    placed(objectsOf(current), context),
+    placed(objectsOf(current), target),
     placed(
-      target.manifests.map(({ object }) => object),
-      context,
+      next.manifests.map(({ object }) => object),
+      target,
     ),
   ]);
   const [had, has] = [new Set(before.map(keyOf)), new Set(after.map(keyOf))];
   const incoming = release.changes.filter((change) => change.object && !had.has(keyOf(change)));
   // Read whole and afresh, since an undo writes them back.
   const present = await Promise.all(
-    incoming.flatMap((change) => (change.before ? cluster.get(refOf(change.before), context) : [])),
+    incoming.flatMap((change) => (change.before ? cluster.get(refOf(change.before), target) : [])),
   );
   const adopted = present.flatMap((live) => (live && !(isNeverDeleted(live) && isOf(live, id)) ? [live] : []));
   const foreign = adopted.filter((live) => !isOf(live, id));
@@ -53,28 +50,28 @@ export async function upgrade(release: Release, context: Context): Promise<Subje
     });
   const spared = before.filter((object) => isNeverDeleted(object) && !has.has(keyOf(object))).map(refOf);
   if (spared.length > 0)
-    context.warn(`${someOf(spared.map(nameOf))} left the chart, and stays: ship never deletes this kind`);
+    target.warn(`${someOf(spared.map(nameOf))} left the chart, and stays: ship never deletes this kind`);
 
   const saved: Upgrade = {
     version: (last?.version ?? 0) + 1,
     back: current?.version,
     adopted,
   };
-  await context.save(saved);
-  if ('revision' in target) await rollBack(target.revision, last ?? target.revision, spared, context);
+  await save(saved);
+  if ('revision' in next) await rollBack(next.revision, last ?? next.revision, spared, target);
   else {
     const args = [
-      ...['upgrade', target.installation.chart, '--install', '--reset-values', '--values=-'],
-      `--description=${target.description}`,
+      ...['upgrade', next.installation.chart, '--install', '--reset-values', '--values=-'],
+      `--description=${next.description}`,
       ...(foreign.length > 0 ? ['--take-ownership'] : []),
       ...(major > 3 && (!current || (last && isServerSide(last))) ? ['--force-conflicts'] : []),
     ];
-    await operate({ args, input: writeYaml(target.installation.values), hooks: target.hooks, spared }, context);
+    await operate({ args, input: writeYaml(next.installation.values), hooks: next.hooks, spared }, target);
   }
   // Their kinds were not served when ship last asked.
   if (incoming.some((change) => typeOf(change).startsWith('CustomResourceDefinition.')))
     await Promise.all(
-      target.manifests.map(({ object }) => cluster.resource(object, { signal: context.signal, fresh: true })),
+      next.manifests.map(({ object }) => cluster.resource(object, { signal: target.signal, fresh: true })),
     );
-  return subjectsNow(release.standing, context);
+  return subjectsNow(release.standing, target);
 }

@@ -1,29 +1,20 @@
 import type { ImageConfig } from '../../config/project.js';
 import { type Image, imagesOf, referenceOf, splitReference } from '../../image/image.js';
-import { hasStatus } from '../../kubernetes/cluster.js';
 import { findImages } from '../../manifests/images.js';
 import type { Manifest } from '../../manifests/manifest.js';
-import { type ReleaseRecord, readRecord } from '../../release/record.js';
+import type { ReleaseRecord } from '../../release/record.js';
 import { ShipError } from '../../system/errors.js';
+import type { Logger } from '../../system/logger.js';
 import { short } from '../../system/sha.js';
-import type { ReadContext } from '../../tasks/run-context.js';
-import { deliveryOf } from '../choose.js';
-import { branchOf, releasesOf, renderAt } from '../gitops/renders.js';
+import { awaitedOf } from '../gitops/delivery.js';
+import { releasesOf, renderAt } from '../gitops/renders.js';
+import type { GitOpsTarget, InGit } from '../gitops/target.js';
+import { verifyAgain } from '../gitops/verify-again.js';
 
 /** What runs in an environment. `proof` says how that is known. */
 export type Verified = { commit: string; images: Image[]; proof: string };
 
-const NO_CLUSTER = ['NoKubeconfig', 'UnknownContext'];
-
 const notPromotable = (message: string, remedy: string) => new ShipError({ reason: 'NotPromotable', message, remedy });
-
-/** `context` is that of the environment to promote from. */
-export async function findVerified(context: ReadContext): Promise<Verified> {
-  const { environment } = context.project;
-  if (!(await deliveryOf(environment)).direct) return fromGit(context);
-  const release = { namespace: await context.namespace(), name: environment.release };
-  return fromRecord(await readRecord(await context.cluster(), release, context), environment.name);
-}
 
 export function fromRecord({ history }: Pick<ReleaseRecord, 'history'>, name: string): Verified {
   const last = history.findLast(({ status }) => status !== 'undone');
@@ -38,30 +29,18 @@ export function fromRecord({ history }: Pick<ReleaseRecord, 'history'>, name: st
   return { commit: last.source, images: last.images, proof: `release ${last.number}` };
 }
 
-async function fromGit(context: ReadContext): Promise<Verified> {
-  const { environment, images: configured } = context.project;
+/** `asked` is absent where there is no controller, or its cluster is out of reach. */
+export async function verifiedInGit(inGit: InGit & Pick<Logger, 'warn'>, asked?: GitOpsTarget): Promise<Verified> {
+  const { environment, images: configured, dir } = inGit.project;
   const { name } = environment;
-  const [releases, tip] = await Promise.all([
-    releasesOf(context),
-    branchOf(context).then((branch) => branch.tip(context)),
-  ]);
+  const [releases, tip] = await Promise.all([releasesOf(inGit), inGit.branch.tip(inGit)]);
   const last = releases.find(({ reverted }) => !reverted);
   if (!last || !tip) throw notPromotable(`Git holds no release of ${name}`, `Run ship deploy ${name} first.`);
 
-  const delivery = await deliveryOf(environment);
-  const controller = delivery.handover?.controller;
-  const asked = await delivery.renderedAs?.(context).catch((error: unknown) => {
-    const isOutOfReach =
-      hasStatus(error, 403) || (error instanceof ShipError && NO_CLUSTER.includes(error.failure.reason));
-    if (!isOutOfReach) throw error;
-    context.warn(`the cluster of ${name} cannot be asked: ${error.message}`);
-  });
-  const namespace = async () => asked?.namespace ?? environment.namespace ?? 'default';
-  const placed = { ...context, namespace };
-  const manifests = await renderAt(tip, placed, asked?.release);
+  const manifests = await renderAt(tip, inGit);
   const named = imagesOf(last);
   // A squash merge may have kept the commit's title alone.
-  const images = named.length > 0 ? named : pinnedIn(await renderAt(last.sha, placed, asked?.release), configured);
+  const images = named.length > 0 ? named : pinnedIn(await renderAt(last.sha, inGit), configured);
   const found = { commit: last.source, images };
   const edited = images.find(
     (image) => configured.some((one) => one.name === image.name && one.bump) && !isIn(manifests, image),
@@ -71,19 +50,19 @@ async function fromGit(context: ReadContext): Promise<Verified> {
       `the manifests of ${name} no longer name ${referenceOf(edited)}, which ship's commit ${short(last.sha)} set`,
       `Run ship deploy ${name} first.`,
     );
-  if (!controller || !asked) {
-    context.warn(`only Git says that ${name} runs ${short(last.source)}: nothing shows that it came up`);
+  if (!asked) {
+    inGit.warn(`only Git says that ${name} runs ${short(last.source)}: nothing shows that it came up`);
     return { ...found, proof: `commit ${short(last.sha)}` };
   }
 
-  const release = { manifests, images, edits: { dir: context.project.dir, tip: last.sha, files: [] } };
-  await controller.prove(release, placed).catch((error: unknown) => {
-    if (!(error instanceof ShipError) || context.signal.aborted) throw error;
+  const release = { manifests, images, edits: { dir, tip: last.sha, files: [] } };
+  await verifyAgain(await awaitedOf(release, asked), asked).catch((error: unknown) => {
+    if (!(error instanceof ShipError) || asked.signal.aborted) throw error;
     const remedy = `Wait for its deploy to end, or prove it with: ship deploy ${name}`;
     const message = `the release of ${short(last.source)} is not up in ${name}: ${error.message}`;
     throw new ShipError({ ...error.failure, stage: undefined, reason: 'NotPromotable', message, remedy });
   });
-  return { ...found, proof: `commit ${short(last.sha)}, up under ${controller.name}` };
+  return { ...found, proof: `commit ${short(last.sha)}, up under ${asked.app.controller}` };
 }
 
 // A HelmRelease's values may hold the tag and the digest apart.

@@ -1,8 +1,8 @@
-import { pause } from '../../system/abort.js';
 import { isTransient } from '../../system/http/network-error.js';
-import { backoffMs, isTransientStatus } from '../../system/http/retry.js';
+import { isTransientStatus } from '../../system/http/retry.js';
 import type { Call } from '../../system/logger.js';
 import { redact } from '../../system/redact.js';
+import { retry } from '../../system/retry.js';
 import { HostError } from './errors.js';
 import type { GitHost, PullRequest, PullRequestText } from './host.js';
 import { TITLES } from './servers.js';
@@ -68,17 +68,12 @@ export async function upsertPullRequest(
 }
 
 /** A write whose answer was lost may have been made, as may a racer's: so look again, rather than send again. */
-async function untilKnown<Value>(lookAndWrite: () => Promise<Value>, call?: Call): Promise<Value> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await lookAndWrite();
-    } catch (error) {
-      const status = (error instanceof HostError && error.status) || 0;
-      const unsure = isTransient(error) || DUPLICATE.includes(status) || (status >= 500 && isTransientStatus(status));
-      if (attempt === ATTEMPTS || !unsure) throw error;
-      await pause(backoffMs(attempt), call?.signal);
-    }
-  }
+function untilKnown<Value>(lookAndWrite: () => Promise<Value>, call?: Call): Promise<Value> {
+  const when = (error: unknown) => {
+    const status = (error instanceof HostError && error.status) || 0;
+    return isTransient(error) || DUPLICATE.includes(status) || (status >= 500 && isTransientStatus(status));
+  };
+  return retry(lookAndWrite, { attempts: ATTEMPTS, when, signal: call?.signal });
 }
 
 function markerLine(marker: string): string {

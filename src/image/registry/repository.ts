@@ -1,7 +1,7 @@
-import { pause } from '../../system/abort.js';
 import { isTransient } from '../../system/http/network-error.js';
-import { backoffMs, isTransientStatus } from '../../system/http/retry.js';
+import { isTransientStatus } from '../../system/http/retry.js';
 import type { Call } from '../../system/logger.js';
+import { backoffMs, retry } from '../../system/retry.js';
 import { RegistryError, refusal } from './errors.js';
 import {
   type Content,
@@ -70,22 +70,19 @@ export class Repository extends RepositoryReader {
     call: Call,
     { mountFrom, presumedNew }: { mountFrom?: string; presumedNew?: boolean } = {},
   ): Promise<void> {
-    return this.uploads.get(content.descriptor.digest, call, async () => {
-      // A session that broke off may hold part of the blob, so each attempt starts a new one.
-      for (
-        let attempt = 1;
-        (presumedNew && attempt === 1) || !(await this.hasBlob(content.descriptor, call));
-        attempt++
-      ) {
-        try {
-          return await this.upload(content, call, mountFrom);
-        } catch (error) {
-          const passing = isTransient(error) || (error instanceof RegistryError && isTransientStatus(error.status));
-          if (!passing || attempt === UPLOAD_ATTEMPTS) throw error;
-          await pause((error instanceof RegistryError ? error.waitMs : 0) + backoffMs(attempt), call.signal);
-        }
-      }
-    });
+    // A session that broke off may hold part of the blob, so each attempt starts a new one.
+    const upload = async (attempt: number) => {
+      if ((presumedNew && attempt === 1) || !(await this.hasBlob(content.descriptor, call)))
+        await this.upload(content, call, mountFrom);
+    };
+    return this.uploads.get(content.descriptor.digest, call, () =>
+      retry(upload, {
+        signal: call.signal,
+        attempts: UPLOAD_ATTEMPTS,
+        when: (error) => isTransient(error) || (error instanceof RegistryError && isTransientStatus(error.status)),
+        waitMs: (failures, error) => (error instanceof RegistryError ? error.waitMs : 0) + backoffMs(failures),
+      }),
+    );
   }
 
   private async upload(content: Content, { signal }: Call, mountFrom?: string): Promise<void> {

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { valueAt } from '../../system/data.js';
+import { parseJson } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
-import { type Cluster, FIELD_MANAGER, hasStatus } from '../cluster.js';
+import { type Cluster, FIELD_MANAGER, retryOnConflict } from '../cluster.js';
 import { type FieldSet, type KubeObject, type ManagedFields, refOf } from '../objects/object.js';
 import { hashOf, isShared } from '../objects/ownership-labels.js';
 import { podTemplatePath } from '../objects/pods.js';
@@ -71,17 +72,9 @@ function writtenBy(formers: ManagedFields[], byHand: ManagedFields[], live: Kube
   const whole = formers.filter(
     ({ manager = '', operation }) => operation === 'Apply' || (text === undefined && TOOLS.includes(manager)),
   );
-  const clientSide = presentIn(parsed(text), fieldsIn([...formers, ...byHand]));
+  const clientSide = presentIn(parseJson(text ?? ''), fieldsIn([...formers, ...byHand]));
   const annotation = text === undefined || isShared(live) ? {} : setAt('metadata', 'annotations', LAST_APPLIED);
   return cut(union(fieldsIn(whole), clientSide, annotation), NEVER_INHERITED);
-}
-
-function parsed(text = ''): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Defaults that no one owns, and that the server would keep after the field that they came with has changed. */
@@ -106,7 +99,7 @@ export async function inheritFields(
   { autoscaled = false, signal }: Call & { autoscaled?: boolean },
 ): Promise<void> {
   const call = { signal };
-  for (let attempt = 1; ; attempt++) {
+  await retryOnConflict(async () => {
     const live = await cluster.get(refOf(wanted), call);
     if (!live) return;
     const { ours, others, due } = fieldMigrationOf(live, wanted, autoscaled);
@@ -117,11 +110,6 @@ export async function inheritFields(
       ...others.filter(({ fieldsV1 = {} }) => !isLeaf(fieldsV1)),
       ...before.filter(({ subresource }) => subresource === 'status'),
     ];
-    try {
-      await cluster.patch(refOf(live), { metadata: { managedFields, resourceVersion } }, call);
-      return;
-    } catch (error) {
-      if (!hasStatus(error, 409) || attempt === 10) throw error;
-    }
-  }
+    await cluster.patch(refOf(live), { metadata: { managedFields, resourceVersion } }, call);
+  });
 }

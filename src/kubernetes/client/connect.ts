@@ -10,10 +10,15 @@ import { clusterOf } from './writer.js';
 export async function connect(options: {
   kubeconfig?: string;
   context?: string;
+  /** How long a write may go without an answer. */
+  writeTimeoutMs?: number;
   /** Gets each of the server's warnings once. */
   warn(message: string): void;
 }): Promise<Cluster> {
-  const requests = new Requests(new Server(findTarget(options), (message) => options.warn(message)));
+  const requests = new Requests(
+    new Server(findTarget(options), (message) => options.warn(message)),
+    options.writeTimeoutMs,
+  );
   const discovery = new Discovery(requests);
   return clusterOf({ reader: readerOf(requests, discovery), requests, discovery });
 }

@@ -1,7 +1,8 @@
 import { pause } from '../../system/abort.js';
 import { isTransient } from '../../system/http/network-error.js';
-import { backoffMs, isTransientStatus } from '../../system/http/retry.js';
+import { isTransientStatus } from '../../system/http/retry.js';
 import { parseJson } from '../../system/json.js';
+import { backoffMs } from '../../system/retry.js';
 import { hasStatus, type Listing, type Query, type Watcher } from '../cluster.js';
 import type { KubeObject } from '../objects/object.js';
 import { refusal, statusOf } from './api-errors.js';

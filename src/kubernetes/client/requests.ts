@@ -1,17 +1,21 @@
-import { pause } from '../../system/abort.js';
+import { onAbort, pause } from '../../system/abort.js';
 import { isRecord } from '../../system/data.js';
-import { ShipError } from '../../system/errors.js';
+import { ShipError, Unanswered } from '../../system/errors.js';
 import type { Incoming } from '../../system/http/http2.js';
 import { isTransient, NetworkError } from '../../system/http/network-error.js';
-import { backoffMs, retryAfterMs } from '../../system/http/retry.js';
+import { retryAfterMs } from '../../system/http/retry.js';
 import { parseJson } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
+import { formatDuration } from '../../system/quantities.js';
+import { backoffMs } from '../../system/retry.js';
 import { Slots } from '../../system/slots.js';
 import { refusal, statusOf } from './api-errors.js';
 import { type FailedAttempt, worthRetrying } from './retry-policy.js';
 import type { Line, Message, Server } from './server.js';
 
 export type Request = Message & {
+  /** Once sent it is awaited, whatever its signal says: cut off, it could still land behind an undo. */
+  write?: boolean;
   /** Awaited before every attempt. */
   guard?: () => Promise<void>;
   /** Skips the queue. */
@@ -31,7 +35,10 @@ export class Requests {
   private readonly inFlight = new Slots(IN_FLIGHT);
   private readonly guarded = new Slots(IN_FLIGHT);
 
-  constructor(readonly server: Server) {}
+  constructor(
+    readonly server: Server,
+    private readonly writeTimeoutMs?: number,
+  ) {}
 
   /** Fires with the caller's signal, or when the client is closed. */
   signalOf({ signal }: Call): AbortSignal {
@@ -56,16 +63,21 @@ export class Requests {
   /** `take` is part of the attempt, so a body that is cut short is asked for again. */
   async send<Value>(request: Request, take: (answer: Incoming) => Promise<Value>): Promise<Value> {
     const { server } = this;
-    const signal = this.signalOf(request);
+    let signal = this.signalOf(request);
+    let doubted = false;
     let since: number | undefined;
     let downAt = -Infinity;
     let renewed = false;
     for (let failures = 1; ; failures++) {
       const result = await this.attempt(request, take, signal);
       if ('value' in result) return result.value;
-      signal.throwIfAborted();
       const { error, failure, line, askedMs = 0, startedAt } = result;
       const status = 'status' in failure ? failure.status : undefined;
+      if (request.write && line && (status === undefined || status === 502 || status === 504)) {
+        doubted = true;
+        signal = server.closed;
+      }
+      signal.throwIfAborted();
       if (status === 401 && line && server.credentials.renewable && !renewed) {
         server.credentials.refused(line.credential);
         renewed = true;
@@ -76,7 +88,8 @@ export class Requests {
       since ??= startedAt;
       if ('code' in failure && failure.code === 'ECONNREFUSED') downAt = now;
       const attempts = { failures, elapsedMs: now - since, sinceDownMs: now - downAt, optional: request.optional };
-      if (!worthRetrying(failure, { ...attempts, answered: server.answered })) throw error;
+      if (!worthRetrying(failure, { ...attempts, answered: server.answered }))
+        throw doubted && (status === undefined || status > 501) ? unanswered(request, `: ${error.message}`) : error;
       if (line && (status === undefined || status >= 500)) request.onDoubt?.();
       await pause(askedMs + backoffMs(failures), signal);
     }
@@ -97,12 +110,35 @@ export class Requests {
       await guard?.();
       return queued(async () => {
         startedAt = performance.now();
-        return { ...(await this.exchange(line, request, take, signal)), startedAt };
+        const exchange = (until: AbortSignal) => this.exchange(line, request, take, until);
+        return { ...(await (request.write ? this.awaited(request, exchange, signal) : exchange(signal))), startedAt };
       }).catch((error) => failed(error, line));
     };
     // A guard is asked when its write is next, not when it joins the queue. It holds no place in flight, so it may
     // make requests of its own.
     return guard && !urgent ? this.guarded.run(run, signal) : run();
+  }
+
+  private async awaited<Value>(
+    request: Request,
+    exchange: (until: AbortSignal) => Promise<Value>,
+    signal: AbortSignal,
+  ) {
+    signal.throwIfAborted();
+    const { server, writeTimeoutMs } = this;
+    if (!writeTimeoutMs) return exchange(server.closed);
+    const timeout = new AbortController();
+    const timer = setTimeout(
+      () => timeout.abort(unanswered(request, ` within ${formatDuration(writeTimeoutMs)}`)),
+      writeTimeoutMs,
+    );
+    const forget = onAbort(server.closed, () => timeout.abort(server.closed.reason));
+    try {
+      return await exchange(timeout.signal);
+    } finally {
+      clearTimeout(timer);
+      forget();
+    }
   }
 
   private async exchange<Value>(
@@ -134,5 +170,13 @@ export function notKubernetes({ target }: Server, what: string): ShipError {
     reason: 'NotKubernetes',
     message: `${target.identity.server} answered with ${what}, unlike a Kubernetes API server`,
     remedy: "Check the kubeconfig's server address, and whether a login page or proxy stands in the way.",
+  });
+}
+
+function unanswered({ subject }: Request, how: string): Unanswered {
+  return new Unanswered({
+    reason: 'NoAnswer',
+    message: `the API server did not answer the request to ${subject.action}${how}`,
+    remedy: 'Check the API server, its admission webhooks, and any proxy in front of it.',
   });
 }

@@ -11,7 +11,7 @@ export function clusterOf(parts: Parts, guard?: () => Promise<void>): Cluster {
   const write = async (verb: string, ref: ObjectRef, request: Omit<Request, 'path' | 'subject'>) => {
     const own = await discovery.servedPathOf(ref, request);
     const path = request.method === 'POST' ? own.slice(0, own.lastIndexOf('/')) : own;
-    return requests.json<KubeObject>({ ...request, ...about(verb, ref), path, guard });
+    return requests.json<KubeObject>({ ...request, ...about(verb, ref), path, guard, write: true });
   };
   const query = { fieldManager: FIELD_MANAGER };
 

@@ -1,13 +1,12 @@
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { ValueMap } from '../../pipeline/order.js';
-import { isRecord } from '../../system/data.js';
+import { isRecord, pick } from '../../system/data.js';
 import { errorCode, UsageError } from '../../system/errors.js';
-import type { DeployStep } from './steps.js';
+import type { RunStep } from '../../tasks/roles.js';
+import { carriedBy } from '../steps.js';
 
 const FORMAT = 1;
-// Rendered objects hold Secret values, and a state file becomes a CI artifact. They are cheap to make again.
-const CARRIED = ['images', 'sboms', 'signed', 'commit'];
 
 /** What one `ship run` hands to the next. */
 export type State = { project: string; source: string; values: ValueMap };
@@ -44,12 +43,13 @@ function isState(state: unknown): state is State {
 export async function writeState(
   file: string,
   { values, ...state }: State,
-  pipeline: readonly DeployStep[],
+  pipeline: readonly RunStep[],
 ): Promise<void> {
   // A squash gives the commit of a pull request another id.
-  const own = values.pullRequest ? CARRIED.filter((name) => name !== 'commit') : CARRIED;
-  const carried = [...own, ...pipeline.flatMap(({ task, user }) => (user ? task.gives : []))];
-  const kept = Object.fromEntries(Object.entries(values).filter(([name]) => carried.includes(name)));
+  const kept = pick(
+    values,
+    carriedBy(pipeline).filter((name) => name !== 'commit' || !values.pullRequest),
+  );
   await mkdir(dirname(file), { recursive: true });
   await writeFile(`${file}.part`, `${JSON.stringify({ format: FORMAT, ...state, values: kept }, null, 2)}\n`);
   await rename(`${file}.part`, file);

@@ -1,9 +1,10 @@
 import type { Project } from '../../config/project.js';
-import { deliveryOf } from '../../delivery/choose.js';
+import { isDirect } from '../../config/project.js';
 import { wasMadeBy } from '../../delivery/namespaces.js';
 import { inPhases } from '../../delivery/phases.js';
 import { deleteObjects } from '../../delivery/prune.js';
-import { type ClusterReader, ignoreForbidden } from '../../kubernetes/cluster.js';
+import type { Target } from '../../delivery/target.js';
+import { type Cluster, ignoreForbidden } from '../../kubernetes/cluster.js';
 import { type KubeObject, nameOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
 import { leaseOf } from '../../release/lock.js';
 import type { LockedRelease } from '../../release/locked-release.js';
@@ -11,10 +12,14 @@ import { recordOf, recordSecretsOf } from '../../release/record.js';
 import { deleteRecordSecrets, listRecordSecrets } from '../../release/record-secrets.js';
 import { pause } from '../../system/abort.js';
 import { ShipError, UsageError } from '../../system/errors.js';
-import type { Logger } from '../../system/logger.js';
 import { formatDuration, someOf } from '../../system/quantities.js';
-import type { Context } from '../../tasks/run-context.js';
-import { Clients, type Setting } from '../deploy/clients.js';
+import { targetIn } from '../../tasks/delivery.js';
+import type { BuiltInTask } from '../../tasks/roles.js';
+import { stepOf } from '../../tasks/roles.js';
+import type { Setting } from '../clients.js';
+import type { Control, Performed } from '../perform.js';
+import { perform } from '../perform.js';
+import { Run } from '../run.js';
 import { type DestroyPlan, type Left, planDestroy, readNamespace } from './plan.js';
 
 const POLL_MS = 250;
@@ -27,8 +32,8 @@ export type Destroyed = {
   left: Left[];
 };
 
-export async function checkDestroyable({ environment }: Project): Promise<void> {
-  if ((await deliveryOf(environment)).direct) return;
+export function checkDestroyable({ environment }: Project): void {
+  if (isDirect(environment)) return;
   throw new UsageError({
     reason: 'NotDestroyable',
     message: `with "delivery: ${environment.delivery}", ship applies nothing to ${environment.name}, so it removes nothing`,
@@ -37,65 +42,86 @@ export async function checkDestroyable({ environment }: Project): Promise<void> 
 }
 
 /** Removes what the release applied, then its record, then its lock, so that a run that is killed can be repeated. */
-export async function destroy(setting: Omit<Setting, 'steps' | 'warn'>, dryRun: boolean, logger: Logger) {
-  const clients = new Clients({ ...setting, steps: [], warn: logger.warn });
-  try {
-    return await destroyWith(clients, dryRun, logger);
-  } finally {
-    await clients.locked?.lock.free();
-    clients.close();
-  }
+export async function destroy(request: Setting & Control): Promise<Performed & { destroyed?: Destroyed }> {
+  const { name, release } = request.project.environment;
+  const values: { destroyed?: Destroyed } = {};
+  const task: BuiltInTask<Record<never, never>, DestroyPlan & { destroyed: Destroyed }, typeof values> = {
+    name: 'destroy',
+    needs: [],
+    gives: ['destroyed'],
+    roles: { access: ['cluster-read', 'cluster-write'], lock: true },
+    async plan(_inputs, context) {
+      const target = await targetIn(context);
+      const where = `context ${target.cluster.identity.context}, namespace ${target.release.namespace}`;
+      const { record, exists, going } = await findRemains(target);
+      const { delivery } = context.project.environment;
+      const plan =
+        exists && !going
+          ? await planDestroy(delivery === 'helm', {
+              ...target,
+              live: await context.live(),
+              past: await context.past(),
+            })
+          : { objects: [], namespaces: going ? [going] : [], left: [] };
+      const deleted = [...inPhases(plan.objects).reverse().flat(), ...plan.namespaces].map(refOf);
+      const outcome = !exists
+        ? 'unchanged'
+        : request.dryRun
+          ? 'planned'
+          : record || deleted.length > 0
+            ? 'destroyed'
+            : 'unchanged';
+      const destroyed = { outcome, where, deleted, left: plan.left } as const;
+      return {
+        plan: { ...plan, destroyed },
+        predicted: { destroyed },
+        cautions: plan.refusal && [`destroying would be refused: ${plan.refusal.message}`],
+      };
+    },
+    async run({ destroyed, ...plan }, context) {
+      if (plan.refusal) throw new ShipError(plan.refusal);
+      const [target, { locked }] = [await targetIn(context), run.session];
+      if (locked) await remove(plan, locked, context.project.environment.delivery === 'helm', target);
+      else await untilGone(plan.namespaces, Date.now(), target);
+      return { destroyed };
+    },
+  };
+  const run: Run = new Run({
+    ...{ ...request, values, steps: [stepOf(task)], title: `${release} in ${name}`, intent: { action: 'destroy' } },
+    needsLock: async (context) => findRemains(await targetIn(context)).then(({ exists, going }) => exists && !going),
+  });
+  return { ...(await perform(run, { undo: false })), ...values };
 }
 
-async function destroyWith(clients: Clients, dryRun: boolean, logger: Logger): Promise<Destroyed> {
-  const reading = clients.read(logger);
-  const [cluster, release] = await Promise.all([reading.cluster(), clients.release()]);
-  const { deadlineMs } = reading.project.environment;
-  const where = `context ${cluster.identity.context}, namespace ${release.namespace}`;
+/** `going` is the release's own namespace, where an earlier destroy has got as far as deleting it. */
+async function findRemains({ cluster, release, signal }: Target) {
   const [record, lease, home] = await Promise.all([
-    cluster.get(recordOf(release), logger),
-    cluster.get(leaseOf(release), logger),
-    readNamespace(cluster, release.namespace, logger),
+    cluster.get(recordOf(release), { signal }),
+    cluster.get(leaseOf(release), { signal }),
+    readNamespace(cluster, release.namespace, { signal }),
   ]);
-  const ownHome = typeof home === 'object' && wasMadeBy(home, release) ? home : undefined;
-  // Taking the lock would make the namespace.
-  if (!record && !lease && !ownHome) return { outcome: 'unchanged', where, deleted: [], left: [] };
-  if (ownHome?.metadata.deletionTimestamp) {
-    if (!dryRun) await untilGone(cluster, [ownHome], Date.now(), deadlineMs, logger);
-    return { outcome: dryRun ? 'planned' : 'destroyed', where, deleted: [refOf(ownHome)], left: [] };
-  }
-
-  const locked = dryRun ? undefined : await clients.lock(logger);
-  const plan = await planDestroy(release, reading);
-  const { objects, namespaces, left, refusal } = plan;
-  const deleted = [...inPhases(objects).reverse().flat(), ...namespaces].map(refOf);
-  if (!locked) {
-    if (refusal) logger.warn(`destroying would be refused: ${refusal.message}`);
-    return { outcome: 'planned', where, deleted, left };
-  }
-  if (refusal) throw new ShipError(refusal);
-  await remove(plan, locked, clients.write(logger));
-  return { outcome: record || deleted.length > 0 ? 'destroyed' : 'unchanged', where, deleted, left };
+  const own = typeof home === 'object' && wasMadeBy(home, release) ? home : undefined;
+  return { record, exists: Boolean(record || lease || own), going: own?.metadata.deletionTimestamp ? own : undefined };
 }
 
 async function remove(
   { objects, namespaces, left }: DestroyPlan,
   locked: LockedRelease,
-  context: Context,
+  isHelm: boolean,
+  target: Target<Cluster>,
 ): Promise<void> {
   const { cluster, release, record } = locked;
-  const { delivery, deadlineMs } = context.project.environment;
   const start = Date.now();
   const removeAll = async (some: KubeObject[], awaited: KubeObject[]) => {
-    if (some.length > 0) context.progress(`deleting ${someOf(some.map(nameOf))}`);
-    await deleteObjects(cluster, some, context);
-    await untilGone(cluster, awaited, start, deadlineMs, context);
+    if (some.length > 0) target.progress(`deleting ${someOf(some.map(nameOf))}`);
+    await deleteObjects(cluster, some, target);
+    await untilGone(awaited, start, target);
   };
   // Should this run be cut off and a deploy follow, the Jobs must run again.
   if (record.inventory.some(({ ran }) => ran))
-    await locked.writeInventory(record.inventory.map(({ ran: _ran, ...item }) => item));
+    await locked.store({ inventory: record.inventory.map(({ ran: _ran, ...item }) => item) });
 
-  if (delivery === 'helm') await (await import('../../delivery/helm/delivery.js')).uninstall(left, context);
+  if (isHelm) await (await import('../../delivery/helm/operations.js')).uninstall(left, target);
   for (const phase of inPhases(objects).reverse()) {
     // What has a finalizer goes first: the operator that lifts it may be in the same phase.
     const held = phase.filter(({ metadata }) => metadata.finalizers?.length);
@@ -113,23 +139,17 @@ async function remove(
     home.length > 0 ? [] : namespaces,
   );
   if (home.length > 0) return removeAll(home, namespaces);
-  await cluster.delete(recordOf(release), context);
+  await cluster.delete(recordOf(release), target);
   const parts = await listRecordSecrets(cluster, release).catch(
     (error: unknown) => ignoreForbidden(error) ?? recordSecretsOf(record.history).flat(),
   );
   await deleteRecordSecrets(cluster, release, parts);
-  await cluster.delete(leaseOf(release), context);
+  await cluster.delete(leaseOf(release), target);
 }
 
-async function untilGone(
-  cluster: ClusterReader,
-  objects: KubeObject[],
-  start: number,
-  deadlineMs: number,
-  logger: Logger,
-) {
+async function untilGone(objects: KubeObject[], start: number, { cluster, deadlineMs, signal, progress }: Target) {
   for (let rest = objects; rest.length > 0; ) {
-    const found = await Promise.all(rest.map((object) => cluster.get(refOf(object), logger)));
+    const found = await Promise.all(rest.map((object) => cluster.get(refOf(object), { signal })));
     rest = found.flatMap((live, index) => (live && live.metadata.uid === rest[index]?.metadata.uid ? live : []));
     const [first] = rest;
     if (!first) return;
@@ -142,7 +162,7 @@ async function untilGone(
         remedy: 'Find in its status and finalizers what holds it, then run ship destroy again.',
       });
     }
-    logger.progress(`waiting for ${someOf(rest.map(nameOf))} to go`);
-    await pause(POLL_MS, logger.signal);
+    progress(`waiting for ${someOf(rest.map(nameOf))} to go`);
+    await pause(POLL_MS, signal);
   }
 }

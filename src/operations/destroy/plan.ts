@@ -2,6 +2,7 @@ import { accessFailure, accessToDelete, deniedOf } from '../../delivery/access.j
 import type { LiveObject } from '../../delivery/live.js';
 import { isNamespace, wasMadeBy } from '../../delivery/namespaces.js';
 import { whyKept } from '../../delivery/prune.js';
+import type { DiffTarget } from '../../delivery/target.js';
 import { isOurs } from '../../kubernetes/apply/ownership.js';
 import { type ClusterReader, ignoreForbidden } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
@@ -12,7 +13,6 @@ import { valueAt } from '../../system/data.js';
 import type { Failure } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { someOf } from '../../system/quantities.js';
-import type { ReadContext } from '../../tasks/run-context.js';
 import { contentsOfNamespace, type NamespaceContents, otherUserOf, releasesElsewhere } from './namespace-contents.js';
 
 export type Left = ObjectRef & { reason: string };
@@ -30,19 +30,24 @@ export function readNamespace(cluster: ClusterReader, name: string, call: Call):
 }
 
 /** Writes nothing. */
-export async function planDestroy(release: ReleaseId, context: ReadContext): Promise<DestroyPlan> {
-  const [cluster, live, { record }] = await Promise.all([context.cluster(), context.live(), context.past()]);
-  const owner = { ...release, isHelm: context.project.environment.delivery === 'helm' };
+export async function planDestroy(isHelm: boolean, target: Omit<DiffTarget, 'adopt'>): Promise<DestroyPlan> {
+  const {
+    cluster,
+    release,
+    live,
+    past: { record },
+  } = target;
+  const owner = { ...release, isHelm };
   const applied = record.inventory.filter((item) => !isNamespace(item));
   const names = new Set([release.namespace, ...record.inventory.filter(isNamespace).map(({ name }) => name)]);
   const readSpace = async (name: string): Promise<Space> => {
     const [namespace, contents] = await Promise.all([
-      readNamespace(cluster, name, context),
-      contentsOfNamespace(cluster, name, context),
+      readNamespace(cluster, name, target),
+      contentsOfNamespace(cluster, name, target),
     ]);
     return { name, namespace, contents };
   };
-  const [seen, spaces] = await Promise.all([live.look(applied, context), Promise.all([...names].map(readSpace))]);
+  const [seen, spaces] = await Promise.all([live.look(applied, target), Promise.all([...names].map(readSpace))]);
 
   // A claim that left the manifests is in no inventory, but has the marks. So has a Secret that an operator copied them to.
   for (const object of spaces.flatMap(({ contents }) => contents.objects)) {
@@ -57,13 +62,13 @@ export async function planDestroy(release: ReleaseId, context: ReadContext): Pro
     else plan.objects.push(object);
   }
   const mayGo = spaces.some(({ namespace }) => typeof namespace === 'object' && wasMadeBy(namespace, owner));
-  const guests = mayGo ? await releasesElsewhere(cluster, release, context) : new Map<string, string>();
+  const guests = mayGo ? await releasesElsewhere(cluster, release, target) : new Map<string, string>();
   for (const space of spaces) settleNamespace(space, guests.get(space.name), plan, owner);
 
   const unreadable = applied.filter((item) => seen.get(keyOf(item)) === 'unreadable' && !isShared(item));
   const own = [recordOf(release), { ...recordOf(release), kind: 'Secret' }, leaseOf(release)];
   const doomed = [...[...plan.objects, ...plan.namespaces].map(refOf), ...unreadable, ...own];
-  const denied = await deniedOf(cluster, await accessToDelete(doomed, cluster, context), context);
+  const denied = await deniedOf(cluster, await accessToDelete(doomed, cluster, target), target);
   return denied.length > 0 ? { ...plan, refusal: accessFailure(denied, cluster.identity.context) } : plan;
 }
 

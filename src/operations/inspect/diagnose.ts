@@ -1,8 +1,9 @@
 import type { ClusterReader } from '../../kubernetes/cluster.js';
 import { type Examining, examine, type Health, type ObjectHealth, worstOf } from '../../rollout/examine.js';
 import { ShipError } from '../../system/errors.js';
-import type { Session } from './session.js';
-import { type ReleaseObjects, releaseObjectsOf } from './subjects.js';
+import type { ReleaseObjects } from '../../tasks/release-objects.js';
+import { releaseObjectsOf } from '../../tasks/release-objects.js';
+import type { Inspection } from './inspection.js';
 import { findTargets, searchNamespace, type Target } from './targets.js';
 
 /** The document of `ship diagnose --output json`. */
@@ -33,13 +34,13 @@ export async function diagnoseLive(targets: Target[], place: Place): Promise<Dia
 }
 
 /** The release's objects, unless `targets` or `all` ask for others in its namespace. */
-export async function diagnoseRelease(session: Session, targets: Target[], all: boolean): Promise<Diagnosis> {
-  const { context, warnings } = session;
+export async function diagnoseRelease(inspection: Inspection, targets: Target[], all: boolean): Promise<Diagnosis> {
+  const { context, warnings } = inspection;
   const { name, release, restarts, health } = context.project.environment;
   const [cluster, namespace] = await Promise.all([context.cluster(), context.options.namespace ?? context.namespace()]);
   const place = { ...context, cluster, namespace, restarts, health, warnings };
   if (all || targets.length > 0) return { ...(await diagnoseLive(targets, place)), environment: name };
-  const found = await releaseObjectsOf(session);
+  const found = await releaseObjectsOf(context);
   if (found.subjects.length > 0) return { ...(await diagnose(found, place)), environment: name };
   throw new ShipError({
     reason: 'NotDeployed',

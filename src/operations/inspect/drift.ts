@@ -1,14 +1,13 @@
 import type { Change } from '../../delivery/change.js';
-import { deliveryOf } from '../../delivery/choose.js';
 import type { Bumped } from '../../delivery/delivery.js';
 import { diffOf } from '../../delivery/describe.js';
 import type { Image } from '../../image/image.js';
 import { inputsOf } from '../../image/inputs.js';
 import { tagOf } from '../../image/tag.js';
 import { sameContent } from '../../kubernetes/objects/server-set.js';
-import { checkWorkingTree } from '../../release/working-tree.js';
-import { bump } from '../../tasks/bump.js';
-import type { ReadContext } from '../../tasks/run-context.js';
+import { checkWorkingTree, manifestInputs } from '../../release/working-tree.js';
+import type { ReadContext } from '../../tasks/context.js';
+import { deliveryOf } from '../../tasks/delivery.js';
 import type { Entry } from './history.js';
 
 /** What stands between Git and the cluster. */
@@ -23,22 +22,19 @@ export type Drift = {
   images: { name: string; deployed?: string; tag: string }[];
 };
 
-/** The manifests in Git, with `images` in them. Asks no registry, and writes nothing. */
-export async function renderWith(images: Image[], context: ReadContext): Promise<Bumped> {
-  const state = await (await context.source()).state();
-  const { predicted } = await bump.plan({ source: { ...state, dirty: false }, images }, context);
-  return { ...predicted, images };
-}
-
 export async function driftOf(
   rendered: Promise<Bumped>,
   current: Entry | undefined,
   context: ReadContext,
 ): Promise<Drift> {
   const [found, { commit }, { dirty }, images] = await Promise.all([
-    rendered.then(async (bumped) => (await deliveryOf(context.project.environment)).survey(bumped, context)),
+    rendered.then(async (bumped) => (await deliveryOf(context)).diff(bumped)),
     context.source().then((source) => source.state()),
-    checkWorkingTree({ ...context, project: { ...context.project, images: [] }, warn() {} }),
+    context
+      .source()
+      .then((source) =>
+        checkWorkingTree(source, [manifestInputs(context.project, source.root)], { allowDirty: true, warn() {} }),
+      ),
     newerImages(current?.images ?? [], context),
   ]);
   const changes = found.changes

@@ -1,10 +1,10 @@
-import { deliveryOf } from '../../delivery/choose.js';
-import { imagesOf } from '../../image/image.js';
+import { isDirect } from '../../config/project.js';
 import { numberedHistory } from '../../release/history.js';
 import { heldBy, leaseOf } from '../../release/lock.js';
+import { releaseNameOf } from '../../release/order.js';
 import { currentRevision, type ReleaseRecord, type Revision, readRecord } from '../../release/record.js';
-import type { ReadContext } from '../../tasks/run-context.js';
-import type { Clients } from '../deploy/clients.js';
+import type { ReadContext } from '../../tasks/context.js';
+import { targetIn } from '../../tasks/delivery.js';
 
 /** One line of the history. `committed`: Git is the record, and holds no verdict. `interrupted`: its run is gone. */
 export type Entry = Pick<
@@ -20,10 +20,10 @@ export type Entry = Pick<
 /** `entries` are newest first. Only a delivery that writes to the cluster has a record and a lock. */
 export type History = { entries: Entry[]; record?: ReleaseRecord; lockedBy?: string };
 
-export async function readHistory(clients: Clients, context: ReadContext): Promise<History> {
+export async function readHistory(context: ReadContext): Promise<History> {
   const { environment } = context.project;
-  if (!(await deliveryOf(environment)).direct) return { entries: await fromGit(context) };
-  const [cluster, release] = await Promise.all([context.cluster(), clients.release()]);
+  if (!isDirect(environment)) return { entries: await fromGit(context) };
+  const { cluster, release } = await targetIn(context);
 
   const lease = () => cluster.get(leaseOf(release), context).then((found) => heldBy(found, cluster.now()));
   const [first, lockedBy] = await Promise.all([readRecord(cluster, release, context), lease()]);
@@ -37,21 +37,23 @@ export async function readHistory(clients: Clients, context: ReadContext): Promi
 
 export function entriesOf(record: ReleaseRecord, locked: boolean): Entry[] {
   const current = currentRevision(record);
-  return record.history.toReversed().map((revision) => {
-    const { number, status, source, dirty, commit, restores, images, by, startedAt, failure } = revision;
-    return {
-      release: number,
-      status: status === 'pending' && !locked ? 'interrupted' : status,
-      current: revision === current || undefined,
-      ...{ source, dirty, commit, restores, images, by, startedAt, failure },
-    };
-  });
+  return record.history
+    .filter(({ restart }) => !restart)
+    .toReversed()
+    .map((revision) => {
+      const { number, status, source, dirty, commit, restores, images, by, startedAt, failure } = revision;
+      return {
+        release: number,
+        status: status === 'pending' && !locked ? 'interrupted' : status,
+        current: revision === current || undefined,
+        ...{ source, dirty, commit, restores, images, by, startedAt, failure },
+      };
+    });
 }
 
 async function fromGit(context: ReadContext): Promise<Entry[]> {
-  const { release, name: environment } = context.project.environment;
   const branch = await context.branch();
-  const commits = branch ? await numberedHistory(branch, { release, environment }) : [];
+  const commits = branch ? await numberedHistory(branch, releaseNameOf(context.project.environment)) : [];
   const current = commits.findLast(({ reverted }) => !reverted);
   return commits.toReversed().map((commit) => ({
     release: commit.number,
@@ -60,7 +62,7 @@ async function fromGit(context: ReadContext): Promise<Entry[]> {
     source: commit.source,
     commit: commit.sha,
     restores: commit.restores || undefined,
-    images: imagesOf(commit),
+    images: commit.images,
     by: commit.author,
     startedAt: commit.time,
   }));

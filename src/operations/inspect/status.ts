@@ -1,12 +1,13 @@
 import type { Environment } from '../../config/project.js';
-import { deliveryOf } from '../../delivery/choose.js';
+import { isDirect } from '../../config/project.js';
 import { examine, type Health, type ObjectHealth, worstOf } from '../../rollout/examine.js';
 import { type Failure, failureOf } from '../../system/errors.js';
 import { once } from '../../system/once.js';
-import { type Drift, driftOf, renderWith } from './drift.js';
+import { commitsOnly } from '../../tasks/delivery.js';
+import { inRecord, objectsInGit, renderWith } from '../../tasks/release-objects.js';
+import { type Drift, driftOf } from './drift.js';
 import { type Entry, readHistory } from './history.js';
-import type { Session } from './session.js';
-import { inGit, inRecord } from './subjects.js';
+import type { Inspection } from './inspection.js';
 
 /** The document of `ship status --output json`. */
 export type Status = {
@@ -28,21 +29,21 @@ export type Status = {
   warnings: string[];
 };
 
-export async function statusOf({ clients, context, warnings }: Session): Promise<Status> {
+export async function statusOf({ context, warnings }: Inspection): Promise<Status> {
   const { environment } = context.project;
-  const { direct, handover } = await deliveryOf(environment);
-  const { entries, record, lockedBy } = await readHistory(clients, context);
+  const direct = isDirect(environment);
+  const { entries, record, lockedBy } = await readHistory(context);
   const current = entries.find((entry) => entry.current);
   const compares = Boolean(current) || !direct;
   // Where Git is the record, it already names the images.
   const render = once(() => renderWith(direct ? (current?.images ?? []) : [], context));
 
   async function look() {
-    if (!handover) return { objects: [] };
+    if (commitsOnly(context)) return { objects: [] };
     const cluster = await context.cluster();
     const { subjects, mayBeAbsent, blind } = record
       ? inRecord(record)
-      : await inGit((await render()).manifests, context);
+      : await objectsInGit((await render()).manifests, context);
     if (blind) context.warn(`${blind}, so its health is unchecked`);
     const objects = await examine(cluster, subjects, { ...environment, ...context, mayBeAbsent, logs: false });
     return { objects, context: cluster.identity.context, namespace: await context.namespace() };

@@ -4,7 +4,7 @@ import { loadProject, type Selection } from '../../config/load.js';
 import type { Project } from '../../config/project.js';
 import type { Checkout } from '../../git/repositories.js';
 import { ShipError } from '../../system/errors.js';
-import type { ReadContext } from '../../tasks/run-context.js';
+import type { ReadContext } from '../../tasks/context.js';
 import type { Named } from './name-images.js';
 
 /** The base branch where this one left it. It has no `project` where it does not deploy this environment yet. */

@@ -4,21 +4,21 @@ import type { RegistryReader } from '../../image/registry/registries.js';
 import type { RepositoryReader } from '../../image/registry/repository-reader.js';
 import { containersOf, podTemplateOf } from '../../kubernetes/objects/pods.js';
 import { render } from '../../manifests/render.js';
-import type { ReadContext } from '../../tasks/run-context.js';
+import type { ReadContext } from '../../tasks/context.js';
 import type { Unchecked } from './unchecked.js';
 
 /** `built` is absent where the registry could not be asked. */
 export type Named = Pick<Located, 'image' | 'origin'> & { built?: boolean };
 
 /** The images that a deploy would use. Needs neither what the build reads nor, at a pinch, the registry. */
-export async function nameImages(context: ReadContext, sight: Unchecked): Promise<Named[]> {
+export async function nameImages(context: ReadContext, unchecked: Unchecked): Promise<Named[]> {
   const unread = new Set<string>();
   const registries: RegistryReader = {
     repository(name) {
       const repository = context.registries.repository(name);
       const find: RepositoryReader['find'] = (version, call) =>
         repository.find(version, call).catch((error: unknown) => {
-          sight.miss(`Whether ${name} is built`, error, context);
+          unchecked.note(`Whether ${name} is built`, error, context);
           unread.add(name);
           return undefined;
         });
@@ -28,7 +28,7 @@ export async function nameImages(context: ReadContext, sight: Unchecked): Promis
   };
   const located = await locateImages({ ...context, registries });
   // Without its digest, an image that is already deployed would look like a change.
-  const known = unread.size > 0 ? await deployedImages(context, sight) : [];
+  const known = unread.size > 0 ? await deployedImages(context, unchecked) : [];
   return located.map(({ image, origin }) => {
     if (!unread.has(image.repository)) return { image, origin, built: image.digest !== undefined };
     const same = known.find(({ repository, tag }) => repository === image.repository && tag === image.tag);
@@ -37,11 +37,11 @@ export async function nameImages(context: ReadContext, sight: Unchecked): Promis
 }
 
 /** By the release's record, and by what ship committed. Whatever fails here is met again, and reported, in a later step. */
-async function deployedImages(context: ReadContext, sight: Unchecked): Promise<Omit<Image, 'name'>[]> {
+async function deployedImages(context: ReadContext, unchecked: Unchecked): Promise<Omit<Image, 'name'>[]> {
   const { project, signal } = context;
   const { manifests: sources, release } = project.environment;
   const recorded = async () =>
-    (await sight.hasCluster(context)) ? (await context.past()).record.history.flatMap(({ images }) => images) : [];
+    (await unchecked.hasCluster(context)) ? (await context.past()).record.history.flatMap(({ images }) => images) : [];
   const committed = async () => {
     const checkout = await (await context.branch())?.checkout(context);
     if (!checkout) return [];

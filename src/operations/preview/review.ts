@@ -19,17 +19,17 @@ export type Evidence = {
   /** What `validate` found, and whether any of the release is in the cluster yet. */
   surveyed: { changes: Change[]; isNew: boolean };
   base?: { ref: string; commit: string; objects: KubeObject[] };
-  sight: Pick<Unchecked, 'noCluster' | 'hidden' | 'unchecked'>;
+  unchecked: Pick<Unchecked, 'noCluster' | 'hidden' | 'notes'>;
 };
 
 type Review = Omit<Preview, 'release' | 'userSteps'> & { changes: Change[] };
 
 /** The cluster's word where there is one, and the base branch's for the rest. */
-export function review({ namespace, manifests, named, capacity, surveyed, base, sight }: Evidence): Review {
-  const { noCluster } = sight;
+export function review({ namespace, manifests, named, capacity, surveyed, base, unchecked }: Evidence): Review {
+  const { noCluster } = unchecked;
   const head = manifests.map(({ object }) => object);
   const renderings = base && renderingsOf(base.objects, head, namespace);
-  const hidden = new Set([...sight.hidden.values()].map((ref) => keyIn(namespace, ref)));
+  const hidden = new Set([...unchecked.hidden.values()].map((ref) => keyIn(namespace, ref)));
   const isBlind = noCluster !== undefined || head.every((object) => hidden.has(keyIn(namespace, object)));
   // On a first deploy even what cannot be read is new.
   const isSeen = (change: Change) => !isBlind && (surveyed.isNew || !hidden.has(keyIn(namespace, change)));
@@ -40,12 +40,12 @@ export function review({ namespace, manifests, named, capacity, surveyed, base, 
   const { own, drift } = renderings && !surveyed.isNew ? setDriftApart(seen, renderings) : { own: seen, drift: [] };
 
   const instead = base ? `compared with ${base.ref}` : 'compared with nothing';
-  const unread = someOf([...sight.hidden.values()].map(nameOf));
-  const unchecked = [
+  const unread = someOf([...unchecked.hidden.values()].map(nameOf));
+  const notes = [
     noCluster && `The cluster was not asked, so admission and drift are unchecked: ${noCluster}`,
     !noCluster && unread && `No permission to read ${unread}: ${instead}`,
     ...describeUnchecked(seen).split('\n'),
-    ...sight.unchecked,
+    ...unchecked.notes,
   ];
   return {
     changes,
@@ -57,6 +57,6 @@ export function review({ namespace, manifests, named, capacity, surveyed, base, 
     drift: drift.map(diffOf),
     restarts: restartsOf(changes, manifests, namespace),
     capacity,
-    unchecked: unchecked.flatMap((text) => (text ? [text.charAt(0).toUpperCase() + text.slice(1)] : [])),
+    unchecked: notes.flatMap((text) => (text ? [text.charAt(0).toUpperCase() + text.slice(1)] : [])),
   };
 }

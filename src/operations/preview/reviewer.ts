@@ -1,12 +1,12 @@
 import type { Selection } from '../../config/load.js';
-import { deliveryOf } from '../../delivery/choose.js';
+import { isDirect } from '../../config/project.js';
 import type { KubeObject } from '../../kubernetes/objects/object.js';
 import { capacityOf } from '../../lint/capacity/capacity.js';
 import { redactCredentials } from '../../lint/rules/credentials.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { once } from '../../system/once.js';
 import { bump } from '../../tasks/bump.js';
-import type { ReadContext } from '../../tasks/run-context.js';
+import type { ReadContext, RunAccess } from '../../tasks/context.js';
 import type { Values } from '../../tasks/values.js';
 import { type Base, openBase, sharedImages } from './base.js';
 import { type Named, nameImages } from './name-images.js';
@@ -17,15 +17,15 @@ export type BaseChoice = { ref?: string; overrides: Selection['overrides'] };
 
 /** Gathers what a reviewer needs while the dry run goes on. */
 export class Reviewer {
-  readonly sight = new Unchecked();
+  readonly unchecked = new Unchecked();
   /** Absent until `validate` has been planned. */
-  evidence: Omit<Evidence, 'sight'> | undefined;
+  evidence: Omit<Evidence, 'unchecked'> | undefined;
   #named: Named[] = [];
 
   constructor(private readonly choice: BaseChoice) {}
 
   async nameImages(context: ReadContext): Promise<Named[]> {
-    this.#named = await nameImages(context, this.sight);
+    this.#named = await nameImages(context, this.unchecked);
     return this.#named;
   }
 
@@ -34,22 +34,22 @@ export class Reviewer {
     const { ref } = this.choice;
     const objects = manifests.map(({ object }) => object);
     const inCluster = once(async () => {
-      const [cluster, namespace] = await Promise.all([context.cluster(), this.#namespace(context)]);
+      const [cluster, namespace] = await Promise.all([context.cluster(), context.namespace()]);
       return capacityOf(objects, { cluster, namespace, signal: context.signal });
     });
     // A failure is taken note of below, unless the cluster has been given up by then.
-    this.sight
+    this.unchecked
       .hasCluster(context)
       .then((has) => (has ? inCluster() : undefined))
       .catch(() => {});
     const [values, given] = await Promise.all([validating, ref ? this.#base([ref], context) : undefined]);
     const { changes = [], standing = [] } = values;
     const guesses = [context.project.environment.git?.branch ?? [], 'main', 'master'].flat();
-    const isBlind = this.sight.noCluster !== undefined || this.sight.hidden.size > 0;
+    const isBlind = this.unchecked.noCluster !== undefined || this.unchecked.hidden.size > 0;
     const base = !ref && isBlind ? await this.#base(guesses, context) : given;
-    const namespace = await this.#namespace(context);
+    const namespace = await context.namespace();
     const capacity =
-      this.sight.noCluster === undefined
+      this.unchecked.noCluster === undefined
         ? inCluster()
         : capacityOf(objects, { before: base?.objects, namespace, signal: context.signal });
     this.evidence = {
@@ -59,7 +59,7 @@ export class Reviewer {
       surveyed: { changes, isNew: standing.length === 0 && changes.every(({ action }) => action === 'create') },
       base,
       capacity: await capacity.catch((error: unknown) => {
-        this.sight.miss('Capacity', error, context);
+        this.unchecked.note('Capacity', error, context);
         return { workloads: [] };
       }),
     };
@@ -67,14 +67,7 @@ export class Reviewer {
 
   /** Undefined where the run stopped before `validate`. */
   report() {
-    return this.evidence && review({ ...this.evidence, sight: this.sight });
-  }
-
-  /** A controller's application may name its own. */
-  async #namespace(context: ReadContext): Promise<string> {
-    const delivery = await deliveryOf(context.project.environment);
-    const placed = this.sight.noCluster === undefined ? await delivery.renderedAs?.(context) : undefined;
-    return placed?.namespace ?? context.namespace();
+    return this.evidence && review({ ...this.evidence, unchecked: this.unchecked });
   }
 
   async #base(refs: string[], context: ReadContext): Promise<Evidence['base']> {
@@ -82,7 +75,7 @@ export class Reviewer {
       const base = await openBase(refs, this.choice.overrides, context);
       return { ref: base.ref, commit: base.commit, objects: await this.#objectsOf(base, context) };
     } catch (error) {
-      this.sight.miss('The base branch could not be read', error, context);
+      this.unchecked.note('The base branch could not be read', error, context);
       return undefined;
     }
   }
@@ -95,12 +88,19 @@ export class Reviewer {
       sharedImages(this.#named, base, context),
       context.source().then((source) => source.state()),
     ]);
-    const branch = project.environment.git?.repository ? context.branch : async () => undefined;
+    const own = await context.branch();
+    const checkout = async () => ({ dir: project.dir, tip: base.commit });
+    const branch = async () =>
+      project.environment.git?.repository
+        ? own
+        : own && !isDirect(project.environment)
+          ? { ...own, checkout }
+          : undefined;
     // As for the branch itself, a chart may ask the cluster where there is one.
-    const steps = (await this.sight.hasCluster(context)) ? ['bump', 'validate'] : ['bump'];
+    const access = new Set<RunAccess>((await this.unchecked.hasCluster(context)) ? ['cluster-read'] : []);
     const { predicted } = await bump.plan(
       { source: { ...state, dirty: false }, images },
-      { ...context, project, branch, steps, warn: () => {} },
+      { ...context, project, branch, access, warn: () => {} },
     );
     const objects = predicted.manifests.map(({ object }) => object);
     redactCredentials(objects);

@@ -5,11 +5,11 @@ import { keyOf, type ObjectRef } from '../../kubernetes/objects/object.js';
 import { ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { once } from '../../system/once.js';
-import type { ReadContext } from '../../tasks/run-context.js';
+import type { ReadContext } from '../../tasks/context.js';
 
 /** What a preview can and cannot see. Where a deploy would stop for want of access, it takes note and goes on. */
 export class Unchecked {
-  readonly unchecked = new Set<string>();
+  readonly notes = new Set<string>();
   /** Why the cluster is left out. */
   noCluster: string | undefined;
   /** The objects that this user may not read, by `keyOf`. */
@@ -19,8 +19,8 @@ export class Unchecked {
   #live: Promise<LiveObjects> | undefined;
 
   /** Takes note of a failure that ship can explain, and throws any other. */
-  miss(what: string, error: unknown, { signal }: Pick<ReadContext, 'signal'>): void {
-    this.unchecked.add(`${what}: ${explained(error, signal)}`);
+  note(what: string, error: unknown, { signal }: Pick<ReadContext, 'signal'>): void {
+    this.notes.add(`${what}: ${explained(error, signal)}`);
   }
 
   loseCluster(error: unknown, { signal }: Pick<ReadContext, 'signal'>): void {
@@ -42,7 +42,7 @@ export class Unchecked {
   lenient(context: ReadContext): ReadContext {
     return {
       ...context,
-      namespace: () => context.namespace().catch(() => 'default'),
+      namespace: () => context.namespace().catch(() => context.project.environment.namespace ?? 'default'),
       branch: once(() => context.branch().then((branch) => branch && this.#branch(branch, context))),
       live: () => {
         const { release } = context.project.environment;
@@ -56,11 +56,16 @@ export class Unchecked {
     const { dir, environment } = context.project;
     // Another repository's manifests cannot be done without.
     if (environment.git?.repository) return branch;
-    const miss = (error: unknown) => this.miss('The remote could not be read', error, context);
+    const miss = (error: unknown) => this.note('The remote could not be read', error, context);
     return {
       ...branch,
       obstacles: (call) =>
         branch.obstacles(call).catch((error: unknown) => {
+          miss(error);
+          return [];
+        }),
+      history: (name, most, call) =>
+        branch.history(name, most, call).catch((error: unknown) => {
           miss(error);
           return [];
         }),

@@ -1,7 +1,7 @@
 import type { Check } from '../../config/project.js';
-import { pause } from '../../system/abort.js';
 import { ShipError } from '../../system/errors.js';
 import { count } from '../../system/quantities.js';
+import { retry } from '../../system/retry.js';
 
 const RETRY_MS = 1000;
 
@@ -22,20 +22,17 @@ export async function withAttempts(
   { signal, progress }: { signal: AbortSignal; progress(text: string): void },
 ): Promise<void> {
   const name = describeCheck(check);
-  for (let tries = 1; ; tries++) {
-    progress(tries === 1 ? name : `${name} (attempt ${tries} of ${check.retries + 1})`);
-    try {
-      await attempt();
-      return;
-    } catch (error) {
-      signal.throwIfAborted();
-      if (!(error instanceof ShipError)) throw error;
-      if (tries > check.retries) {
-        const { message, remedy = 'Fix the release, or the check under verify in ship.yaml.' } = error.failure;
-        const failed = `The check "${name}" failed${tries > 1 ? ` in ${count(tries, 'attempt')}` : ''}`;
-        throw new ShipError({ ...error.failure, message: `${failed}: ${message}`, remedy }, { cause: error });
-      }
-    }
-    await pause(RETRY_MS, signal);
-  }
+  const attempts = check.retries + 1;
+  const when = (error: unknown) => error instanceof ShipError && !signal.aborted;
+  const told = (tries: number) => {
+    progress(tries === 1 ? name : `${name} (attempt ${tries} of ${attempts})`);
+    return attempt();
+  };
+  await retry(told, { attempts, when, signal, waitMs: () => RETRY_MS }).catch((error: unknown) => {
+    signal.throwIfAborted();
+    if (!(error instanceof ShipError)) throw error;
+    const { message, remedy = 'Fix the release, or the check under verify in ship.yaml.' } = error.failure;
+    const failed = `The check "${name}" failed${attempts > 1 ? ` in ${count(attempts, 'attempt')}` : ''}`;
+    throw new ShipError({ ...error.failure, message: `${failed}: ${message}`, remedy }, { cause: error });
+  });
 }

@@ -1,17 +1,10 @@
-import { pause } from '../abort.js';
 import type { Call } from '../logger.js';
+import { backoffMs, retry } from '../retry.js';
 import { isTransient } from './network-error.js';
 import type { HttpResponse } from './request.js';
 
-const FIRST_MS = 100;
-const LONGEST_MS = 3000;
 const LONGEST_ASKED_MS = 60_000;
 const THROTTLED_MS = 2000;
-
-/** The wait after `failures` failures in a row. Jitter keeps parallel requests from coming back together. */
-export function backoffMs(failures: number, random = Math.random()): number {
-  return Math.min(LONGEST_MS, FIRST_MS * 2 ** (failures - 1)) * (0.5 + random / 2);
-}
 
 /** What a `Retry-After` header asks for, in seconds or as a date; at most a minute. */
 export function retryAfterMs(header: string | undefined, now = Date.now()): number {
@@ -30,20 +23,22 @@ export function isTransientStatus(status: number): boolean {
 }
 
 /** Repeats `send` after a transient network error or status. The last attempt's answer or error is the result. */
-export async function withRetries(
+export function withRetries(
   send: () => Promise<HttpResponse>,
   { signal, attempts = 5 }: Call & { attempts?: number } = {},
 ): Promise<HttpResponse> {
-  for (let attempt = 1; ; attempt++) {
-    let askedMs = 0;
-    try {
-      const response = await send();
-      if (attempt >= attempts || !isTransientStatus(response.status)) return response;
-      response.discard();
-      askedMs = askedWaitMs(response);
-    } catch (error) {
-      if (attempt >= attempts || !isTransient(error)) throw error;
-    }
-    await pause(askedMs + backoffMs(attempt), signal);
-  }
+  const attempt = async (number: number) => {
+    const response = await send();
+    if (number >= attempts || !isTransientStatus(response.status)) return response;
+    response.discard();
+    throw askedWaitMs(response);
+  };
+  const asked = (error: unknown) => (typeof error === 'number' ? error : undefined);
+  const when = (error: unknown) => asked(error) !== undefined || isTransient(error);
+  return retry(attempt, {
+    signal,
+    attempts,
+    when,
+    waitMs: (failures, error) => (asked(error) ?? 0) + backoffMs(failures),
+  });
 }

@@ -1,8 +1,9 @@
-import type { UserStep } from '../config/pipeline-file.js';
-import type { Json } from '../system/json.js';
-import type { Context, Task } from './context.js';
-import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from './step-environment.js';
-import { runUserCommand } from './user-command.js';
+import type { UserStep } from '../../config/pipeline-file.js';
+import { withStepVariables } from '../../config/variables.js';
+import type { Json } from '../../system/json.js';
+import { runProgram } from '../../system/process.js';
+import type { Context, ReadContext, Task } from '../context.js';
+import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from '../step-variables.js';
 
 export type FactsPlan = { facts: ReleaseFacts };
 
@@ -32,4 +33,13 @@ export function runStep(step: UserStep, command: string[]): Task<ReleaseFacts, F
     summarize: () => command.join(' '),
     undo: undoCommand(step),
   };
+}
+
+/** Runs one of the user's commands in the folder of `ship.yaml`, with the step's variables. */
+async function runUserCommand(
+  command: readonly string[],
+  env: Record<string, string>,
+  { project, signal, log }: ReadContext,
+): Promise<void> {
+  await runProgram(withStepVariables(command, env), { cwd: project.dir, env, signal, onLine: log });
 }

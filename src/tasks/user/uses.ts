@@ -1,18 +1,13 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { ValueMap } from '../pipeline/order.js';
-import { isRecord } from '../system/data.js';
-import { failureOf, ShipError, UsageError } from '../system/errors.js';
-import type { Json } from '../system/json.js';
-import { modules } from '../system/modules.js';
-import type { Task } from './context.js';
-
-export type AnyTask = Task<ValueMap, Json, ValueMap>;
+import { isRecord } from '../../system/data.js';
+import { failureOf, ShipError, UsageError } from '../../system/errors.js';
+import type { AnyTask } from '../roles.js';
 
 /** A task from the user's own module, under the step's name. */
 export async function usesStep(name: string, file: string, dir: string): Promise<AnyTask> {
   const refuse = (message: string, remedy: string) => new UsageError({ reason: 'InvalidTask', file, message, remedy });
-  const module = await modules.load(pathToFileURL(resolve(dir, file)).href).catch((error: unknown) => {
+  const module = await import(pathToFileURL(resolve(dir, file)).href).catch((error: unknown) => {
     throw refuse(
       `cannot be loaded: ${failureOf(error).message}`,
       'Check the path, which starts at the folder of ship.yaml, and that Node can import it.',

@@ -8,7 +8,7 @@ import { ShipError, UsageError } from '../../system/errors.js';
 import { contentHash } from '../../system/hash.js';
 
 /** What the release is to be: a chart to install, or an earlier revision to roll back to. */
-export type Target = {
+export type Wanted = {
   manifests: Manifest[];
   hooks: KubeObject[];
   /** From `crds/`. Helm creates these at the first install, and never touches them again. */
@@ -24,11 +24,11 @@ const short = (value: unknown) => contentHash(value).slice(0, 16);
 const objectsMark = (manifests: Manifest[]) => `objects ${short(manifests.map(({ object }) => object))}`;
 
 /** `recalled`: the manifests are those that ship recorded for an earlier release. */
-export function targetOf(
+export function wantedOf(
   { manifests, edits: { installation } }: Bumped,
   history: Revision[],
   recalled: boolean,
-): Target {
+): Wanted {
   if (recalled) {
     const revision = revisionWith(manifests, history);
     return { ...storedIn(revision), revision };

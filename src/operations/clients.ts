@@ -1,0 +1,135 @@
+import type { Project } from '../config/project.js';
+import { isDirect, writeTimeoutOf } from '../config/project.js';
+import { LiveObjects } from '../delivery/live.js';
+import { openBranch, readOnlyBranch } from '../git/branch.js';
+import { openSource } from '../git/source.js';
+import { openRegistries } from '../image/registry/registries.js';
+import { connect } from '../kubernetes/client/connect.js';
+import { readOnly } from '../kubernetes/client/read-only.js';
+import type { Cluster } from '../kubernetes/cluster.js';
+import { ignoreForbidden } from '../kubernetes/cluster.js';
+import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
+import { heldBy, leaseOf, newestSource, undoingTo } from '../release/lock.js';
+import type { LockedRelease } from '../release/locked-release.js';
+import type { Past } from '../release/record.js';
+import { readRecord } from '../release/record.js';
+import type { Logger } from '../system/logger.js';
+import { once } from '../system/once.js';
+import { keepVisible } from '../system/redact.js';
+import type { Context, ReadContext, RunOptions } from '../tasks/context.js';
+
+export type Setting = { project: Project; options: RunOptions; kubeconfig?: string };
+
+type Purpose = Pick<ReadContext, 'intent' | 'access' | 'warn'> &
+  Partial<Pick<ReadContext, 'steps' | 'irreversible'>> & {
+    /** The release's lock and record, once the run has asked for them. */
+    locked?(): LockedRelease | undefined;
+  };
+
+/** One run's connections, each made when a step first asks for it. */
+export class Clients {
+  #connected: Cluster | undefined;
+  #live: Promise<LiveObjects> | undefined;
+
+  constructor(
+    private readonly setting: Setting,
+    private readonly purpose: Purpose,
+  ) {}
+
+  readonly #registries = once(() => openRegistries({ insecure: this.setting.project.insecureRegistries }));
+  readonly #source = once(() => openSource(this.setting.project.dir));
+
+  readonly #branch = once(async () => {
+    const { dir, environment } = this.setting.project;
+    return (
+      environment.git &&
+      openBranch({ source: await this.#source(), dir, config: environment.git, warn: this.purpose.warn })
+    );
+  });
+
+  readonly cluster = once(async () => {
+    const { project, kubeconfig } = this.setting;
+    const [{ context }, writeTimeoutMs] = [project.environment, writeTimeoutOf(project.environment)];
+    this.#connected = await connect({ kubeconfig, context, writeTimeoutMs, warn: this.purpose.warn });
+    keepVisible(this.#connected.identity.context, this.#connected.identity.namespace);
+    return this.#connected;
+  });
+
+  readonly #application = once(async () => {
+    const { findApplication } = await import('../delivery/gitops/delivery.js');
+    return findApplication(this.setting.project.environment, await this.cluster());
+  });
+
+  readonly #namespace = once(async () => {
+    const { environment } = this.setting.project;
+    if (isDirect(environment)) return environment.namespace ?? (await this.cluster()).identity.namespace;
+    const asks = environment.delivery !== 'none' && this.purpose.access.has('cluster-read');
+    // What someone else applies from Git must not depend on this machine's kubeconfig.
+    return (asks ? (await this.#application()).namespace : undefined) ?? environment.namespace ?? 'default';
+  });
+
+  readonly #unlockedPast = once(async (): Promise<Past> => {
+    const empty = { history: [], inventory: [] };
+    if (!isDirect(this.setting.project.environment)) return { record: empty };
+    const [cluster, release] = await Promise.all([this.cluster(), this.release()]);
+    // A preview may have no right to read these. Preflight says so.
+    const [record = empty, lease] = await Promise.all([
+      readRecord(cluster, release, {}).catch(ignoreForbidden),
+      cluster.get(leaseOf(release)).catch(ignoreForbidden),
+    ]);
+    return {
+      record,
+      newestSource: newestSource(lease),
+      undoingTo: undoingTo(lease),
+      heldBy: heldBy(lease, cluster.now()),
+    };
+  });
+
+  async release(): Promise<ReleaseId> {
+    return { namespace: await this.#namespace(), name: this.setting.project.environment.release };
+  }
+
+  /** After a write, what was read of the cluster is out of date. */
+  forgetLive(): void {
+    this.#live = undefined;
+  }
+
+  read(logger: Logger): ReadContext {
+    const { project, options } = this.setting;
+    const { intent, access, steps = [], irreversible = () => [], locked } = this.purpose;
+    return {
+      ...logger,
+      ...{ project, options, intent, access, steps, irreversible },
+      registries: this.#registries().readOnly(),
+      source: this.#source,
+      branch: () => this.#branch().then((branch) => branch && readOnlyBranch(branch)),
+      cluster: () => this.cluster().then(readOnly),
+      namespace: this.#namespace,
+      application: this.#application,
+      live: () => {
+        this.#live ??= this.cluster().then(
+          (cluster) => new LiveObjects(readOnly(cluster), project.environment.release),
+        );
+        return this.#live;
+      },
+      past: async () => locked?.()?.past ?? this.#unlockedPast(),
+    };
+  }
+
+  write(logger: Logger, hooks: Partial<Pick<Context, 'save' | 'undid' | 'undoCause'>> = {}): Context {
+    return {
+      ...this.read(logger),
+      registries: this.#registries(),
+      branch: this.#branch,
+      cluster: async () => this.purpose.locked?.()?.cluster ?? this.cluster(),
+      // Nothing undoes an undo.
+      save: async () => {},
+      undid: () => {},
+      ...hooks,
+    };
+  }
+
+  close(): void {
+    this.#connected?.close();
+  }
+}

@@ -1,0 +1,58 @@
+import { deleteObjects } from '../delivery/prune.js';
+import { nameOf, refOf } from '../kubernetes/objects/object.js';
+import { inputsOfStep } from '../pipeline/order.js';
+import { pick } from '../system/data.js';
+import type { Logger } from '../system/logger.js';
+import { someOf } from '../system/quantities.js';
+import type { RunStep } from '../tasks/roles.js';
+import type { Run, RunRequest } from './run.js';
+import { builtInStep } from './steps.js';
+
+/** Whether the run has made a new release. */
+export function hasChanged({ request: { values }, session, written }: Run): boolean {
+  const wrote =
+    session.locked &&
+    session.entries.some(({ step, builtIn }) => builtIn && builtInStep(step)?.roles.changes === 'cluster');
+  return Boolean(values.commit || wrote) || written.size > 0 || Boolean(values.changes?.length);
+}
+
+/** Pruning is ship's own work only under `apply`. */
+const obsoleteIn = ({ project, values: { changes = [] } }: RunRequest) =>
+  changes.flatMap(({ action, before }) =>
+    action === 'delete' && before && project.environment.delivery === 'apply' ? [before] : [],
+  );
+
+/** Writes the release into the history as final. */
+export async function finalize(run: Run): Promise<void> {
+  const { inventory, verdicts, manifests } = run.request.values;
+  if (!inventory) return run.session.discard();
+  await run.session.finalize({
+    status: verdicts ? 'deployed' : 'applied',
+    changed: hasChanged(run),
+    // Each object stays in it until it is gone, in case this run is killed.
+    inventory: [...inventory, ...obsoleteIn(run.request).map(refOf)],
+    objects: manifests?.map(({ object }) => object),
+  });
+}
+
+/** Deletes what the release no longer has, once its rollout has been followed. */
+export async function prune({ request, session: { locked } }: Run, logger: Logger): Promise<void> {
+  const { inventory, verdicts } = request.values;
+  const obsolete = obsoleteIn(request);
+  if (!locked || !inventory || !verdicts || obsolete.length === 0) return;
+  logger.progress(`pruning ${someOf(obsolete.map(nameOf))}`);
+  await deleteObjects(locked.cluster, obsolete, logger);
+  await locked.store({ inventory });
+}
+
+/** Does for those of `steps` that have run what must never happen to a release that is undone. */
+export async function callWhenFinal(run: Run, steps: readonly RunStep[]): Promise<void> {
+  const { values } = run.request;
+  for (const step of values.verdicts ? steps.filter((one) => run.runner.finished.has(one)) : []) {
+    const { task } = step;
+    const own = pick(values, [...inputsOfStep(step), ...task.gives]);
+    await task
+      .whenFinal?.(own, run.clients.write(run.logger(task.name)))
+      .catch((error: unknown) => run.runner.stop(task.name, error));
+  }
+}

@@ -1,0 +1,25 @@
+import { findRelease } from '../../tasks/list.js';
+import type { RunStep } from '../../tasks/roles.js';
+import { reaches, stepOf } from '../../tasks/roles.js';
+import type { Setting } from '../clients.js';
+import { Clients } from '../clients.js';
+import { deploy } from '../deploy/deploy.js';
+import type { Control, Performed } from '../perform.js';
+
+/** Deploys the digests that run in `origin`, with the target's own pipeline but for what makes images. */
+export async function promote(origin: Setting, request: Setting & Control, pipeline: RunStep[]): Promise<Performed> {
+  const there = new Clients(origin, { intent: { action: 'inspect' }, access: new Set(), warn() {} });
+  const makesImages = (step: RunStep) =>
+    !reaches(step, 'public-key') && ['images', 'sboms', 'signed'].some((value) => step.task.gives.includes(value));
+  const steps = [stepOf(findRelease), ...pipeline.filter((step) => !makesImages(step))];
+  try {
+    return await deploy({
+      ...request,
+      steps,
+      values: {},
+      intent: { action: 'promote', from: (logger) => there.read(logger) },
+    });
+  } finally {
+    there.close();
+  }
+}

@@ -1,0 +1,94 @@
+import type { UndoCause } from '../git/repositories.js';
+import type { Failure } from '../system/errors.js';
+import { failureOf, ShipError } from '../system/errors.js';
+import type { Json } from '../system/json.js';
+import type { Logger } from '../system/logger.js';
+import { redact } from '../system/redact.js';
+import type { LockedRelease } from './locked-release.js';
+import type { JournalEntry, Revision } from './record.js';
+import { currentRevision } from './record.js';
+import { readRecordSecrets } from './record-secrets.js';
+
+export type Entry = JournalEntry<Json>;
+
+/** `written`: every write of the undo went through, whatever the verdict on the result. */
+export type Undone = { done: string[]; left: Failure[]; written: boolean };
+
+/** Takes entries back. Never throws: what it could not do is in `left`. */
+export type Undo = (
+  entries: readonly Entry[],
+  of: { cause: UndoCause; startedAt?: string },
+  logger: Logger,
+) => Promise<Undone>;
+
+export type Ended = 'undone' | 'stuck' | 'pending';
+
+/** An undo that was asked for could not be finished. */
+export class StillStuck extends ShipError {
+  constructor(readonly undone: Undone) {
+    super({ reason: 'UndoFailed', message: 'the release that failed could not be taken back whole' });
+  }
+}
+
+/**
+ * Rolls back what a killed run left, and where that is `requested`, also a failed release that was left as it was.
+ * Where that cannot be finished, a deploy still goes on: refusing would keep the fix out.
+ */
+export async function recover(
+  locked: LockedRelease,
+  undo: Undo,
+  logger: Logger,
+  { requested, except }: { requested: boolean; except?: Revision },
+): Promise<void> {
+  const current = currentRevision(locked.record)?.number ?? 0;
+  const isDue = ({ status, number, journal }: Revision) =>
+    number !== except?.number &&
+    (status === 'pending' || (requested && status === 'stuck' && number > current && journal.length > 0));
+
+  for (const revision of locked.record.history.filter(isDue).reverse()) {
+    const name = `${revision.restart ? 'a restart' : `release ${revision.number}`} by ${revision.by}`;
+    const failure = revision.failure ?? { reason: 'Interrupted', message: 'the run was cut off' };
+    const irreversible = revision.journal.find((entry) => entry.irreversible);
+    if (irreversible && !requested) {
+      logger.warn(`${name} was cut off after the irreversible step ${irreversible.step}, so it is not rolled back`);
+      await recordFailure(locked, revision, 'stuck', failure);
+      continue;
+    }
+    logger.progress(`rolling back ${name}`);
+    const cause = requested ? 'requested' : failure.reason === 'Interrupted' ? 'interrupted' : 'failed';
+    const undone = await readJournal(locked, revision).then(
+      (entries) => undo(entries, { cause, startedAt: revision.startedAt }, logger),
+      (error: unknown): Undone => ({ done: [], left: [failureOf(error)], written: false }),
+    );
+    logger.signal.throwIfAborted();
+    if (requested && !undone.written && !revision.restart) throw new StillStuck(undone);
+    const what = [...undone.done, ...undone.left.map(({ message }) => message)].map((line) => `\n  ${line}`).join('');
+    logger.warn(
+      `${name} ${revision.failure ? 'had failed' : 'was cut off'}, and is rolled back${undone.written ? '' : ' in part'}${what}`,
+    );
+    await recordFailure(locked, revision, undone.written ? 'undone' : 'stuck', failure);
+    locked.rolledBack = true;
+  }
+}
+
+export function readJournal({ cluster, release }: LockedRelease, { journal }: Revision): Promise<Entry[]> {
+  return Promise.all(
+    journal.map(async ({ saved, ...entry }) => ({
+      ...entry,
+      saved: saved && ((await readRecordSecrets(cluster, release, saved)) as Json),
+    })),
+  );
+}
+
+/** The journal stays until its undo is through. */
+export function recordFailure(
+  locked: LockedRelease,
+  revision: Revision,
+  status: Ended,
+  { step, reason, object, message }: Failure,
+) {
+  if (revision.restart && status !== 'pending')
+    return locked.store({ history: locked.record.history.filter(({ number }) => number !== revision.number) });
+  const failure = { step, reason, object, message: redact(message).slice(0, 1000) };
+  return locked.write({ ...revision, status, failure, journal: status === 'undone' ? [] : revision.journal });
+}

@@ -1,0 +1,172 @@
+import type { KubeObject } from '../kubernetes/objects/object.js';
+import { keyOf } from '../kubernetes/objects/object.js';
+import type { Failure } from '../system/errors.js';
+import { failureOf } from '../system/errors.js';
+import type { Logger } from '../system/logger.js';
+import type { Rollback } from './history.js';
+import { rollbackTarget } from './history.js';
+import { whoAmI } from './holder.js';
+import type { LockedRelease } from './locked-release.js';
+import type { InventoryItem, Revision } from './record.js';
+import { currentRevision, irreversibleSteps } from './record.js';
+import { writeRecordSecrets } from './record-secrets.js';
+import type { Ended, Entry, Undo, Undone } from './recovery.js';
+import { readJournal, recordFailure, recover } from './recovery.js';
+
+/** What is known of the release so far. */
+export type ReleaseFacts = Pick<Revision, 'source' | 'dirty' | 'commit' | 'restores' | 'restart' | 'images'> & {
+  inventory?: InventoryItem[];
+};
+
+type Opening = {
+  /** The lease, where it was seen to be free. */
+  free?: KubeObject;
+  rollback?: Rollback;
+  /** Awaited where the lock's last holder died. */
+  whenAbandoned?(): Promise<void>;
+};
+
+type Final = { status: 'deployed' | 'applied'; changed: boolean; inventory?: InventoryItem[]; objects?: KubeObject[] };
+
+/**
+ * One change to one release. It opens, records each intent before its change, and is then finalized or undone by its
+ * caller. Where the push is the deploy it is never opened, and keeps its entries in memory.
+ */
+export class ReleaseSession {
+  readonly entries: Entry[] = [];
+  /** Set from when the lock is asked for. */
+  locked: LockedRelease | undefined;
+  /** This run's line in the history, once there is one. */
+  revision: Revision | undefined;
+  /** From here on nothing is recorded or undone. */
+  final = false;
+
+  constructor(
+    private readonly undoEntries: Undo,
+    private readonly facts: () => ReleaseFacts,
+  ) {}
+
+  /** Takes the lock, and rolls back what a killed run left. */
+  async open(locked: LockedRelease, logger: Logger, { free, rollback, whenAbandoned }: Opening) {
+    this.locked = locked;
+    await locked.take(logger, free, rollback !== undefined);
+    if (rollback) {
+      const to = rollbackTarget(locked, rollback)?.number ?? 0;
+      await locked.lock.noteUndo(to);
+      locked.undoingTo = to;
+      // Rolling a killed undo back first would bring back the very pods that the user is getting away from.
+      const last = locked.record.history.at(-1);
+      if (last?.status === 'pending' && last.restores === to) {
+        this.entries.push(...(await readJournal(locked, last)));
+        this.revision = { ...last, failure: undefined };
+      }
+    }
+    if (locked.abandoned) await whenAbandoned?.();
+    await recover(locked, this.undoEntries, logger, { requested: rollback !== undefined, except: this.revision });
+  }
+
+  async record(entry: Entry): Promise<void> {
+    if (this.final) return;
+    const { locked } = this;
+    if (locked) {
+      const revision = this.#revisionIn(locked);
+      const { length } = revision.journal;
+      // Steps that ran before the lock was taken are recorded now.
+      const stored = [...this.entries, entry].slice(length).map(async ({ saved, ...rest }, index) => {
+        const label = `${revision.number}.undo-${length + index}`;
+        return {
+          ...rest,
+          saved: saved === undefined ? saved : await writeRecordSecrets(locked.cluster, locked.release, label, saved),
+        };
+      });
+      // Whatever becomes of this run, what it may have made stays known, for pruning.
+      const known = new Set(locked.record.inventory.map(keyOf));
+      const added = (this.facts().inventory ?? []).filter((item) => !known.has(keyOf(item)));
+      const journal = [...revision.journal, ...(await Promise.all(stored))];
+      // Set first: a write that fails may still have landed.
+      this.revision = revision;
+      await locked.write({ ...revision, journal }, [
+        ...locked.record.inventory,
+        ...added.map(({ ran: _ran, ...item }) => item),
+      ]);
+      this.revision = { ...revision, journal };
+    }
+    this.entries.push(entry);
+  }
+
+  /** Makes the release final. One that changed nothing gets no line in the history. */
+  async finalize({ status, changed, inventory, objects }: Final): Promise<void> {
+    const { locked } = this;
+    const last = locked?.record.history.findLast((one) => one.status !== 'undone' && one.status !== 'pending');
+    if (!locked || !(changed || (last?.status !== 'deployed' && last?.status !== status)))
+      return this.discard(inventory);
+    const revision = this.#revisionIn(locked);
+    const manifests =
+      objects && (await writeRecordSecrets(locked.cluster, locked.release, `${revision.number}.objects`, objects));
+    this.revision = revision;
+    await locked.write({ ...revision, status, manifests, journal: [] }, inventory);
+    this.final = true;
+  }
+
+  /** Ends a session that is no new release. */
+  async discard(inventory?: InventoryItem[]): Promise<void> {
+    await this.forget(inventory);
+    this.final = true;
+  }
+
+  /** Takes this run out of the history. */
+  async forget(inventory?: InventoryItem[]): Promise<void> {
+    const { locked, revision } = this;
+    const ran = (items: InventoryItem[]) =>
+      items
+        .flatMap((item) => (item.ran ? keyOf(item) + item.ran : []))
+        .sort()
+        .join();
+    if (locked && (revision || (inventory && ran(inventory) !== ran(locked.record.inventory)))) {
+      const current = currentRevision(locked.record);
+      // A migration that ran with nothing else to change still stands between this release and the earlier ones.
+      const history = locked.record.history
+        .filter(({ number }) => number !== revision?.number)
+        .map((one) => (one === current ? { ...one, irreversible: irreversibleSteps(this.entries, one) } : one));
+      await locked.store({ history, inventory: inventory ?? locked.record.inventory });
+    }
+    this.revision = undefined;
+  }
+
+  /** Takes back all that was recorded. With `inDoubt`, a write may still land, so the next run looks again. */
+  async undo(failure: Failure, logger: Logger, inDoubt = false): Promise<Undone> {
+    const cause = failure.reason === 'Interrupted' ? 'interrupted' : 'failed';
+    const undone = await this.undoEntries(this.entries, { cause, startedAt: this.revision?.startedAt }, logger);
+    const written = undone.written && !inDoubt;
+    await this.fail(written || (this.revision?.restart && !inDoubt) ? 'undone' : 'pending', failure, logger);
+    return { ...undone, written };
+  }
+
+  /** Records how a failed release ended. */
+  async fail(status: Ended, failure: Failure, { warn }: Logger): Promise<void> {
+    if (!this.locked || !this.revision) return;
+    await recordFailure(this.locked, this.#revisionIn(this.locked), status, failure).catch((error: unknown) =>
+      warn(`the record could not be brought up to date: ${failureOf(error).message}`),
+    );
+  }
+
+  async close(): Promise<void> {
+    const { source, dirty } = this.facts();
+    await this.locked?.lock.free(this.final && !dirty ? source : undefined);
+  }
+
+  #revisionIn({ record }: LockedRelease): Revision {
+    const { inventory: _inventory, commit = this.revision?.commit, ...facts } = this.facts();
+    return {
+      number: (record.history.at(-1)?.number ?? 0) + 1,
+      status: 'pending',
+      ...facts,
+      by: whoAmI(),
+      startedAt: new Date().toISOString(),
+      journal: [],
+      ...this.revision,
+      commit,
+      irreversible: irreversibleSteps(this.entries),
+    };
+  }
+}
