@@ -3,7 +3,7 @@ import { relative } from 'node:path';
 import { Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
 import type { Path } from '../system/data.js';
 import { errorCode, UsageError } from '../system/errors.js';
-import { decode } from '../system/yaml/decode.js';
+import { decode } from '../system/text.js';
 import { syntaxRemedy } from '../system/yaml/read.js';
 
 const LARGEST_BYTES = 1024 * 1024;
@@ -24,9 +24,7 @@ export async function readConfigDocument(path: string, remedyIfMissing: string):
   });
   if (!bytes) throw refuse('is larger than 1 MiB', 'Check that this is the right file.');
 
-  const text = decode(bytes, file)
-    .text.replace(/^\ufeff/, '')
-    .replace(/\r\n?/g, '\n');
+  const text = decode(bytes, file).replace(/\r\n?/g, '\n');
   const lines = new LineCounter();
   const lineAt = (offset = 0) => lines.linePos(offset).line;
   // Pretty errors quote the line, which may hold a secret.

@@ -69,12 +69,12 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
     return withdraw(await this.site(call), proposal, call);
   }
 
-  async revert(sha: string, cause: UndoCause, call?: Call): Promise<string | undefined> {
+  async revert(sha: string, cause: UndoCause, call?: PushCall): Promise<string | undefined> {
     const target = this.target();
     const { history, git } = this.repository;
     for (let attempt = 0; attempt < REVERT_ATTEMPTS; attempt++) {
       const tip = await target.tip(call);
-      if (!tip || !(await this.holds(tip, sha, call))) return undefined;
+      if (!tip || !(await this.holds(await this.had(history.obtain(tip, call)), sha, call))) return undefined;
       const own = await this.ownCommit(sha, call);
       const since = await this.between(sha, tip, call);
       const earlier = revertsIn([...since, own]).get(sha);

@@ -5,7 +5,7 @@ import type { ClusterReader } from '../kubernetes/cluster.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Call } from '../system/logger.js';
-import { decode } from '../system/yaml/decode.js';
+import { decode } from '../system/text.js';
 import type { Finding } from './finding.js';
 import { fieldFinder } from './lines.js';
 import { RULES } from './rules/list.js';
@@ -74,7 +74,7 @@ function textReader(dir: string): (file: string) => string {
   const texts = new Map<string, string>();
   const read = (file: string) => {
     try {
-      return decode(readFileSync(resolve(dir, file)), file).text;
+      return decode(readFileSync(resolve(dir, file)), file);
     } catch {
       // It is in an archive, or in another repository.
       return '';

@@ -88,14 +88,15 @@ export class Run {
       signal: AbortSignal.any([request.signal, this.#lockLost.signal]),
       readContext: (_step, logger) => this.clients.read(logger),
       writeContext: (step, logger) => this.clients.write(logger, { save: (saved) => record(step, { saved }) }),
-      beforePlan: async ({ roles }, logger) => {
+      beforePlan: async (step, logger) => {
+        // A step that is repeated must see what this run has written since.
+        if (this.runner.finished.has(step) && this.written.size > 0) this.clients.forgetLive();
         if (values.pullRequest && !dryRun) throw new Halt('the pull request is not merged yet');
-        if (roles.lock && this.#locks && !this.session.locked) await this.#lock(logger);
+        if (step.roles.lock && this.#locks && !this.session.locked) await this.#lock(logger);
       },
       beforeRun: async (step) => (step.user?.irreversible ? record(step, { irreversible: true }) : undefined),
       afterStep: ({ roles }) => {
         if (roles.changes !== 'cluster' || dryRun) return;
-        this.clients.forgetLive();
         for (const change of values.changes ?? [])
           if (!this.written.has(keyOf(change))) this.written.set(keyOf(change), change);
       },

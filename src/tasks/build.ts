@@ -1,6 +1,6 @@
 import { checkSigner } from '../image/access.js';
 import { describeAliases, moveAliases } from '../image/aliases.js';
-import { buildImage } from '../image/build/builders.js';
+import { builderOf, buildImage } from '../image/build/builders.js';
 import { webAddress } from '../image/build/labels.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { type Located, locateImages } from '../image/lookup.js';
@@ -65,11 +65,11 @@ export const build: BuiltInTask<Pick<Values, 'source'>, Plan, Pick<Values, 'imag
 
 async function check({ config, image: { digest }, origin }: Located, context: ReadContext): Promise<void> {
   const { project, registries } = context;
-  if (!origin || (digest && config.build.builder !== 'layers')) return;
-  checkSources(project, config);
-  if (!digest || config.build.builder !== 'layers') return;
-  const { checkSameFiles } = await import('../image/build/layers.js');
-  await checkSameFiles(project, config.build, registries.repository(config.repository), { ...origin, digest }, context);
+  if (!origin) return;
+  const { checkSame } = await builderOf(config);
+  if (!digest || checkSame) checkSources(project, config);
+  if (digest)
+    await checkSame?.({ ...origin, project, repository: registries.repository(config.repository), digest }, context);
 }
 
 function describe(plan: Plan, verb: string): string {

@@ -6,7 +6,7 @@ import { scratch } from '../support/sandbox.js';
 
 const TEN = ['preflight', 'build', 'sbom', 'sign', 'bump', 'validate', 'commit', 'apply', 'rollout', 'verify'];
 const dir = scratch();
-const setting = { dir, builtIn: [...TEN, 'find-images'], pushDeploys: false };
+const setting = { dir, builtIn: [...TEN, 'find-images'], before: {} };
 
 async function names(text, more = {}) {
   writeFileSync(join(dir, 'own.yaml'), text);
@@ -22,7 +22,7 @@ describe('pipeline files', () => {
     const steps = ['a, before: apply', 'b, before: apply', 'c, after: rollout', 'd, after: rollout', 'e'];
     const text = `extends: deploy\nsteps:\n${steps.map((step) => `  - { run: [x], name: ${step} }\n`).join('')}`;
     expect(await names(text)).toBe('preflight find-images bump validate commit a b apply rollout c d verify e');
-    expect(await names(text, { pushDeploys: true })).toContain('validate a b commit apply');
+    expect(await names(text, { before: { apply: 'commit' } })).toContain('validate a b commit apply');
   });
 
   it.each([

@@ -67,7 +67,7 @@ test.each(examples.filter((one) => !isPipeline(one)))(
 
 test.each(examples.filter(isPipeline))('$at is a valid pipeline', async ({ text }) => {
   const dir = saved('pipeline.yaml', text);
-  await loadPipeline('./pipeline.yaml', { dir, builtIn: BUILT_IN_NAMES, pushDeploys: false });
+  await loadPipeline('./pipeline.yaml', { dir, builtIn: BUILT_IN_NAMES, before: {} });
   expectToFit(SCHEMAS['pipeline.json'], parse(text));
 });
 

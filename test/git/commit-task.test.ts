@@ -9,8 +9,11 @@ async function setUp() {
   const saved = [];
   const undone = [];
   const context = {
-    project: { environment: { name: 'staging', release: 'shop' } },
+    project: { environment: { name: 'staging', release: 'shop', deadlineMs: 60_000 } },
     branch: async () => branch,
+    intent: { action: 'deploy' },
+    irreversible: () => [],
+    signal: new AbortController().signal,
     save: async (value) => saved.push({ value, tip: git(origin.remote, 'rev-parse', 'main') }),
     undid: (what) => undone.push(what),
     undoCause: 'interrupted',
@@ -36,12 +39,12 @@ test('commits the planned message, records it before the push, and undoes it', a
   expect(read(dir)).toBe(MANIFEST);
 });
 
-test('asks for bump and validate again after a race, and has nothing to undo', async () => {
+test('calls its edits stale after a race, and has nothing to undo', async () => {
   const { clone, context, inputs, saved, undone } = await setUp();
   const { plan } = await commit.plan(inputs, context);
   push(clone(), { other: '1' });
   const error = await commit.run(plan, context).catch((error) => error);
-  expect([error instanceof Stale, error.steps]).toEqual([true, ['bump', 'validate']]);
+  expect([error instanceof Stale, error.input]).toEqual([true, 'edits']);
   await commit.undo(saved[0].value, context);
   expect(undone).toEqual([]);
   await expect(commit.undo({ sha: '--all' }, context)).rejects.toMatchObject({ failure: { reason: 'RecordDamaged' } });

@@ -32,7 +32,7 @@ export async function bumpAndCommit(dir, { dryRun = false, file = 'ship.yaml', r
   const signal = new AbortController().signal;
   const { result } = await deploy({
     ...setting,
-    pipeline,
+    intent: values.restores ? { action: 'rollback' } : undefined,
     steps,
     values: given,
     dryRun,

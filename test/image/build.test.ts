@@ -11,6 +11,7 @@ import { openRegistries } from '../../src/image/registry/registries.js';
 import { tagOf } from '../../src/image/tag.js';
 import { build } from '../../src/tasks/build.js';
 import { findImages } from '../../src/tasks/find-images.js';
+import { rollout } from '../../src/tasks/rollout.js';
 import { withProgram } from '../support/sandbox.js';
 import { checkout, client, failing, inspect, layered, pushImage, runTasks, watchedRegistry } from './fixture.js';
 
@@ -228,7 +229,7 @@ describe('other ways to an image', () => {
 describe('aliases', () => {
   test.each([build, findImages])('move when the release of $name is final, and once', async (task) => {
     const { registry, repo } = await layered({}, {}, {}, { aliases: ['latest', 'in-{env}'] });
-    const dry = await runTasks(repo, [build], { dry: true, steps: ['build', 'rollout'] });
+    const dry = await runTasks(repo, [build], { dry: true, steps: [build, rollout] });
     expect(dry.planned.build.details).toContain(`would move ${registry.host}/app:in-live`);
     await runTasks(repo, [build]);
     registry.requests.length = 0;

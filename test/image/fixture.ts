@@ -59,14 +59,15 @@ export function checkout(settings, files = {}) {
 }
 
 /** Runs tasks in order with new clients, as one process of ship would. */
-export async function runTasks(repo, tasks, { dry = false, images = {}, steps = tasks.map(({ name }) => name) } = {}) {
+export async function runTasks(repo, tasks, { dry = false, images = {}, steps = tasks } = {}) {
   const project = await loadProject({ config: repo.path('ship.yaml') });
   const registries = openRegistries({ insecure: [] });
   const source = await openSource(repo.dir);
   const result = { values: {}, planned: {}, warnings: [], logs: [], progress: [] };
   const context = {
     project,
-    steps,
+    access: new Set(steps.flatMap(({ roles }) => roles.access)),
+    intent: { action: 'deploy' },
     options: { images },
     source: async () => source,
     signal: new AbortController().signal,

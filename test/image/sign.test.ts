@@ -65,7 +65,7 @@ describe('attaching', () => {
 
   test('a run killed before sign is completed, with the same SBOM', async () => {
     const { repo, listWrites, listed } = await project();
-    const killed = await runTasks(repo, [build, sbom], { steps: ['build', 'sbom', 'sign'] });
+    const killed = await runTasks(repo, [build, sbom], { steps: [build, sbom, sign] });
     expect((await runTasks(repo, ALL)).values.sboms).toEqual(killed.values.sboms);
     expect([listWrites(), await listed(killed.image)]).toEqual([1, 3]);
   });

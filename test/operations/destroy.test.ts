@@ -1,6 +1,5 @@
 import { expect, it } from 'vitest';
 import { destroy } from '../../src/operations/destroy/destroy.js';
-import { loggerOf } from '../../src/pipeline/events.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
 import { crd, idleClaim, service, settingOf, succeed, userWith } from '../support/in-process.js';
 import { changesOf, configMap, deployment, JSON_OUTPUT, job, release, shipJson, yamlOf } from '../support/releases.js';
@@ -9,8 +8,14 @@ import { ship, startShip } from '../support/ship.js';
 
 async function destroyed(place, { dryRun = false, ...flags } = {}) {
   const setting = await settingOf(place, flags);
-  const logger = loggerOf('destroy', () => {}, new AbortController().signal);
-  const { outcome, deleted, left } = await destroy(setting, dryRun, logger);
+  const { error, destroyed: result } = await destroy({
+    ...setting,
+    dryRun,
+    signal: new AbortController().signal,
+    emit() {},
+  });
+  if (error) throw error;
+  const { outcome, deleted, left } = result;
   return {
     outcome,
     deleted: deleted.map(({ kind, name }) => `${kind}/${name}`).sort(),

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
-import { runPipeline } from '../../src/pipeline/runner.js';
+import { Runner } from '../../src/pipeline/runner.js';
 import { Stale } from '../../src/pipeline/task.js';
 import { Halt } from '../../src/system/errors.js';
 
@@ -18,7 +18,7 @@ async function go(steps, more = {}) {
   const values = {};
   const context = (_step, logger) => logger;
   const signal = new AbortController().signal;
-  const ending = await runPipeline({
+  const runner = new Runner({
     steps,
     values,
     dryRun: false,
@@ -28,27 +28,29 @@ async function go(steps, more = {}) {
     writeContext: context,
     ...more,
   });
-  return { ...ending, values, statuses: ending.reports.map(({ status }) => status) };
+  await runner.run();
+  const { reports, stopped } = runner;
+  return { reports, stopped, values, statuses: reports.map(({ status }) => status) };
 }
 
 const untilStopped = (_inputs, { signal }) => once(signal, 'abort').then(() => signal.throwIfAborted());
 const failing = (error) => () => Promise.reject(error);
 
 describe('the runner', () => {
-  it('overlaps steps that do not need each other', async () => {
+  it('goes on beside a background step, until its outputs are needed', async () => {
     let meet;
     const met = new Promise((resolve) => {
       meet = resolve;
     });
     const { values } = await go([
-      step('a', { gives: ['x'], run: () => met }),
+      step('a', { gives: ['x'], run: () => met, background: true }),
       step('b', { gives: ['y'], run: async () => meet('met') }),
       step('c', { needs: ['x', 'y'], gives: ['z'], run: async ({ x, y }) => `${x}, ${y}` }),
     ]);
     expect(values.z).toBe('met, made by b');
   });
 
-  it('runs a barrier alone', async () => {
+  it('keeps the order of the list, and has a barrier wait for the background', async () => {
     const order = [];
     const noting = (name) => async () => {
       order.push(`${name}+`);
@@ -56,11 +58,12 @@ describe('the runner', () => {
       order.push(`${name}-`);
     };
     await go([
-      step('a', { run: noting('a') }),
+      step('a', { run: noting('a'), background: true }),
       step('b', { run: noting('b'), barrier: true }),
       step('c', { run: noting('c') }),
+      step('d', { run: noting('d') }),
     ]);
-    expect(order.join(' ')).toBe('a+ a- b+ b- c+ c-');
+    expect(order.join(' ')).toBe('a+ a- b+ b- c+ c- d+ d-');
   });
 
   it('calls plan alone in a dry run, and passes on what was predicted', async () => {
@@ -86,7 +89,7 @@ describe('the runner', () => {
     const error = new Error('broken');
     const late = async () => new Promise(setImmediate).then(failing(error));
     const { stopped, statuses } = await go([
-      step('a', { run: untilStopped }),
+      step('a', { run: untilStopped, background: true }),
       step('b', { gives: ['x'], run: late }),
       step('c', { needs: ['x'] }),
     ]);
@@ -106,13 +109,30 @@ describe('the runner', () => {
     expect([attempts, stopped.error.failure.reason]).toEqual([2, 'Timeout']);
   });
 
-  it('repeats the steps whose outputs went stale', async () => {
-    let tip = 0;
-    const push = async ({ x }) => (x === 1 ? Promise.reject(new Stale('moved', ['a'])) : `on ${x}`);
+  it('repeats all that came of a stale input, and nothing else', async () => {
+    const runs = { a: 0, checks: 0, aside: 0 };
+    const counting = (name) => async () => ++runs[name];
+    const push = async ({ x, checked }) => (x === 1 ? Promise.reject(new Stale('moved', 'x')) : `on ${x}, ${checked}`);
     const { values } = await go([
-      step('a', { gives: ['x'], run: async () => ++tip }),
-      step('b', { needs: ['x'], gives: ['y'], run: push }),
+      step('a', { gives: ['x'], run: counting('a') }),
+      step('aside', { run: counting('aside') }),
+      step('checks', { needs: ['x'], gives: ['checked'], run: counting('checks') }),
+      step('b', { needs: ['x', 'checked'], gives: ['y'], run: push }),
     ]);
-    expect(values.y).toBe('on 2');
+    expect([values.y, runs]).toEqual(['on 2, 2', { a: 2, checks: 2, aside: 1 }]);
+  });
+
+  it('shows a step only what it names, and takes only what it gives', async () => {
+    const first = step('a', { gives: ['x', 'y'] });
+    first.task.run = async () => ({ x: 1, y: 2, undeclared: 3 });
+    const { values } = await go([first, step('b', { needs: ['x'], gives: ['seen'], run: async (inputs) => inputs })]);
+    expect(values).toEqual({ x: 1, y: 2, seen: { x: 1 } });
+  });
+
+  it('names the step whose input was promised and not given', async () => {
+    const first = step('a', { gives: ['x'] });
+    first.task.run = async () => ({});
+    const { stopped } = await go([first, step('b', { needs: ['x'] })]);
+    expect(stopped).toMatchObject({ step: 'b', error: { failure: { reason: 'IncompletePipeline' } } });
   });
 });

@@ -23,7 +23,8 @@ function contextOf(checks, { cluster = undefined, namespace = 'shop', soakMs = 0
     verify,
   };
   const logger = { signal: new AbortController().signal, progress() {}, warn() {}, log };
-  return { ...logger, project: { dir, environment }, cluster: async () => cluster, namespace: async () => namespace };
+  const clients = { cluster: async () => cluster, namespace: async () => namespace };
+  return { ...logger, ...clients, project: { dir, environment }, intent: { action: 'deploy' }, access: new Set() };
 }
 
 async function run(checks, { applied = [], verdicts = [], ...more } = {}) {

@@ -18,7 +18,7 @@ export async function run(place, { dryRun = false, ...flags } = {}) {
   const pipeline = await loadSteps(setting.project);
   const warnings: string[] = [];
   const { result } = await deploy({
-    ...{ ...setting, pipeline, steps: pipeline, values: {}, dryRun, undo: true },
+    ...{ ...setting, steps: pipeline, values: {}, dryRun, undo: true },
     signal: new AbortController().signal,
     emit: (event) => event.type === 'warning' && warnings.push(event.text),
   });

@@ -1,19 +1,19 @@
+import type { ImageConfig } from '../../config/image-config.js';
 import { ShipError } from '../../system/errors.js';
 import { runProgram } from '../../system/process.js';
-import { checkSources } from '../sources.js';
-import type { BuildJob } from './job.js';
+import type { Builder, BuildJob } from './job.js';
+
+export async function builderOf({ build }: ImageConfig): Promise<Builder> {
+  if (build.builder === 'layers') return (await import('./layers.js')).layersBuilder(build);
+  if (build.builder === 'dockerfile') return (await import('./dockerfile.js')).dockerfileBuilder(build);
+  return { build: (job) => runCommand(build.command, job) };
+}
 
 /** Builds and pushes. Resolves to the digest that the tag has in the registry. */
 export async function buildImage(job: BuildJob): Promise<string> {
   const { image, repository, tag } = job;
-  const { build } = image;
-  checkSources(job.project, image);
-  if (build.builder === 'layers') return (await import('./layers.js')).buildLayers(build, job);
-  await job.cleared();
-  if (build.builder === 'dockerfile') await (await import('./dockerfile.js')).buildDockerfile(build, job);
-  else await runCommand(build.command, job);
-  const pushed = await repository.find(tag, job);
-  if (pushed) return pushed.descriptor.digest;
+  const digest = (await (await builderOf(image)).build(job)) ?? (await repository.find(tag, job))?.descriptor.digest;
+  if (digest) return digest;
   throw new ShipError({
     reason: 'ImageNotPushed',
     message: `The build of ${image.name} ended well, but ${repository.reference(tag)} is not in the registry`,
@@ -21,7 +21,8 @@ export async function buildImage(job: BuildJob): Promise<string> {
   });
 }
 
-async function runCommand(command: string[], job: BuildJob): Promise<void> {
+async function runCommand(command: string[], job: BuildJob): Promise<undefined> {
+  await job.cleared();
   const { repository } = job.image;
   job.progress(`running ${command[0]}`);
   await runProgram(command, {

@@ -7,12 +7,15 @@ import { ProgramError, runProgram } from '../../system/process.js';
 import { readSecret } from '../secret-source.js';
 import { findEngine } from './engine.js';
 import { engineCommands } from './engine-commands.js';
-import type { BuildJob } from './job.js';
+import type { Builder, BuildJob } from './job.js';
 import { labelsOf } from './labels.js';
 
-export async function buildDockerfile(build: DockerfileBuild, job: BuildJob): Promise<void> {
+export const dockerfileBuilder = (build: DockerfileBuild): Builder => ({ build: (job) => buildDockerfile(build, job) });
+
+async function buildDockerfile(build: DockerfileBuild, job: BuildJob): Promise<undefined> {
+  await job.cleared();
   const { project, image, signal } = job;
-  // Read only to be concealed: a build may print them.
+  // Read only to be redacted: a build may print them.
   for (const [id, setting] of Object.entries(build.secrets))
     await readSecret(setting, project.dir, `build secret ${id}`);
   const engine = await findEngine(build.program, job);

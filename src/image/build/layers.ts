@@ -1,15 +1,14 @@
-import type { LayersBuild, Project } from '../../config/project.js';
+import type { LayersBuild } from '../../config/project.js';
 import { ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { formatPlatform, parsePlatform } from '../platforms.js';
 import { type Descriptor, type ImageManifest, jsonContent, OCI, type Platform } from '../registry/formats.js';
-import type { RepositoryReader } from '../registry/repository-reader.js';
 import { SharedWork } from '../registry/shared-work.js';
 import { copiesFor } from '../sources.js';
 import { both, together } from '../together.js';
 import { Transfers } from '../transfers.js';
 import { readBase } from './base.js';
-import type { BuildJob } from './job.js';
+import type { Builder, BuildJob, BuiltImage } from './job.js';
 import { labelsOf } from './labels.js';
 import { type LayerFiles, layersOf } from './layer-files.js';
 import { packLayer } from './pack.js';
@@ -19,8 +18,13 @@ import { layeredSettings } from './settings.js';
 /** `copied` lets the platforms share the layers that they have in common. */
 type Job = BuildJob & { transfers: Transfers; copied: SharedWork<StoredLayer[]> };
 
+export const layersBuilder = (build: LayersBuild): Builder => ({
+  build: (job) => buildLayers(build, job),
+  checkSame: (built, call) => checkSameFiles(build, built, call),
+});
+
 /** The base image and the layers of each `copy` entry, for each platform. Resolves to the digest. */
-export async function buildLayers(build: LayersBuild, plain: BuildJob): Promise<string> {
+async function buildLayers(build: LayersBuild, plain: BuildJob): Promise<string> {
   const job: Job = { ...plain, transfers: new Transfers('pushing', plain.progress), copied: new SharedWork() };
   const { project, repository, tag } = job;
   const images = await together(platformsOf(build), job.signal, (platform, signal) =>
@@ -37,16 +41,14 @@ export async function buildLayers(build: LayersBuild, plain: BuildJob): Promise<
   // Another run may have pushed the tag meanwhile, and a registry cannot be told to write only if it is free.
   const raced = (await repository.find(tag, job))?.descriptor.digest;
   if (!raced) return (await repository.putManifest(content, tag, job)).digest;
-  await checkSameFiles(project, build, repository, { tag, digest: raced }, job);
+  await checkSameFiles(build, { project, repository, tag, digest: raced }, job);
   return raced;
 }
 
 /** Refuses a tag that holds other files. Its base is not compared: that tag may have moved since. */
-export async function checkSameFiles(
-  project: Project,
+async function checkSameFiles(
   build: LayersBuild,
-  repository: RepositoryReader,
-  { tag, digest }: { tag: string; digest: string },
+  { project, repository, tag, digest }: BuiltImage,
   call: Call,
 ): Promise<void> {
   const copies = new Map(platformsOf(build).flatMap((platform) => copiesFor(build, platform)));

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { errorCode, UsageError } from '../../system/errors.js';
@@ -87,9 +88,7 @@ export function mergeKubeconfigs(files: { file: string; source: string }[]): Kub
 /** Undefined where the file does not exist. */
 export function readIfPresent(file: string): string | undefined {
   try {
-    const bytes = readFileSync(file);
-    // PowerShell's `>` writes UTF-16. The decoder drops the byte order mark.
-    return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
+    return legacyHookDecode(readFileSync(file));
   } catch (error) {
     const code = errorCode(error);
     if (code === 'ENOENT' || code === 'ENOTDIR' || code === 'ENAMETOOLONG') return undefined;

@@ -4,7 +4,7 @@ import type { RemoteChart } from '../../config/project.js';
 import { isRecord, valueAt } from '../../system/data.js';
 import { ShipError, UsageError } from '../../system/errors.js';
 import { scratchFolder } from '../../system/scratch.js';
-import { decode } from '../../system/yaml/decode.js';
+import { decode } from '../../system/text.js';
 import { readDocuments } from '../../system/yaml/read.js';
 import { missing, shownFrom } from '../sources/find-files.js';
 import { programErrorOf } from '../sources/rendering.js';
@@ -97,7 +97,7 @@ function dependenciesIn(home: string, names: string[], dir: string): Dependency[
     .filter((path) => existsSync(path))
     .flatMap((path) => {
       const file = shownFrom(dir, path);
-      const listed = valueAt(readDocuments(decode(readFileSync(path), file).text, file)[0]?.value, ['dependencies']);
+      const listed = valueAt(readDocuments(decode(readFileSync(path), file), file)[0]?.value, ['dependencies']);
       return Array.isArray(listed) ? listed.filter(isRecord) : [];
     })
     .map(({ name, repository, version }) => ({

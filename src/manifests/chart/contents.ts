@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isRecord } from '../../system/data.js';
 import { UsageError } from '../../system/errors.js';
-import { decode } from '../../system/yaml/decode.js';
+import { decode } from '../../system/text.js';
 import { MIB } from '../../system/yaml/limits.js';
 import type { Chart } from './chart.js';
 import { mergeValues, readValues, type Values } from './values.js';
@@ -35,7 +35,7 @@ export async function readContents({ path, shown }: Chart): Promise<Contents> {
 
   const valuesIn = (name: string) => {
     const bytes = files.get(name)?.();
-    return bytes ? readValues(decode(bytes, `${shown}/${name}`).text, `${shown}/${name}`) : {};
+    return bytes ? readValues(decode(bytes, `${shown}/${name}`), `${shown}/${name}`) : {};
   };
   const templates = [...files]
     .filter(([name]) => /(^|\/)templates\/(?!tests\/|NOTES\.txt$)/.test(name))

@@ -1,15 +1,16 @@
+import { isUtf8 } from 'node:buffer';
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import type { FileEdit } from '../../git/repositories.js';
-import { type Decoded, decode } from '../../system/yaml/decode.js';
+import { decode } from '../../system/text.js';
 import { checkSize } from '../../system/yaml/read.js';
 import { type FoundFile, missing, reading, shownFrom } from './find-files.js';
 import { cannotEdit } from './source.js';
 
-export type TextFile = FoundFile & Decoded;
+export type TextFile = FoundFile & { bytes: Buffer; text: string };
 
 export function readText(found: FoundFile): TextFile {
   const bytes = reading(found.file, () => readFileSync(found.absolute));
-  return { ...found, ...decode(bytes, found.file) };
+  return { ...found, bytes, text: decode(bytes, found.file) };
 }
 
 /** The file at the absolute path `location`, named from `dir`. */
@@ -22,8 +23,10 @@ export function openText(location: string, dir: string): TextFile {
 }
 
 /** None where nothing changes. */
-export function editOf({ file, path, text, encoding }: TextFile, after: string): FileEdit[] {
+export function editOf({ file, path, bytes, text }: TextFile, after: string): FileEdit[] {
   if (after === text) return [];
-  if (encoding === 'utf-8') return [{ path, before: text, after }];
+  const before = bytes.toString();
+  // A byte-order mark stays.
+  if (isUtf8(bytes)) return [{ path, before, after: before.slice(0, before.length - text.length) + after }];
   throw cannotEdit(file, 'The file is UTF-16, which Git treats as binary and ship does not edit', 'Save it as UTF-8.');
 }

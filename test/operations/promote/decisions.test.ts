@@ -34,10 +34,12 @@ describe('the release to promote', () => {
 
 describe("an environment's branches", () => {
   const check = (branches, branch, promoted?) =>
-    checkBranch({ branch, head: 'head', commit: 'head' }, promoted, {
-      project: { environment: { name: 'production', branches } },
-      source: async () => ({ descends: async (_head, older) => older === 'merged' }),
-    } as never);
+    checkBranch(
+      { branch, head: 'head', commit: 'head' },
+      promoted,
+      { name: 'production', branches },
+      { descends: async (_head, older) => older === 'merged' },
+    );
 
   it.each([
     [[], undefined, undefined, undefined],

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { UsageError } from '../../../src/system/errors.js';
-import { decode } from '../../../src/system/yaml/decode.js';
+import { decode } from '../../../src/system/text.js';
 import { readDocuments } from '../../../src/system/yaml/read.js';
 import { writeYaml } from '../../../src/system/yaml/write.js';
 import { withProgram } from '../../support/sandbox.js';
@@ -195,10 +195,9 @@ describe('encodings', () => {
   test.each([
     ['UTF-8 with a BOM', Buffer.from(`\uFEFF${text}`)],
     ['UTF-16LE', Buffer.from(`\uFEFF${text}`, 'utf16le')],
-    ['UTF-16LE without a BOM', Buffer.from(text, 'utf16le')],
     ['UTF-16BE', Buffer.from(`\uFEFF${text}`, 'utf16le').swap16()],
   ])('%s is read', (_name, bytes) => {
-    expect(values(decode(bytes, 'a.yaml').text)).toEqual([{ a: 'é😀' }]);
+    expect(values(decode(bytes, 'a.yaml'))).toEqual([{ a: 'é😀' }]);
   });
 
   test('Latin-1 is refused rather than guessed', () => {

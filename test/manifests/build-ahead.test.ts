@@ -1,8 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { renderAhead } from '../../src/manifests/head-start.js';
-import { render } from '../../src/manifests/render.js';
+import { buildKustomizationsAhead, render } from '../../src/manifests/render.js';
 import { configMap, yamlOf } from '../support/releases.js';
 import { scratch, withProgram } from '../support/sandbox.js';
 
@@ -14,7 +13,7 @@ withProgram('kustomize')('a kustomization that was rendered ahead', () => {
     const rendered = async () => (await render({ sources, dir, namespace: 'a', release: 'a' }))[0].object.data;
     writeFileSync(join(dir, 'kustomization.yaml'), 'resources: [settings.yaml]\n');
     write('old');
-    await renderAhead({ dir, environment: { manifests: sources } }, {});
+    await buildKustomizationsAhead({ dir, environment: { manifests: sources } }, {});
     if (key === 'new') write(key);
     expect(await rendered()).toEqual({ key });
   });
