@@ -4,7 +4,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { createSecureServer, type Http2ServerRequest, type Http2ServerResponse } from 'node:http2';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Server } from '../../src/kubernetes/client/server.js';
 import { findTarget } from '../../src/kubernetes/client/target.js';
@@ -18,6 +18,7 @@ export type Seen = {
   query: URLSearchParams;
   headers: IncomingHttpHeaders;
   body: string;
+  bytes: Buffer;
   /** Whether it would change the cluster: dry runs and access reviews do not. */
   write: boolean;
   watch: boolean;
@@ -60,7 +61,7 @@ export async function startFaultProxy({ http2 = true, user = {} } = {}) {
     if (request.headers.authorization !== `Bearer ${token}`) return refuse(response, { refuse: 401 });
     const gone = new AbortController();
     response.on('close', () => gone.abort());
-    const seen = describe(request, await text(request));
+    const seen = describe(request, await buffer(request));
     requests.push(seen);
     let fault: Fault | undefined;
     for (const rule of [...rules]) fault ??= await rule(seen);
@@ -84,7 +85,7 @@ export async function startFaultProxy({ http2 = true, user = {} } = {}) {
           method: seen.method,
           path: upstream.target.url.pathname.replace(/\/$/, '') + path,
           headers: { ...credential.headers, ...pick(seen.headers, (name) => PASSED.test(name)) },
-          body: seen.body || undefined,
+          body: seen.bytes.length > 0 ? seen.bytes : undefined,
           idleMs: 600_000,
           signal,
         }),
@@ -164,12 +165,13 @@ export async function startFaultProxy({ http2 = true, user = {} } = {}) {
   };
 }
 
-function describe({ method, url, headers }: Http2ServerRequest, body: string): Seen {
+function describe({ method, url, headers }: Http2ServerRequest, bytes: Buffer): Seen {
+  const body = bytes.toString();
   const { pathname: path, searchParams: query } = new URL(url, 'https://proxy');
   const asks = /^\/apis\/(authorization|authentication)\.k8s\.io\//.test(path);
   const dry = query.has('dryRun') || (method === 'DELETE' && body.includes('"dryRun"'));
   const write = !['GET', 'HEAD'].includes(method) && !dry && !asks;
-  return { method, path, query, headers, body, write, watch: ['true', '1'].includes(query.get('watch') ?? '') };
+  return { method, path, query, headers, body, bytes, write, watch: ['true', '1'].includes(query.get('watch') ?? '') };
 }
 
 function pick(headers: IncomingHttpHeaders, wanted: (name: string) => boolean) {
