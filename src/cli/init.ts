@@ -6,7 +6,7 @@ import { environmentNames, loadSettings } from '../config/load.js';
 import { openSource } from '../git/source.js';
 import { type InitOptions, planInit } from '../operations/init/plan.js';
 import { safe } from '../report/safe-text.js';
-import { usage } from '../system/errors.js';
+import { namingFile, usage } from '../system/errors.js';
 import { printDocument } from './document.js';
 import type { Flags } from './flags.js';
 
@@ -37,7 +37,7 @@ export async function initCommand(flags: Flags & Pick<InitOptions, 'repository' 
     (existsSync(path) ? kept : written).push(file);
     if (flags.dryRun || kept.includes(file)) continue;
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, text, { flag: 'wx' });
+    await writeFile(path, text, { flag: 'wx' }).catch(namingFile(path));
   }
 
   const lines = [

@@ -1,6 +1,10 @@
 #!/usr/bin/env node
+import { watchOutput } from './exit.js';
 import { version } from './version.js';
 
 const args = process.argv.slice(2);
-if (args.length === 1 && args[0] === '--version') process.stdout.write(`${version()}\n`);
-else void import('./program.js').then(({ main }) => main(args));
+if (args.length === 1 && args[0] === '--version') {
+  const exit = watchOutput();
+  process.stdout.write(`${version()}\n`);
+  void exit(0);
+} else void import('./program.js').then(({ main }) => main(args));

@@ -16,6 +16,7 @@ import { restart } from './definitions/restart.js';
 import { run } from './definitions/run.js';
 import { status } from './definitions/status.js';
 import { undo } from './definitions/undo.js';
+import { watchOutput } from './exit.js';
 import { addCommonFlags, type Flags } from './flags.js';
 import { version } from './version.js';
 
@@ -54,8 +55,7 @@ function defineProgram(finish: Finish): Command {
 }
 
 export async function main(args: string[]): Promise<never> {
-  // A reader that has gone away, as after `| head` or a closed terminal, must not stop a release half way.
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  const exit = watchOutput();
   // Were a promise never to settle, Node would otherwise exit with 0.
   process.exitCode = 4;
   let code = 0;
@@ -81,11 +81,7 @@ export async function main(args: string[]): Promise<never> {
       );
     }
   }
-  // A user's task may have left a timer or a socket open.
-  await Promise.all(
-    [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
-  );
-  process.exit(code);
+  return exit(code);
 }
 
 function usageError({ message }: CommanderError): UsageError {

@@ -55,12 +55,15 @@ export function tellActions(result: Result, project?: Project, env = process.env
   if (env.GITHUB_ACTIONS !== 'true') return;
   // The runner reads commands from both streams, and standard output may be a document.
   process.stderr.write(annotations(result, (file) => placeOf(file, project)));
-  try {
-    if (env.GITHUB_OUTPUT) appendFileSync(env.GITHUB_OUTPUT, stepOutputs(result));
-    if (env.GITHUB_STEP_SUMMARY) appendFileSync(env.GITHUB_STEP_SUMMARY, `${resultMarkdown(result, SUMMARY_BYTES)}\n`);
-  } catch (error) {
-    warn(`the job's outputs and summary could not be written: ${failureOf(error).message}`);
-  }
+  const append = (file: string | undefined, text: () => string) => {
+    try {
+      if (file) appendFileSync(file, text());
+    } catch (error) {
+      warn(`the job's outputs and summary could not be written to ${file}: ${failureOf(error).message}`);
+    }
+  };
+  append(env.GITHUB_OUTPUT, () => stepOutputs(result));
+  append(env.GITHUB_STEP_SUMMARY, () => `${resultMarkdown(result, SUMMARY_BYTES)}\n`);
 }
 
 // A manifest's path starts at ship.yaml, and that of ship's own files where the user stands.

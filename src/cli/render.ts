@@ -4,6 +4,7 @@ import { inputsOf } from '../image/inputs.js';
 import { parseReference } from '../image/registry/address.js';
 import { tagOf } from '../image/tag.js';
 import { nameOf } from '../kubernetes/objects/object.js';
+import { redactCredentials } from '../lint/rules/credentials.js';
 import { bump } from '../manifests/bump.js';
 import { bumpInput } from '../manifests/input.js';
 import { toJson, toYaml, withoutSecrets } from '../manifests/print.js';
@@ -40,6 +41,7 @@ export async function renderCommand(
       firstChecksum: async () => true,
     });
     const exact = manifests.map(({ object }) => object);
+    redactCredentials(exact);
     const objects = flags.showSecrets ? exact : exact.map(withoutSecrets);
     const masked = objects.filter((object, index) => canonicalJson(object) !== canonicalJson(exact[index]));
     if (masked.length > 0)

@@ -4,6 +4,7 @@ import { Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAl
 import type { Path } from '../system/data.js';
 import { errorCode, UsageError } from '../system/errors.js';
 import { decode } from '../system/text.js';
+import { DEEPEST } from '../system/yaml/limits.js';
 import { syntaxRemedy } from '../system/yaml/read.js';
 
 const LARGEST_BYTES = 1024 * 1024;
@@ -41,6 +42,20 @@ export async function readConfigDocument(path: string, remedyIfMissing: string):
   visit(document, {
     Scalar(_key, node) {
       if (typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
+    },
+    Alias(_key, node, above) {
+      const holder = above.findLast((one) => isNode(one) && one.anchor === node.source);
+      if (holder && holder === node.resolve(document))
+        throw refuse(
+          `the alias *${node.source} is inside its own anchor`,
+          'Move it out, or write the value.',
+          lineAt(node.range?.[0]),
+        );
+    },
+    Collection(_key, node, above) {
+      // A map's entry is a level of the tree too.
+      if (above.length > 2 * DEEPEST)
+        throw refuse(`is nested more than ${DEEPEST} deep`, 'Flatten it.', lineAt(node.range?.[0]));
     },
   });
 

@@ -12,7 +12,7 @@ import { environmentSchema } from './environment-schema.js';
 import { imageSchema, sbomSchema, signSchema } from './image-schema.js';
 import type { Environment, ImageConfig, Project } from './project.js';
 import { dnsName, flag, map, oneOf, oneOrMore, word } from './shapes.js';
-import { hasVariable } from './variables.js';
+import { asWritten, hasVariable } from './variables.js';
 
 const FILE_NAMES = ['ship.yaml', 'ship.yml'];
 const INIT = 'Run ship init to write one, or name the file with --config.';
@@ -44,10 +44,14 @@ export async function loadProject({ config, environment: wanted, overrides = {} 
   const { settings, environments, document } = await read(config ?? findConfig() ?? noConfig());
   const name = chooseEnvironment(wanted ?? defaultOf(environments, document), Object.keys(environments), document);
   const chosen = interpret(environmentSchema, document, { value: environments[name], at: ['environments', name] });
+  const verify = chosen.verify.map((check, index) => ({
+    ...check,
+    ...asWritten(valueAt(environments[name], ['verify', index])),
+  }));
   const given = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
   return {
     ...settings,
-    environment: { ...chosen, name, release: chosen.release ?? settings.name, ...given },
+    environment: { ...chosen, verify, name, release: chosen.release ?? settings.name, ...given },
     manifestPaths: [...new Set(Object.values(environments).flatMap(localManifests))].map((path) =>
       resolve(settings.dir, path),
     ),

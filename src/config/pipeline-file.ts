@@ -1,12 +1,14 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import type { Path } from '../system/data.js';
+import { valueAt } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
 import { packagedFile } from '../system/installation.js';
 import { chooseFrom } from '../system/nearest.js';
 import { interpret } from './check.js';
 import { type ConfigDocument, readConfigDocument } from './document.js';
 import { command, exactlyOneOf, flag, map, text, timeLimit, wholeNumber, word } from './shapes.js';
+import { type AsWritten, asWritten } from './variables.js';
 
 const BUILT_IN_PIPELINES = ['default', 'build', 'deploy'];
 
@@ -37,7 +39,7 @@ export const pipelineSchema = map({
   steps: z.array(z.union([z.string(), userStep])).default([]),
 });
 
-export type UserStep = z.output<typeof userStep>;
+export type UserStep = z.output<typeof userStep> & AsWritten;
 /** A built-in step's name, or a user's own step. */
 export type StepEntry = string | UserStep;
 
@@ -71,7 +73,8 @@ export async function loadPipeline(
   for (const [index, entry] of steps.entries()) {
     const at = ['steps', index];
     checkName(entry, entries, setting, (message, remedy) => document.error(at, message, remedy));
-    entries.splice(placeOf(entry, entries, setting, document, at), 0, entry);
+    const step = typeof entry === 'string' ? entry : { ...entry, ...asWritten(valueAt(document.value, at)) };
+    entries.splice(placeOf(entry, entries, setting, document, at), 0, step);
   }
   return entries;
 }

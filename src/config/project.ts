@@ -1,4 +1,5 @@
 import type { ImageConfig, SbomConfig, SignConfig } from './image-config.js';
+import type { AsWritten } from './variables.js';
 
 export type * from './image-config.js';
 
@@ -74,7 +75,7 @@ export type HttpCheck = ({ url: string } | { service: string; port?: number | st
   contains?: string;
 };
 
-export type Check = ({ http: HttpCheck } | { run: string[] }) & { timeoutMs: number; retries: number };
+export type Check = ({ http: HttpCheck } | ({ run: string[] } & AsWritten)) & { timeoutMs: number; retries: number };
 
 export type Severity = 'error' | 'warning' | 'note';
 

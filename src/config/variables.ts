@@ -45,3 +45,12 @@ export function isLeftForStep(name: string, path: Path): boolean {
 export function withStepVariables(command: readonly string[], variables: Variables): string[] {
   return command.map((word) => word.replace(/\$\{(SHIP_\w+)\}/g, (whole, name: string) => variables[name] ?? whole));
 }
+
+/** `written` is a command before its variables were read, which is how it is shown: any of them may be secret. */
+export type AsWritten = { written?: string };
+
+/** `entry` is a step or a check as its file has it. */
+export function asWritten(entry: unknown): AsWritten {
+  const run = isRecord(entry) && entry.run;
+  return Array.isArray(run) && run.some(hasVariable) ? { written: run.join(' ') } : {};
+}

@@ -1,7 +1,9 @@
 import type { FileEdit } from '../git/repositories.js';
 import { type KubeObject, nameOf } from '../kubernetes/objects/object.js';
 import { contentOf, sameContent } from '../kubernetes/objects/server-set.js';
-import { redact } from '../system/redact.js';
+import { MASK, maskRanges, redact } from '../system/redact.js';
+import { secretsInFile } from '../system/secrets/recognize.js';
+import type { Range } from '../system/secrets/string-set.js';
 import { writeYaml } from '../system/yaml/write.js';
 import { maskChecksums, maskObject, maskText } from './mask.js';
 import { linesOf, type Side, unified } from './unified.js';
@@ -18,7 +20,7 @@ export function diffFiles(edits: FileEdit[]): string {
     });
     return unified(before === null ? ABSENT : side('a', before), side('b', after));
   });
-  return redact(diffs.join(''));
+  return maskDiff(diffs.join(''));
 }
 
 /** A unified diff of the objects as YAML; '' where `sameContent` holds. A Secret's changed keys are named, not shown. */
@@ -30,5 +32,15 @@ export function diffObjects(before: KubeObject | undefined, after: KubeObject | 
     const yaml = writeYaml(masked, { sortKeys: true });
     return { name: `${nameOf(object)} (${when})`, lines: linesOf(yaml) };
   };
-  return redact(unified(side(before, after, 'before'), side(after, before, 'after')));
+  return maskDiff(unified(side(before, after, 'before'), side(after, before, 'after')));
+}
+
+/** A diff also shows what ship never reads as a value: comments, arguments, and the fields of other projects' kinds. */
+function maskDiff(diff: string): string {
+  return redact(diff).replace(/.+/g, (line) => {
+    const found = [...new Set(secretsInFile(line))].filter((secret) => !secret.startsWith(MASK));
+    // The last place, as a weak password may also be a word of its key.
+    const ranges = found.map((secret): Range => [line.lastIndexOf(secret), line.lastIndexOf(secret) + secret.length]);
+    return ranges.length > 0 ? maskRanges(line, ranges) : line;
+  });
 }

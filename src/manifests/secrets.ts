@@ -10,7 +10,7 @@ export function redactSecretValues({ data, stringData }: Record<string, unknown>
   for (const value of valuesOf(stringData)) addSecret(value);
   for (const value of valuesOf(data)) {
     addSecret(value);
-    addSecret(Buffer.from(value, 'base64').toString());
+    addSecret(Buffer.from(value, 'base64'));
   }
 }
 

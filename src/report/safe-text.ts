@@ -11,11 +11,12 @@ export const safe = (text: string) => disarmed(text, redact);
 export const safeLog = (text: string) => disarmed(text, redactLog);
 
 function disarmed(text: string, mask: (text: string) => string): string {
-  const plain = stripVTControlCharacters(mask(text))
+  const masked = mask(text);
+  const plain = stripVTControlCharacters(masked)
     .replace(/\r\n?|[\u2028\u2029]/g, '\n')
     .replace(UNPRINTABLE, '');
   // Colour codes may have split a secret.
-  return mask(plain)
+  return (plain === masked ? plain : mask(plain))
     .replace(/^((?:[^\S\n]|\p{Cf})*):(?=\p{Cf}*:)/gmu, '$1: ')
     .replace(/##(?=\w*\[)/g, '## ');
 }

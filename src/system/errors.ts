@@ -1,3 +1,5 @@
+import { tmpdir } from 'node:os';
+
 /** What went wrong, where, and what to do. Appears as `failure` in the JSON result. */
 export type Failure = {
   step?: string;
@@ -31,6 +33,12 @@ export function failureOf(error: unknown): Failure {
   if (error instanceof ShipError) return error.failure;
   const message = error instanceof Error ? error.message : String(error);
   const code = errorCode(error);
+  if (code === 'ENOSPC' || code === 'EDQUOT') {
+    // Node names no file once it is open. Ship's writes outside its temporary folder go through `namingFile`.
+    const { path = tmpdir() } = error as NodeJS.ErrnoException;
+    const elsewhere = path.startsWith(tmpdir()) ? ', or set TMPDIR to a folder on another' : '';
+    return { reason: 'SystemError', message, remedy: `Free space on the disk that holds ${path}${elsewhere}.` };
+  }
   if (code) return { reason: 'SystemError', message, remedy: 'Fix what the message names, then run again.' };
   return { reason: 'Unexpected', message, remedy: 'Run again with --verbose to see where this came from.' };
 }
@@ -39,6 +47,15 @@ export function failureOf(error: unknown): Failure {
 export function errorCode(error: unknown): string | undefined {
   const code = error instanceof Error && 'code' in error ? error.code : undefined;
   return typeof code === 'string' ? code : undefined;
+}
+
+/** For `catch`: adds the file to the error of a failed write. */
+export function namingFile(path: string): (error: unknown) => never {
+  return (error) => {
+    if (error instanceof Error && 'syscall' in error && error.syscall === 'write')
+      Object.assign(error, { path, message: `${error.message} '${path}'` });
+    throw error;
+  };
 }
 
 /** Thrown by a step that finds the rest of the pipeline needless. It is no failure. */

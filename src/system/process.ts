@@ -1,7 +1,7 @@
-import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { onAbort } from './abort.js';
 import { errorCode, ShipError } from './errors.js';
+import { readLines } from './lines.js';
 import { once } from './once.js';
 import { formatDuration } from './quantities.js';
 import { endWithShip } from './watchdog.js';
@@ -51,7 +51,7 @@ export async function runProgram(command: readonly string[], options: ProgramOpt
   const logs: string[] = [];
   const follow = (input: Readable | null) =>
     input &&
-    createInterface({ input }).on('line', (line) => {
+    readLines(input, (line) => {
       if (logs.push(line) > KEPT_LINES) logs.shift();
       options.onLine?.(line);
     });

@@ -1,11 +1,13 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { listen } from '../../sandbox/listen.js';
 import { generateKeyPair } from '../../src/image/sign/keys.js';
 import { app } from '../support/app.js';
+import { chart, settings, workload } from '../support/chart.js';
 import { startForge } from '../support/forges.js';
 import { configMap, deployment, fault, release, yamlOf } from '../support/releases.js';
 import { repository } from '../support/repository.js';
@@ -21,6 +23,7 @@ import {
   withSimulatedNode,
 } from '../support/sandbox.js';
 import { ship } from '../support/ship.js';
+import { FORMS, HOLDERS, leaked, passwords } from './secret-forms.js';
 
 // Every planted value holds this word, but for the short one.
 const PLANTED = /planted|cGxhbnRlZ|BsYW50ZW|wbGFudGVk|zq7x|enE3e/;
@@ -221,5 +224,80 @@ withProgram('helm')("a chart's value from a variable", () => {
     expect(await run('preview')).toMatchObject({ exitCode: 0, all: expect.stringContaining('plain: ***') });
     await shop.commit('Fail', { 'chart/templates/all.yaml': '{{ fail .Values.auth.password }}' });
     expect((await run('preview')).exitCode).toBeGreaterThan(0);
+  });
+});
+
+withCluster('random secrets', () => {
+  withProgram('helm')('planted in each place, and printed in each form', () => {
+    it.each(exhaustive ? [1, 2, 3, 4] : [1])('are in no output, record or commit (seed %i)', async (seed) => {
+      const unused = fc.sample(passwords, { seed, numRuns: 40, unbiased: true });
+      const planted = [];
+      const plant = (hold = HOLDERS.whole) => {
+        planted.push(unused.pop());
+        return hold(planted.at(-1).value);
+      };
+      const inEach = (...holders) => Object.fromEntries(holders.map((name) => [name, plant(HOLDERS[name])]));
+      const hook = `a1${unused.pop().halves.join('')}`;
+      planted.push({ value: hook, halves: [hook] });
+      const variables = {
+        API_TOKEN: plant(),
+        DATABASE_URL: plant(HOLDERS.url),
+        PW: plant(),
+        CHAT_WEBHOOK: `https://chat.example.com/${hook}`,
+      };
+      const [namespace, image] = [uniqueName('random'), `${sandbox.registry}/${uniqueName('api')}`];
+      const values = {
+        password: plant(),
+        image: { repository: image, tag: 'old' },
+        apiKey: plant(),
+        settings: inEach('url', 'json'),
+        env: [{ name: 'MAIL_PASSWORD', value: plant() }],
+      };
+      const login = yamlOf([secret({ stringData: inEach(...Object.keys(HOLDERS)) })]);
+      const files = chart({ api: workload('api'), settings: settings(), login }, stringify(values));
+      const manifests = { chart: 'chart', set: { 'auth.password': '${PW}' } };
+      const dump = join(scratch(), 'dump');
+      const printed = planted.flatMap(({ value }, index) =>
+        Object.values(FORMS).map((form) => form(`${'.'.repeat(index * 4)}${value}\n`)),
+      );
+      writeFileSync(dump, `${printed.join('\n')}\nthe end\n`);
+      // Nothing tells that this one is secret, and no program prints it.
+      const unnamed = plant();
+      const steps = [{ name: 'print', after: 'apply', run: ['sh', '-c', `cat ${dump}; exit 1`, '${UNNAMED}'] }];
+      const verify = [{ run: ['true', '${UNNAMED}'] }];
+      const test = {
+        namespace,
+        manifests,
+        verify,
+        delivery: seed % 2 ? 'helm' : 'apply',
+        pipeline: './pipeline.yaml',
+        git: { push: true },
+      };
+      const images = [{ repository: image, build: { layers: { base: sandbox.base, copy: { app: '/app' } } } }];
+      const shop = await repository({
+        ...files,
+        'app/file': 'one',
+        'ship.yaml': stringify({ name: 'shop', images, environments: { test } }),
+        'pipeline.yaml': stringify({ extends: 'default', steps }),
+      });
+      const run = await watched(shop, { ...variables, UNNAMED: unnamed });
+
+      const runs = [await run('preview'), await run('deploy', '--dry-run'), await run('deploy')];
+      expect(
+        runs.map(({ exitCode }) => exitCode),
+        runs.at(-1).all.slice(-2000),
+      ).toEqual([0, 0, 3]);
+      expect(runs[1].all).toMatch(/apiKey: .?\*\*\*/);
+      expect(runs[1].all).toContain('run true ${UNNAMED}');
+      expect(runs[2].all).toContain('the end');
+      const { stdout: rendered } = await ship(shop, ['render'], { env: { ...variables, UNNAMED: unnamed } });
+      expect(rendered).toContain('kind: ConfigMap');
+      const commits = await shop.remoteGit('log', '--patch', '--unified=0', '--grep=Ship-', 'main');
+      expect(commits).toContain('Revert');
+      const record = await kubectl('get', 'configmap/ship.shop', '--namespace', namespace, '--output=yaml');
+      // Git heads a hunk with a line of the user's own.
+      const written = [commits.replace(/^@@.*/gm, ''), record, rendered];
+      for (const text of [...runs.map(({ all }) => all), ...written]) expect(leaked(text, planted)).toEqual([]);
+    });
   });
 });

@@ -6,7 +6,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { constants, createGzip } from 'node:zlib';
 import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
-import { ShipError } from '../../system/errors.js';
+import { namingFile, ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { scratchFolder } from '../../system/scratch.js';
 import { type Content, OCI } from '../registry/formats.js';
@@ -51,7 +51,7 @@ export async function packLayer(files: Iterable<LayerFile>, call: Call): Promise
       }
     },
     createWriteStream(file),
-  );
+  ).catch(namingFile(file));
   return {
     descriptor: { mediaType: OCI.layer, digest: `sha256:${packed.digest('hex')}`, size },
     diffId: `sha256:${plain.digest('hex')}`,

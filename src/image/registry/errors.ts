@@ -2,6 +2,7 @@ import { isRecord } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
 import type { HttpResponse } from '../../system/http/request.js';
 import { askedWaitMs } from '../../system/http/retry.js';
+import { redact } from '../../system/redact.js';
 import { jsonObject } from './formats.js';
 import type { Login } from './logins.js';
 
@@ -51,5 +52,7 @@ export async function explanation(response: HttpResponse): Promise<string> {
   const errors = jsonObject(await response.text(LONGEST_BODY).catch(() => ''))?.errors;
   const first: unknown = Array.isArray(errors) ? errors[0] : undefined;
   const words = isRecord(first) ? [first.code, first.message].filter(Boolean).join(': ') : '';
-  return `${response.status} ${words.replace(/\p{Cc}+/gu, ' ').slice(0, 300)}`.trim();
+  return `${response.status} ${redact(words)
+    .replace(/\p{Cc}+/gu, ' ')
+    .slice(0, 300)}`.trim();
 }

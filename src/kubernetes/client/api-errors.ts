@@ -1,4 +1,5 @@
 import { isRecord, valueAt } from '../../system/data.js';
+import { redact } from '../../system/redact.js';
 import { ApiError } from '../cluster.js';
 import { MISSHAPEN, TOO_LARGE, WEBHOOK_DENIED, WEBHOOK_DOWN } from './retry-policy.js';
 
@@ -21,7 +22,7 @@ export function statusOf(code: number, body: unknown): Status {
   if (!isRecord(body))
     return {
       code,
-      message: String(body ?? '')
+      message: redact(String(body ?? ''))
         .replace(/<[^>]*>|\s+/g, ' ')
         .trim()
         .slice(0, 200),
@@ -123,7 +124,8 @@ function withoutValue({ reason, field, message = '' }: Cause): Cause {
 }
 
 /** The server prints a whole pod template before it says what is wrong with it, so the end is kept too. */
-function shortened(message: string): string {
+function shortened(said: string): string {
+  const message = redact(said);
   if (message.length <= LONGEST_MESSAGE) return message;
   return `${message.slice(0, LONGEST_MESSAGE / 2)} … ${message.slice(-LONGEST_MESSAGE / 2)}`;
 }

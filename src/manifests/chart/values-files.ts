@@ -9,7 +9,7 @@ import { decrypt, isEncrypted } from '../sops.js';
 import { cannotEdit, isCannotEdit, type Surroundings } from '../sources/source.js';
 import { editOf, openText } from '../sources/text-file.js';
 import type { Chart } from './chart.js';
-import { assign, mergeValues, parsePath, readValues, type Values } from './values.js';
+import { assign, mergeValues, parsePath, readValues, redactValues, type Values } from './values.js';
 
 export type ChartSource = ManifestSource & { source: 'chart' };
 type Assignments = { path: Path; value: string }[];
@@ -25,6 +25,7 @@ export async function openValues(source: ChartSource, chart: Chart, defaults: Va
     ),
   );
   const set = Object.entries(source.set).map(([path, value]) => ({ path: parsePath(path), value }));
+  redactValues(source.set);
   const own = chart.home && join(chart.home, 'values.yaml');
   const edited =
     files.findLast(({ text }) => !isEncrypted(text)) ?? (own && existsSync(own) ? openText(own, dir) : undefined);

@@ -1,6 +1,8 @@
 import type { Path } from '../../system/data.js';
 import { isRecord, valueAt } from '../../system/data.js';
 import { UsageError } from '../../system/errors.js';
+import { addSecret } from '../../system/redact.js';
+import { secretsInValue } from '../../system/secrets/recognize.js';
 import { withValue } from '../../system/with-value.js';
 import { readDocuments } from '../../system/yaml/read.js';
 
@@ -12,11 +14,23 @@ const LONGEST_LIST = 1000;
 export function readValues(text: string, file: string): Values {
   return mergeValues(
     ...readDocuments(text, file).map(({ value, line }) => {
+      redactValues(value);
       if (isRecord(value)) return value;
       const remedy = 'Write them as key: value lines.';
       throw new UsageError({ reason: 'InvalidValues', message: 'Helm values must be a map', remedy, file, line });
     }),
   );
+}
+
+/** Masks what stands under a secret-looking key, before Helm or a diff can quote it. */
+export function redactValues(values: unknown): void {
+  for (const { key, value, map } of entriesOf(values)) {
+    // As in a list of variables.
+    const name = key === 'value' && typeof map.name === 'string' ? map.name : key;
+    for (const item of [value].flat())
+      if (typeof item === 'string' || typeof item === 'number')
+        for (const secret of secretsInValue(name, String(item))) addSecret(secret);
+  }
 }
 
 /** As Helm merges values files: maps key by key, and anything else whole. */

@@ -2,7 +2,7 @@ import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { ValueMap } from '../../pipeline/order.js';
 import { isRecord, pick } from '../../system/data.js';
-import { errorCode, UsageError } from '../../system/errors.js';
+import { errorCode, namingFile, UsageError } from '../../system/errors.js';
 import type { RunStep } from '../../tasks/roles.js';
 import { carriedBy } from '../steps.js';
 
@@ -51,6 +51,8 @@ export async function writeState(
     carriedBy(pipeline).filter((name) => name !== 'commit' || !values.pullRequest),
   );
   await mkdir(dirname(file), { recursive: true });
-  await writeFile(`${file}.part`, `${JSON.stringify({ format: FORMAT, ...state, values: kept }, null, 2)}\n`);
+  await writeFile(`${file}.part`, `${JSON.stringify({ format: FORMAT, ...state, values: kept }, null, 2)}\n`).catch(
+    namingFile(file),
+  );
   await rename(`${file}.part`, file);
 }

@@ -6,7 +6,7 @@ import { retry } from '../../system/retry.js';
 const RETRY_MS = 1000;
 
 export function describeCheck(check: Check): string {
-  if ('run' in check) return `run ${check.run.join(' ')}`;
+  if ('run' in check) return `run ${check.written ?? check.run.join(' ')}`;
   const { http } = check;
   if ('service' in http)
     return `GET Service/${http.service}${http.port === undefined ? '' : `:${http.port}`}${http.path}`;

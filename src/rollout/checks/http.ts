@@ -2,7 +2,7 @@ import type { HttpCheck } from '../../config/project.js';
 import { ShipError } from '../../system/errors.js';
 import { request } from '../../system/http/request.js';
 import { formatDuration } from '../../system/quantities.js';
-import { addSecret, redact } from '../../system/redact.js';
+import { addSecret, redactLog } from '../../system/redact.js';
 
 export type Answer = { status: number; body: string };
 
@@ -37,7 +37,7 @@ export async function expectAnswer(
     });
   });
   const fail = (reason: string, message: string) => {
-    const lines = redact(body).trim().split(/\r?\n/, SHOWN_LINES).filter(Boolean);
+    const lines = redactLog(body).trim().split(/\r?\n/, SHOWN_LINES).filter(Boolean);
     return new ShipError({ reason, message, logs: lines.map((line) => line.slice(0, SHOWN_WIDTH)) });
   };
   if (check.status === undefined ? status < 200 || status > 299 : status !== check.status)

@@ -19,18 +19,19 @@ export function undoCommand({ name, undo }: UserStep) {
 }
 
 export function runStep(step: UserStep, command: string[]): Task<ReleaseFacts, FactsPlan, Record<never, never>> {
+  const shown = step.written ?? command.join(' ');
   return {
     name: step.name,
     needs: [],
     wants: RELEASE_FACTS,
     gives: [],
-    plan: async (facts) => ({ plan: { facts }, predicted: {}, summary: `would run ${command.join(' ')}` }),
+    plan: async (facts) => ({ plan: { facts }, predicted: {}, summary: `would run ${shown}` }),
     async run({ facts }, context) {
       if (step.undo) await context.save(facts);
       await runUserCommand(command, await stepEnvironment(facts, context), context);
       return {};
     },
-    summarize: () => command.join(' '),
+    summarize: () => shown,
     undo: undoCommand(step),
   };
 }
