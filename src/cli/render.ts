@@ -1,8 +1,7 @@
 import type { ImageConfig } from '../config/project.js';
 import { type Image, referenceOf } from '../image/image.js';
-import { inputsOf } from '../image/inputs.js';
+import { locateOwn } from '../image/lookup.js';
 import { parseReference } from '../image/registry/address.js';
-import { tagOf } from '../image/tag.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import { redactCredentials } from '../lint/rules/credentials.js';
 import { bump } from '../manifests/bump.js';
@@ -59,28 +58,21 @@ export async function renderCommand(
 
 /** An image that is not built, or whose registry cannot be asked, goes by its tag. */
 async function imageOf(config: ImageConfig, context: ReadContext): Promise<Image> {
-  const image = await named(config, context);
-  if (image.digest || !image.tag) return image;
-  const signal = AbortSignal.timeout(REGISTRY_TIMEOUT_MS);
-  try {
-    const found = await context.registries.repository(image.repository).find(image.tag, { signal });
-    return { ...image, digest: found?.descriptor.digest };
-  } catch (error) {
-    const cause = signal.aborted ? 'its registry did not answer' : failureOf(error).message;
-    context.warn(`${referenceOf(image)} is shown without a digest: ${cause}`);
-    return image;
-  }
+  const { name } = config;
+  const given = context.options.images[name];
+  if (!given) return (await locateOwn(config, context, (tag) => digestOf(config.repository, tag, context))).image;
+  const { version: _version, ...image } = parseReference(given);
+  const digest = image.digest ?? (image.tag && (await digestOf(image.repository, image.tag, context)));
+  return { name, ...image, digest };
 }
 
-async function named(config: ImageConfig, { project, options, source: open }: ReadContext): Promise<Image> {
-  const { name, repository } = config;
-  const given = options.images[name];
-  if (given) {
-    const { version: _version, ...parts } = parseReference(given);
-    return { name, ...parts };
+async function digestOf(repository: string, tag: string, context: ReadContext): Promise<string | undefined> {
+  const signal = AbortSignal.timeout(REGISTRY_TIMEOUT_MS);
+  try {
+    return (await context.registries.repository(repository).find(tag, { signal }))?.descriptor.digest;
+  } catch (error) {
+    const cause = signal.aborted ? 'its registry did not answer' : failureOf(error).message;
+    context.warn(`${referenceOf({ repository, tag })} is shown without a digest: ${cause}`);
+    return undefined;
   }
-  const source = await open();
-  const inputs = inputsOf(project, config, source.root);
-  const [{ sha }, dirty] = await Promise.all([source.lastChange(inputs), source.dirtyHash(inputs)]);
-  return { name, repository, tag: tagOf(config, sha, dirty) };
 }

@@ -72,7 +72,8 @@ function isYaml(path: string): boolean {
   return YAML.some((ending) => path.endsWith(ending));
 }
 
-function resolveLinks(path: string): string {
+/** Also for a path that does not exist. */
+export function resolveLinks(path: string): string {
   if (existsSync(path)) return realpathSync.native(path);
   return dirname(path) === path ? path : join(resolveLinks(dirname(path)), basename(path));
 }

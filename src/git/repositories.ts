@@ -15,15 +15,21 @@ export type SourceState = {
 
 export type CommitSummary = { sha: string; subject: string };
 
+/** What the commit has and the checkout lacks. */
+export type Missing = { path: string; cause: 'submodule' | 'lfs' | 'sparse' };
+
+/** Paths from the root; a folder ends in a slash. `links` are all symbolic links, changed or not. */
+export type Status = { modified: string[]; untracked: string[]; missing: Missing[]; links: string[] };
+
 /** The checkout that `ship.yaml` is in. Nothing here changes it, not even its `.git` folder. */
 export interface SourceRepository {
   /** Absolute, with links resolved. */
   readonly root: string;
   state(): Promise<SourceState>;
-  /** Paths from the root. Ignored files are not listed. */
-  uncommitted(paths: Paths): Promise<{ modified: string[]; untracked: string[] }>;
-  /** A hash of the uncommitted changes to tracked `paths`; undefined where there are none. */
-  dirtyHash(paths: Paths): Promise<string | undefined>;
+  /** Ignored files are not listed. */
+  uncommitted(paths: Paths): Promise<Status>;
+  /** What Git ignores, from the root. A folder ends in a slash, and stands for its files. */
+  ignored(paths: Paths): Promise<string[]>;
   /** The newest commit, other than ship's, that changed `paths`. Not `exact` where a shallow clone could not be deepened. */
   lastChange(paths: Paths): Promise<{ sha: string; exact: boolean }>;
   /** `lastChange` and the changes before it, newest first, from the history that is then at hand. */

@@ -7,10 +7,18 @@ import { History, type View } from './history.js';
 import { isCut, isRangeExact, readLog, readPastShip } from './log.js';
 import { mergeBase } from './merge-base.js';
 import { pathsFromRoot, pathspecs } from './pathspecs.js';
-import type { Checkout, CommitSummary, Paths, ShipCommit, SourceRepository, SourceState } from './repositories.js';
+import type {
+  Checkout,
+  CommitSummary,
+  Paths,
+  ShipCommit,
+  SourceRepository,
+  SourceState,
+  Status,
+} from './repositories.js';
 import { scratchRepository } from './scratch-repository.js';
 import { isPartialClone, remoteOf, urlOf } from './settings.js';
-import { hashChanges, readStatus, type Status } from './uncommitted.js';
+import { readStatus } from './uncommitted.js';
 
 type LastChange = { sha: string; exact: boolean };
 
@@ -81,8 +89,9 @@ export class Source implements SourceRepository {
     return status;
   }
 
-  async dirtyHash(paths: Paths): Promise<string | undefined> {
-    return hashChanges(this.root, await this.uncommitted(paths));
+  ignored(paths: Paths): Promise<string[]> {
+    const options = ['-z', '--others', '--ignored', '--exclude-standard', '--directory'];
+    return this.clone.git.fields(['ls-files', ...options, '--', ...this.pathspecsOf(paths)]);
   }
 
   lastChange(paths: Paths): Promise<LastChange> {

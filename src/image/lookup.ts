@@ -1,62 +1,95 @@
-import { resolve } from 'node:path';
 import type { ImageConfig, Project } from '../config/project.js';
-import type { SourceRepository } from '../git/repositories.js';
+import { hashFiles } from '../git/hash-files.js';
+import type { Missing, SourceRepository } from '../git/repositories.js';
 import type { Call } from '../system/logger.js';
+import { someOf } from '../system/quantities.js';
+import { differencesOf } from './checkout.js';
 import type { Image } from './image.js';
 import { inputsOf } from './inputs.js';
 import { parseReference } from './registry/address.js';
 import type { RegistryReader } from './registry/registries.js';
 import { tagOf } from './tag.js';
 
-/** `image.digest` is absent where the tag is not in the registry. An image from `--image` has no `origin`. */
-export type Located = { config: ImageConfig; image: Image; origin?: { tag: string; commit: string } };
+/**
+ * `image.digest` is absent where the tag is not in the registry. An image from `--image` has no `origin`.
+ * `missing` is what the tag stands for and the checkout lacks.
+ */
+export type Located = {
+  config: ImageConfig;
+  image: Image;
+  origin?: { tag: string; commit: string };
+  missing?: Missing[];
+};
 
 type Surroundings = Call & {
   project: Project;
-  options: { images: Record<string, string> };
+  options: { images: Record<string, string>; allowDirty?: boolean };
   registries: RegistryReader;
   source(): Promise<SourceRepository>;
   warn(message: string): void;
 };
 
+/** Whether an image of the commit may stand in for a checkout that has further files. */
+type Fits = (located: Located) => Promise<boolean>;
+
 /** Names each image of the project, and asks the registry for it. */
-export function locateImages(context: Surroundings): Promise<Located[]> {
+export function locateImages(context: Surroundings, fits?: Fits): Promise<Located[]> {
   const { project, registries, signal } = context;
   const given = new Map(Object.entries(context.options.images));
   return Promise.all(
     project.images.map(async (config) => {
-      const { name, repository } = config;
-      const reference = given.get(name);
-      if (reference !== undefined) {
-        const { version, ...named } = parseReference(reference);
-        const { descriptor } = await registries.repository(named.repository).manifest(version, { signal });
-        return { config, image: { name, ...named, digest: descriptor.digest } };
+      const reference = given.get(config.name);
+      if (reference === undefined) {
+        const repository = registries.repository(config.repository);
+        const find = async (tag: string) => (await repository.find(tag, { signal }))?.descriptor.digest;
+        return locateOwn(config, context, find, fits);
       }
-      const source = await context.source();
-      const inputs = inputsOf(project, config, source.root);
-      const [{ sha, exact }, dirty, { untracked }] = await Promise.all([
-        source.lastChange(inputs),
-        source.dirtyHash(inputs),
-        source.uncommitted(inputs),
-      ]);
-      if (!exact)
-        context.warn(
-          `The clone is too shallow to tell which commit last changed ${name}, so it is tagged with ` +
-            `${sha.slice(0, 12)} and may be built again. Fetch more history to avoid that.`,
-        );
-      const tag = tagOf(config, sha, dirty);
-      const found = await registries.repository(repository).find(tag, { signal });
-      const recipe = untracked.filter((path) => inputs.always.includes(resolve(source.root, path)));
-      if (found && recipe.length > 0)
-        context.warn(
-          `The tag ${tag} of ${name} exists and is reused, so it lacks any later edit to ${recipe.join(' or ')}. ` +
-            'Commit that to build again.',
-        );
-      return {
-        config,
-        image: { name, repository, tag, digest: found?.descriptor.digest },
-        origin: { tag, commit: sha },
-      };
+      const { version, ...named } = parseReference(reference);
+      const { descriptor } = await registries.repository(named.repository).manifest(version, { signal });
+      return { config, image: { name: config.name, ...named, digest: descriptor.digest } };
     }),
   );
+}
+
+/** Chooses the tag of an image that the project builds. `find` gives the digest of a tag that exists. */
+export async function locateOwn(
+  config: ImageConfig,
+  context: Omit<Surroundings, 'registries'>,
+  find: (tag: string) => Promise<string | undefined>,
+  fits: Fits = async () => true,
+): Promise<Located> {
+  const { project, options } = context;
+  const { name, repository } = config;
+  const source = await context.source();
+  const [{ sha, exact }, { modified, extra, missing }] = await Promise.all([
+    source.lastChange(inputsOf(project, config, source.root)),
+    differencesOf(project, config, source),
+  ]);
+  if (!exact)
+    context.warn(
+      `The clone is too shallow to tell which commit last changed ${name}, so it is tagged with ` +
+        `${sha.slice(0, 12)} and may be built again. Fetch more history to avoid that.`,
+    );
+  const locate = async (differing: string[]) => {
+    const tag = tagOf(config, sha, await hashFiles(source.root, differing));
+    const image = { name, repository, tag, digest: await find(tag) };
+    return { config, image, origin: { tag, commit: sha }, missing: options.allowDirty ? [] : missing };
+  };
+  if (options.allowDirty) return locate([...modified, ...extra, ...missing.map(({ path }) => path)]);
+  if (modified.length > 0 || extra.length === 0) return locate([...modified, ...extra]);
+
+  // What a job leaves lying about must not keep it from the image that an earlier job built from the commit.
+  const clean = await locate([]);
+  if (clean.image.digest && (await fits(clean))) {
+    context.warn(
+      `The tag ${clean.image.tag} of ${name} exists and is reused, whatever is now in ${someOf(extra)}. ` +
+        'Commit that, or pass --allow-dirty, to build again.',
+    );
+    return clean;
+  }
+  context.warn(
+    `${name} is tagged dirty: its build takes ${someOf(extra)}, which no commit to its inputs holds. ` +
+      'Commit that, keep it out of the build, or add it to .gitignore if it is build output.',
+  );
+  return locate(extra);
 }

@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { ImageConfig, LayersBuild, Project } from '../config/project.js';
+import { resolveLinks } from '../git/pathspecs.js';
 import { ShipError } from '../system/errors.js';
+import { holds } from '../system/paths.js';
 import { parsePlatform } from './platforms.js';
 import { parseReference } from './registry/address.js';
 
@@ -32,4 +34,9 @@ export function copiesFor({ copy }: LayersBuild, platform?: { architecture: stri
 export function copiedPaths(build: LayersBuild): string[] {
   const copies = build.platforms.flatMap((platform) => copiesFor(build, parsePlatform(platform)));
   return build.platforms.length > 0 ? [...new Set(copies.map(([source]) => source))] : Object.keys(build.copy);
+}
+
+/** Those of `sources` that are `link`, or lie behind it. */
+export function sourcesBehind(link: string, dir: string, sources: string[]): string[] {
+  return sources.map((source) => resolve(resolveLinks(dir), source)).filter((source) => holds(link, source));
 }

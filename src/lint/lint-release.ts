@@ -6,10 +6,11 @@ import type { Manifest } from '../manifests/manifest.js';
 import type { Call } from '../system/logger.js';
 import type { Finding } from './finding.js';
 import { inspect } from './inspect.js';
+import type { LintInput } from './rules/release.js';
 import { lintSettings } from './settings.js';
 
 /** `dir` is where the manifests were read. `cluster` is absent where there is none to ask. */
-type Place = Call & { dir: string; namespace: string; cluster?: ClusterReader };
+type Place = Call & Pick<LintInput, 'platformsOf'> & { dir: string; namespace: string; cluster?: ClusterReader };
 
 // No report shows more, and a deploy waits on this.
 const MOST_LOCATED = 500;

@@ -2,10 +2,12 @@ import { checkSigner } from '../image/access.js';
 import { describeAliases, moveAliases } from '../image/aliases.js';
 import { builderOf, buildImage } from '../image/build/builders.js';
 import { webAddress } from '../image/build/labels.js';
+import { checkComplete } from '../image/checkout.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { type Located, locateImages } from '../image/lookup.js';
 import { checkSources } from '../image/sources.js';
 import { together } from '../image/together.js';
+import { ShipError } from '../system/errors.js';
 import type { ReadContext } from './context.js';
 import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
@@ -20,7 +22,7 @@ export const build: BuiltInTask<Pick<Values, 'source'>, Plan, Pick<Values, 'imag
   roles: { access: ['registry-read', 'registry-push'], carries: ['images'] },
 
   async plan(_inputs, context) {
-    const located = await locateImages(context);
+    const located = await locateImages(context, (entry) => check(entry, context).then(() => true, unlessOtherFiles));
     await Promise.all(located.map((entry) => check(entry, context)));
     const plan = located.map(({ image, origin }) => (image.digest ? { image } : { image, origin }));
     const predicted = { images: located.map(({ image }) => image) };
@@ -63,13 +65,23 @@ export const build: BuiltInTask<Pick<Values, 'source'>, Plan, Pick<Values, 'imag
   whenFinal: moveAliases,
 };
 
-async function check({ config, image: { digest }, origin }: Located, context: ReadContext): Promise<void> {
+async function check(
+  { config, image: { digest }, origin, missing = [] }: Located,
+  context: ReadContext,
+): Promise<void> {
   const { project, registries } = context;
-  if (!origin) return;
+  // An incomplete checkout can deploy the commit's image, but has nothing to compare it with.
+  if (!origin || (digest && missing.length > 0)) return;
+  checkComplete(config.name, missing);
   const { checkSame } = await builderOf(config);
   if (!digest || checkSame) checkSources(project, config);
   if (digest)
     await checkSame?.({ ...origin, project, repository: registries.repository(config.repository), digest }, context);
+}
+
+function unlessOtherFiles(error: unknown): false {
+  if (error instanceof ShipError && error.failure.reason === 'TagHoldsOtherFiles') return false;
+  throw error;
 }
 
 function describe(plan: Plan, verb: string): string {

@@ -1,4 +1,5 @@
 import { describeUnchecked, summarizeChanges } from '../delivery/describe.js';
+import { releasePlatforms } from '../image/release-platforms.js';
 import { failureOfFindings } from '../lint/finding.js';
 import { lintRelease } from '../lint/lint-release.js';
 import { merged } from '../lint/merge.js';
@@ -26,21 +27,18 @@ export const validate: BuiltInTask<
     redactCredentials(bumped.manifests.map(({ object }) => object));
     const [delivery, namespace] = await Promise.all([deliveryOf(context), context.namespace()]);
     const cluster = delivery.isHere ? await context.cluster() : undefined;
-    const [{ refusal, ...diff }, linted] = await Promise.all([
-      delivery.diff(bumped),
-      lintRelease(bumped.manifests, context.project, {
-        dir: bumped.edits.dir,
-        namespace,
-        cluster,
-        signal: context.signal,
-      }),
-    ]);
+    const goingBack = context.intent.action === 'rollback';
+    const lint = async () => {
+      const { project, registries, signal } = context;
+      // A rollback must not wait for a registry.
+      const images = cluster && !goingBack ? bumped.images : [];
+      const platformsOf = await releasePlatforms(images, project.images, registries, { signal });
+      return lintRelease(bumped.manifests, project, { dir: bumped.edits.dir, namespace, cluster, platformsOf, signal });
+    };
+    const [{ refusal, ...diff }, linted] = await Promise.all([delivery.diff(bumped), lint()]);
     // A credential that this release changes or removes is on the other side of the diff.
     redactCredentials(diff.changes.flatMap(({ before }) => before ?? []));
-    const findings = merged(linted, diff, {
-      severities: context.project.lint,
-      goingBack: context.intent.action === 'rollback',
-    });
+    const findings = merged(linted, diff, { severities: context.project.lint, goingBack });
     const outputs = { ...diff, findings };
     const warnings = findings.filter(({ severity }) => severity === 'warning').length;
     const compared =

@@ -2,6 +2,7 @@ import { rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
+import { hashFiles } from '../../src/git/hash-files.js';
 import { formatMessage } from '../../src/git/message.js';
 import { pathspecs } from '../../src/git/pathspecs.js';
 import { openSource } from '../../src/git/source.js';
@@ -21,6 +22,7 @@ import {
 } from './repositories.js';
 
 const shipMessage = (source) => formatMessage(trailers(source), { skipCi: true });
+const dirtyHash = async (source, paths) => hashFiles(source.root, (await source.uncommitted(paths)).modified);
 const lastChange = async (dir, ...paths) => (await openSource(dir)).lastChange(inputs(dir, ...paths));
 
 test('says what is missing: a repository, a commit or Git', async () => {
@@ -97,7 +99,7 @@ describe('the last change', () => {
     const hashes = [];
     for (const text of ['2', '3']) {
       write(dir, { 'lib/src/main.js': text });
-      hashes.push(await (await openSource(dir)).dirtyHash(inputs(dir, ['lib/src'])));
+      hashes.push(await dirtyHash(await openSource(dir), inputs(dir, ['lib/src'])));
     }
     expect(new Set([...hashes, undefined]).size).toBe(3);
   });
@@ -162,7 +164,7 @@ describe('a shallow clone', () => {
         source.descends(head, head),
         source.descends('1'.repeat(head.length), head),
         source.commitsSince(first, 2),
-        source.dirtyHash(inputs(ci)),
+        dirtyHash(source, inputs(ci)),
       ]),
     ).toMatchObject([
       { head, commit: last },
@@ -205,13 +207,15 @@ test('manifests in another folder hide no input of the same name', async () => {
   expect(await (await openSource(dir)).uncommitted(inputs(dir, ['api/src'], ['ops/src'], ['api/ship.yaml']))).toEqual({
     modified: ['api/src/main.js'],
     untracked: ['api/src/new.js'],
+    missing: [],
+    links: [],
   });
 });
 
 test('uncommitted changes are listed and hashed by content, staged or not', async () => {
   const { dir } = repository({ '.gitignore': 'ignored', 'src/gone.js': '' });
   const source = await openSource(dir);
-  const hash = () => source.dirtyHash(inputs(dir));
+  const hash = () => dirtyHash(source, inputs(dir));
   write(dir, { [APP]: 'x', ignored: 'x', 'src/new é.js': 'x' });
   expect(await hash()).toBeUndefined();
   write(dir, { 'src/main.js': '2' });
@@ -219,6 +223,8 @@ test('uncommitted changes are listed and hashed by content, staged or not', asyn
   expect(await source.uncommitted(inputs(dir))).toEqual({
     modified: ['src/gone.js', 'src/main.js'],
     untracked: ['src/new é.js'],
+    missing: [],
+    links: [],
   });
   const unstaged = await hash();
   git(dir, 'add', '-u');

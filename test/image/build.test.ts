@@ -99,24 +99,14 @@ describe('the layers builder', () => {
   });
 
   test('refuses a tag that holds other files, and gives uncommitted changes their own', async () => {
-    const { registry, repo } = await layered();
+    const { registry, repo } = await layered({}, { '.gitignore': 'built.js' });
     const { image } = await runTasks(repo, [build]);
-    await repo.write({ 'app/untracked.js': 'new' });
+    await repo.write({ 'app/built.js': 'new' });
     registry.requests.length = 0;
     await expect(runTasks(repo, [build])).rejects.toMatchObject(failing('TagHoldsOtherFiles'));
     expect(registry.writes()).toEqual([]);
     await repo.write({ 'app/main.js': 'two' });
     expect((await runTasks(repo, [build])).image.tag).toMatch(new RegExp(`^${image.tag}-dirty-[0-9a-f]{8}$`));
-  });
-
-  test('warns that a tag is reused while ship.yaml is not in Git', async () => {
-    const { repo } = await layered();
-    await runTasks(repo, [build]);
-    expect((await runTasks(repo, [build])).warnings).toEqual([]);
-    await repo.git('rm', '--cached', 'ship.yaml');
-    await repo.git('commit', '--message', 'Forget ship.yaml');
-    expect((await runTasks(repo, [build])).warnings).toEqual([]);
-    expect((await runTasks(repo, [build])).warnings).toEqual([expect.stringContaining('later edit to ship.yaml')]);
   });
 
   test('leaves a tag that another run pushed meanwhile', async () => {

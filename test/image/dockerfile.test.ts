@@ -1,8 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { pulledImages } from '../../src/image/build/dockerfile-text.js';
 import { findEngine } from '../../src/image/build/engine.js';
-import { engineCommands, pulledImages } from '../../src/image/build/engine-commands.js';
+import { engineCommands } from '../../src/image/build/engine-commands.js';
 import { build } from '../../src/tasks/build.js';
 import { sbom } from '../../src/tasks/sbom.js';
 import { scratch, withProgram } from '../support/sandbox.js';
@@ -20,6 +21,45 @@ test('the first program that works is chosen, and each failure is shown where no
   install('buildah', 'exit 0');
   expect(await findEngine(undefined, {})).toBe('buildah');
   await expect(findEngine('docker', {})).rejects.toMatchObject(failing('NoBuilder'));
+});
+
+describe('a stand-in for docker', () => {
+  async function attempt(hasBuildx, settings, untracked = {}) {
+    const dir = scratch();
+    const script = `#!/bin/sh
+case "$1 $2" in
+  "version "*) ;;
+  "buildx version") exit ${hasBuildx ? 0 : 1} ;;
+  *) echo "$@" >${dir}/args; for a; do case $a in --file=*) cat "\${a#*=}.dockerignore" ;; esac; done; exit 1 ;;
+esac`;
+    writeFileSync(join(dir, 'docker'), script, { mode: 0o755 });
+    writeFileSync(join(dir, 'args'), '');
+    vi.stubEnv('PATH', `${dir}:${process.env.PATH}`);
+    const images = [{ repository: `${(await watchedRegistry()).host}/app`, build: { program: 'docker', ...settings } }];
+    const repo = await checkout({ images }, { Dockerfile: 'FROM scratch\nCOPY . /', '.dockerignore': '.git' });
+    await repo.write(untracked);
+    const { failure } = await runTasks(repo, [build]).catch((error) => error);
+    return { ...failure, args: readFileSync(join(dir, 'args'), 'utf8') };
+  }
+
+  test.each([
+    [true, '', { cacheTo: 'r.test/c' }, /^buildx build .*--load .*--cache-to/],
+    [false, '', { cacheTo: 'r.test/c' }, /^build (?!.*--(load|cache))/],
+    [true, '0', {}, /^build (?!.*--load)/],
+  ])('with buildx %s and DOCKER_BUILDKIT=%s is run for %j', async (hasBuildx, buildkit, settings, expected) => {
+    vi.stubEnv('DOCKER_BUILDKIT', buildkit);
+    expect((await attempt(hasBuildx, settings)).args).toMatch(expected);
+  });
+
+  test('without buildx is not asked for several platforms', async () => {
+    const platforms = ['linux/amd64', 'linux/arm64'];
+    expect(await attempt(false, { platforms })).toMatchObject({ reason: 'NoBuilder', args: '' });
+  });
+
+  test("is told to ignore a login's file", async () => {
+    const { logs } = await attempt(true, {}, { 'gha-creds-1a.json': '{}' });
+    expect(logs).toEqual(['.git', '/gha-creds-1a.json']);
+  });
 });
 
 describe('commands', () => {
@@ -104,6 +144,16 @@ withProgram('buildah')('with buildah', () => {
     expect(image.tag).toMatch(/^[0-9a-f]{12}-[0-9a-f]{8}$/);
     expect((await inspect(image)).entries['mint/main.js'].text).toBe('one');
     expect((await runTasks(repo, [build])).planned.build.skip).toContain('exists');
+  });
+
+  test("a login's file stays out of the image and its tag, and what Git ignores is named", async () => {
+    const { repo } = await project({}, 'FROM scratch\nCOPY . /');
+    await repo.commit('Ignore', { '.gitignore': '.env', '.dockerignore': '.git\n*.log' });
+    await repo.write({ 'gha-creds-1a.json': '{}', 'a.log': '', '.env': '' });
+    const { image, warnings } = await runTasks(repo, [build]);
+    expect(image.tag).toMatch(/^\w{12}$/);
+    expect(Object.keys((await inspect(image)).entries).filter((path) => /creds|log|env/.test(path))).toEqual(['.env']);
+    expect(warnings).toEqual([expect.stringContaining('Git ignores .env,')]);
   });
 
   test('several platforms give an index, which gets one SBOM', async () => {

@@ -59,7 +59,7 @@ export function checkout(settings, files = {}) {
 }
 
 /** Runs tasks in order with new clients, as one process of ship would. */
-export async function runTasks(repo, tasks, { dry = false, images = {}, steps = tasks } = {}) {
+export async function runTasks(repo, tasks, { dry = false, images = {}, allowDirty = false, steps = tasks } = {}) {
   const project = await loadProject({ config: repo.path('ship.yaml') });
   const registries = openRegistries({ insecure: [] });
   const source = await openSource(repo.dir);
@@ -68,7 +68,7 @@ export async function runTasks(repo, tasks, { dry = false, images = {}, steps = 
     project,
     access: new Set(steps.flatMap(({ roles }) => roles.access)),
     intent: { action: 'deploy' },
-    options: { images },
+    options: { images, allowDirty },
     source: async () => source,
     signal: new AbortController().signal,
     progress: (text) => result.progress.push(text),

@@ -35,6 +35,14 @@ const limitRange = object('v1', 'LimitRange', 'defaults', {
   spec: { limits: [{ type: 'Container', default: { cpu: 1, memory: '1Gi' } }] },
 });
 const strayPod = { ...object('v1', 'Pod'), metadata: { name: 'x', labels: { app: 'web' } }, spec: { containers: [] } };
+const node = (name) => ({
+  ...object('v1', 'Node'),
+  metadata: { name, labels: { 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': name } },
+});
+const onlyOn = (architecture) => ({ 'pod.nodeSelector': { 'kubernetes.io/arch': architecture } });
+// An image without a registry is named for its architectures.
+const platformsOf = (image) =>
+  image.includes('/') ? [] : image.split(',').map((architecture) => ({ os: 'linux', architecture }));
 
 // By rule: the severity or `passes`, the edits to a sound release, and what the cluster holds where there is one.
 const CASES = {
@@ -42,6 +50,15 @@ const CASES = {
     ['warning', { 'main.image': 'registry.invalid:5000/api' }],
     ['warning', { 'pod.initContainers': [{ name: 'init', image: 'registry.invalid/init:latest' }] }],
     ['passes', { 'main.image': `registry.invalid/api:latest@sha256:${'a'.repeat(64)}` }],
+  ],
+  'image-platform': [
+    ['error', { 'main.image': 'arm64' }, [node('amd64')]],
+    ['error', { 'main.image': 'arm64', ...onlyOn('amd64') }, [node('amd64'), node('arm64')]],
+    ['warning', { 'main.image': 'arm64' }, [node('amd64'), node('arm64')]],
+    ['passes', { 'main.image': 'arm64', ...onlyOn('arm64') }, [node('amd64')]],
+    ['passes', { 'main.image': 'amd64,arm64' }, [node('amd64'), node('arm64')]],
+    ['passes', { 'main.image': '386' }, [node('amd64')]],
+    ['passes', { 'main.image': 'arm64' }],
   ],
   'readiness-probe': [
     ['warning', { 'main.readinessProbe': undefined }],
@@ -275,7 +292,7 @@ describe.each(RULES.map(({ name }) => name))('%s', (rule) => {
   test.each(CASES[rule].map(([outcome, edits, live]) => [outcome, edits, live]))(
     '%s: %j',
     async (outcome, edits, live) => {
-      const findings = await findingsOf(edited(edits), { cluster: live && clusterOf(live) });
+      const findings = await findingsOf(edited(edits), { cluster: live && clusterOf(live), platformsOf });
       const own = findings.filter((finding) => finding.rule === rule);
       expect(own.map(({ severity }) => severity)).toEqual(outcome === 'passes' ? [] : [outcome]);
       for (const { message, remedy } of own) expect(`${message} ${remedy}`).not.toMatch(/undefined|NaN|\[object/);

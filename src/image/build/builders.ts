@@ -1,3 +1,5 @@
+import { readlinkSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
 import type { ImageConfig } from '../../config/image-config.js';
 import { ShipError } from '../../system/errors.js';
 import { runProgram } from '../../system/process.js';
@@ -6,7 +8,9 @@ import type { Builder, BuildJob } from './job.js';
 export async function builderOf({ build }: ImageConfig): Promise<Builder> {
   if (build.builder === 'layers') return (await import('./layers.js')).layersBuilder(build);
   if (build.builder === 'dockerfile') return (await import('./dockerfile.js')).dockerfileBuilder(build);
-  return { build: (job) => runCommand(build.command, job) };
+  // Nothing tells what a command reads. An absolute link is meant for the image, as with /etc/localtime.
+  const reads = { takes: () => true, through: (link: string) => (isAbsolute(readlinkSync(link)) ? [] : [link]) };
+  return { build: (job) => runCommand(build.command, job), reads: async () => reads };
 }
 
 /** Builds and pushes. Resolves to the digest that the tag has in the registry. */

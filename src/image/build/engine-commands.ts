@@ -3,6 +3,7 @@ import type { DockerfileBuild, Project } from '../../config/project.js';
 import { fullRepository, splitReference } from '../image.js';
 import { allowsPlainHttp } from '../registry/address.js';
 import { secretSource } from '../secret-source.js';
+import { pulledImages } from './dockerfile-text.js';
 import type { Engine } from './engine.js';
 
 export type EngineJob = {
@@ -16,6 +17,10 @@ export type EngineJob = {
   labels: Record<string, string>;
   /** Unique to this build. */
   localName: string;
+  /** Whether docker builds with its legacy builder, not with buildx. */
+  legacy?: boolean;
+  /** Stands in for the context's own. Docker finds it by its place beside the Dockerfile. */
+  ignoreFile?: string;
 };
 
 export type EngineCommands = { build: string[]; push: string[]; cleanUp?: string[]; env: Record<string, string> };
@@ -30,7 +35,8 @@ export function engineCommands(engine: Engine, job: EngineJob): EngineCommands {
   const options = [
     `--file=${resolve(project.dir, build.dockerfile)}`,
     ...Object.entries(job.labels).map(([name, value]) => `--label=${name}=${value}`),
-    ...cacheOptions(engine, build),
+    ...(job.legacy ? [] : cacheOptions(engine, build)),
+    ...(job.ignoreFile && engine !== 'docker' ? [`--ignorefile=${job.ignoreFile}`] : []),
     ...(build.target ? [`--target=${build.target}`] : []),
     ...(build.platforms.length ? [`--platform=${build.platforms.join(',')}`] : []),
     ...Object.entries(build.args).map(([name, value]) => `--build-arg=${name in env ? name : `${name}=${value}`}`),
@@ -45,11 +51,9 @@ export function engineCommands(engine: Engine, job: EngineJob): EngineCommands {
     const buildx = [engine, 'buildx', 'build', `--tag=${reference}`];
     // Docker's classic store cannot hold an index. The second run finds every step in the cache, and only pushes.
     if (several) return { build: [...buildx, ...options], push: [...buildx, '--push', ...options], env };
-    return {
-      build: [engine, 'build', '--load', `--tag=${reference}`, ...options],
-      push: [engine, 'push', reference],
-      env,
-    };
+    // `docker build` would pass over the builder that `docker buildx use` chose.
+    const command = job.legacy ? [engine, 'build', `--tag=${reference}`] : [...buildx, '--load'];
+    return { build: [...command, ...options], push: [engine, 'push', reference], env };
   }
   const plain = (image: string) =>
     allowsPlainHttp(fullRepository(splitReference(image).repository).split('/')[0] ?? '', project.insecureRegistries);
@@ -81,19 +85,4 @@ function cacheOptions(engine: Engine, { cacheFrom, cacheTo }: DockerfileBuild): 
   ];
   // Without it, buildah keeps no step and ignores both options.
   return engine !== 'docker' && options.length > 0 ? ['--layers', ...options] : options;
-}
-
-/** What `FROM` and `from=` name, other than the file's own stages. A variable that is not known stays as it is. */
-export function pulledImages(dockerfile: string, args: Record<string, string>): string[] {
-  const text = dockerfile
-    .replace(/^\uFEFF/, '')
-    .replace(/^[ \t]*#.*\r?\n/gm, '')
-    .replace(/\\[ \t]*\r?\n/g, '');
-  const defaults = [...text.matchAll(/^[ \t]*ARG[ \t]+(\w+)=["']?([^\s"']*)/gim)].reverse();
-  const values = new Map([...defaults.map(([, name, value]) => [name, value] as const), ...Object.entries(args)]);
-  const froms = [...text.matchAll(/^[ \t]*FROM[ \t]+(?:--\S+[ \t]+)*(\S+)(?:[ \t]+AS[ \t]+(\S+))?/gim)];
-  const stages = new Set(['scratch', ...froms.flatMap(([, , stage], at) => [stage?.toLowerCase(), String(at)])]);
-  return [...froms, ...text.matchAll(/(?:--|[,=])from=([^\s,]+)/g)]
-    .map(([, image = '']) => image.replace(/\$\{(\w+)\}|\$(\w+)/g, (all, a, b) => values.get(a ?? b) ?? all))
-    .filter((image) => !stages.has(image.toLowerCase()));
 }

@@ -9,7 +9,7 @@ import { leftOutOf } from './left-out.js';
 /** `path` is in the image, without the leading slash. `stamp` changes whenever the file is written. */
 export type LayerFile = { path: string; mode: number } & (
   | { type: 'Directory' }
-  | { type: 'SymbolicLink'; linkpath: string }
+  | { type: 'SymbolicLink'; source: string; linkpath: string }
   | { type: 'File'; source: string; size: number; stamp: string; changedMs: number }
 );
 
@@ -81,7 +81,7 @@ function describe(source: string, path: string, stats: Stats): LayerFile {
   if (/(^|\/)\.wh\./.test(path)) throw unfit(source, 'in an image, a name that starts with .wh. deletes');
   if (stats.isDirectory()) return { type: 'Directory', path, mode: 0o755 };
   if (stats.isSymbolicLink())
-    return { type: 'SymbolicLink', path, mode: 0o777, linkpath: readlinkSync(source).replaceAll(sep, '/') };
+    return { type: 'SymbolicLink', path, mode: 0o777, source, linkpath: readlinkSync(source).replaceAll(sep, '/') };
   if (!stats.isFile()) throw unfit(source, 'it is a socket, pipe or device');
   const { size, ino, mtimeMs, ctimeMs } = stats;
   // Git keeps only this bit. The others come from the machine's umask.

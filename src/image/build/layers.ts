@@ -1,6 +1,7 @@
 import type { LayersBuild } from '../../config/project.js';
 import { ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
+import { someOf } from '../../system/quantities.js';
 import { formatPlatform, parsePlatform } from '../platforms.js';
 import { type Descriptor, type ImageManifest, jsonContent, OCI, type Platform } from '../registry/formats.js';
 import { SharedWork } from '../registry/shared-work.js';
@@ -8,9 +9,11 @@ import { copiesFor } from '../sources.js';
 import { both, together } from '../together.js';
 import { Transfers } from '../transfers.js';
 import { readBase } from './base.js';
+import { danglingLinks } from './dangling-links.js';
 import type { Builder, BuildJob, BuiltImage } from './job.js';
 import { labelsOf } from './labels.js';
 import { type LayerFiles, layersOf } from './layer-files.js';
+import { readsOf } from './left-out.js';
 import { packLayer } from './pack.js';
 import { findPacked, identify, OWN_LAYER, ownLayers, rememberPacked, type StoredLayer } from './reuse.js';
 import { layeredSettings } from './settings.js';
@@ -20,6 +23,7 @@ type Job = BuildJob & { transfers: Transfers; copied: SharedWork<StoredLayer[]> 
 
 export const layersBuilder = (build: LayersBuild): Builder => ({
   build: (job) => buildLayers(build, job),
+  reads: (project) => readsOf(project, build),
   checkSame: (built, call) => checkSameFiles(build, built, call),
 });
 
@@ -67,7 +71,7 @@ async function checkSameFiles(
     message: `${repository.reference(tag)} exists, with other files than are now in ${where}`,
     remedy:
       'A tag is never overwritten. Commit what changed, and check that `inputs` covers all that these files are made ' +
-      'from. Untracked files, and build output that varies from run to run, also cause this: add them to `ignore`.',
+      'from. Files that Git ignores and that vary from run to run also cause this: add them to `ignore`.',
   });
 }
 
@@ -107,15 +111,28 @@ async function bringBase(build: LayersBuild, wanted: Platform | undefined, job: 
 }
 
 function pushCopy(build: LayersBuild, copy: [string, string], job: Job): Promise<StoredLayer[]> {
-  return job.copied.get(copy[0], job, async () =>
-    together(await layersOf(job.project, build, copy), job.signal, async (layer, signal) => {
+  return job.copied.get(copy[0], job, async () => {
+    const layers = await layersOf(job.project, build, copy);
+    await warnOfLinks(build, layers, job);
+    return together(layers, job.signal, async (layer, signal) => {
       const stored = (await findPacked(layer, { ...job, signal })) ?? (await pushLayer(layer, { ...job, signal }));
       rememberPacked(layer, stored, job);
       const { digest, size } = stored.descriptor;
       const annotations = { [OWN_LAYER]: layer.destination };
       return { diffId: stored.diffId, descriptor: { mediaType: OCI.layer, digest, size, annotations } };
-    }),
-  );
+    });
+  });
+}
+
+async function warnOfLinks(build: LayersBuild, layers: LayerFiles[], { project, image, source, warn }: Job) {
+  const copies = platformsOf(build).flatMap((platform) => copiesFor(build, platform));
+  const files = layers.flatMap((layer) => layer.files);
+  const links = danglingLinks(files, copies, project.dir, (await source()).root);
+  if (links[0])
+    warn(
+      `In ${image.name}, the target of the link ${someOf(links.map(({ link }) => link))} is not copied. ` +
+        `Add it to \`copy\`, as in \`${links[0].copy}\`, or the link to \`ignore\`.`,
+    );
 }
 
 async function pushLayer({ name, files }: LayerFiles, job: Job): Promise<StoredLayer> {

@@ -1,11 +1,15 @@
-import { readFileSync, type Stats } from 'node:fs';
-import { basename, relative, resolve, sep } from 'node:path';
+import { existsSync, readFileSync, type Stats } from 'node:fs';
+import { basename, join, relative, resolve, sep } from 'node:path';
 import type { LayersBuild, Project } from '../../config/project.js';
+import { resolveLinks } from '../../git/pathspecs.js';
 import { holds } from '../../system/paths.js';
+import { loginFiles } from '../login-files.js';
 import { sbomFileOf } from '../sbom/formats.js';
 import { secretSource } from '../secret-source.js';
+import { copiedPaths, sourcesBehind } from '../sources.js';
+import type { Reads } from './job.js';
 
-export type LeftOut = (file: string, stats: Stats) => boolean;
+export type LeftOut = (file: string, stats: Pick<Stats, 'isFile' | 'isDirectory'>) => boolean;
 
 const DATA_FILE = /(\.(ya?ml|json)|[\\/]Kustomization)$/i;
 const KUSTOMIZATION = /^(kustomization\.ya?ml|Kustomization)$/;
@@ -20,13 +24,39 @@ export async function leftOutOf(project: Project, { ignore }: LayersBuild, top: 
     ...project.images.flatMap(({ name }) => sbomFileOf(project, name) ?? []),
   ]);
   const ignored = await matcher(ignore, resolve(project.dir));
+  const isLogin = loginFiles();
   // A bump must not change the image, even where the manifests lie among its files.
   const amongManifests = project.manifestPaths.some((path) => holds(path, top));
   return (file, stats) =>
     file.endsWith(`${sep}.git`) ||
     own.has(file) ||
+    isLogin(file) ||
     ignored(file, stats) ||
     (amongManifests && stats.isFile() && isManifest(file));
+}
+
+/** The same rules for single paths, which need not exist. */
+export async function readsOf(project: Project, build: LayersBuild): Promise<Reads> {
+  const sources = copiedPaths(build);
+  const copies = await Promise.all(
+    sources.map(async (source) => {
+      const top = resolve(project.dir, source);
+      const [real, leftOut] = [resolveLinks(top), await leftOutOf(project, build, top)];
+      return (path: string) => {
+        if (holds(path, real) || !holds(real, path)) return holds(path, real);
+        const parts = relative(real, path).split(sep);
+        return !parts.some((_, at) => {
+          const file = join(top, ...parts.slice(0, at + 1));
+          const isFolder = at < parts.length - 1 || path.endsWith(sep);
+          return leftOut(file, { isDirectory: () => isFolder, isFile: () => !isFolder && existsSync(file) });
+        });
+      };
+    }),
+  );
+  return {
+    takes: (path) => copies.some((takes) => takes(path)),
+    through: (link) => sourcesBehind(link, project.dir, sources),
+  };
 }
 
 function isManifest(file: string): boolean {

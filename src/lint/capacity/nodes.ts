@@ -70,7 +70,7 @@ function takenBy(contents: readonly Resident[] = []): Room {
   return { ...requests, pods: contents.length };
 }
 
-function allows(node: Field, { type, pod }: Workload): boolean {
+export function allows(node: Field, { type, pod }: Workload): boolean {
   const labels = node.at('metadata', 'labels');
   const terms = pod.at('affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution');
   const tolerated = (taint: Field) =>

@@ -3,6 +3,7 @@ import { hpaRange } from './autoscaling/hpa-range.js';
 import { hpaReplicas } from './autoscaling/hpa-replicas.js';
 import { hpaRequest } from './autoscaling/hpa-request.js';
 import { hpaTarget } from './autoscaling/hpa-target.js';
+import { imagePlatform } from './images/image-platform.js';
 import { imageTag } from './images/image-tag.js';
 import { livenessBudget } from './probes/liveness-budget.js';
 import { livenessDependency } from './probes/liveness-dependency.js';
@@ -40,6 +41,7 @@ import { unknownWaiver } from './waivers.js';
 
 const ON_MANIFESTS = [
   imageTag,
+  imagePlatform,
   readinessProbe,
   livenessEqualsReadiness,
   livenessDependency,

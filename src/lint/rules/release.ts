@@ -1,3 +1,4 @@
+import type { Platform } from '../../image/registry/formats.js';
 import { Answers, type Question } from '../../kubernetes/lookup.js';
 import { Field } from '../../kubernetes/objects/field.js';
 import { type KubeObject, keyOf, type ObjectRef, typeOf } from '../../kubernetes/objects/object.js';
@@ -18,6 +19,8 @@ export type LintInput = {
   namespace: string;
   /** Whether ship puts its own tag on this image. */
   setsImage?(reference: string): boolean;
+  /** What an image is built for. Empty where that is not known. */
+  platformsOf?(reference: string): Platform[];
   /** Whether this release deletes a live object that has left its manifests. */
   prunes?(live: KubeObject): boolean;
   /** A pipeline step, or another application of the same controller, may supply what the manifests lack. */
