@@ -28,6 +28,8 @@ export interface SourceRepository {
   state(): Promise<SourceState>;
   /** Ignored files are not listed. */
   uncommitted(paths: Paths): Promise<Status>;
+  /** For users' tasks: a hash of the uncommitted changes to tracked `paths`; undefined where there are none. */
+  dirtyHash(paths: Paths): Promise<string | undefined>;
   /** What Git ignores, from the root. A folder ends in a slash, and stands for its files. */
   ignored(paths: Paths): Promise<string[]>;
   /** The newest commit, other than ship's, that changed `paths`. Not `exact` where a shallow clone could not be deepened. */

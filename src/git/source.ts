@@ -3,6 +3,7 @@ import { once } from '../system/once.js';
 import { ciBranch } from './branch-name.js';
 import { type Clone, openClone } from './clone.js';
 import { Copies } from './copies.js';
+import { hashFiles } from './hash-files.js';
 import { History, type View } from './history.js';
 import { isCut, isRangeExact, readLog, readPastShip } from './log.js';
 import { mergeBase } from './merge-base.js';
@@ -87,6 +88,10 @@ export class Source implements SourceRepository {
       this.statuses.get(key) ?? readStatus(this.root, this.pathspecsOf(paths)).finally(() => this.statuses.delete(key));
     this.statuses.set(key, status);
     return status;
+  }
+
+  async dirtyHash(paths: Paths): Promise<string | undefined> {
+    return hashFiles(this.root, (await this.uncommitted(paths)).modified);
   }
 
   ignored(paths: Paths): Promise<string[]> {

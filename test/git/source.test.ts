@@ -2,7 +2,6 @@ import { rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
-import { hashFiles } from '../../src/git/hash-files.js';
 import { formatMessage } from '../../src/git/message.js';
 import { pathspecs } from '../../src/git/pathspecs.js';
 import { openSource } from '../../src/git/source.js';
@@ -22,7 +21,6 @@ import {
 } from './repositories.js';
 
 const shipMessage = (source) => formatMessage(trailers(source), { skipCi: true });
-const dirtyHash = async (source, paths) => hashFiles(source.root, (await source.uncommitted(paths)).modified);
 const lastChange = async (dir, ...paths) => (await openSource(dir)).lastChange(inputs(dir, ...paths));
 
 test('says what is missing: a repository, a commit or Git', async () => {
@@ -99,7 +97,7 @@ describe('the last change', () => {
     const hashes = [];
     for (const text of ['2', '3']) {
       write(dir, { 'lib/src/main.js': text });
-      hashes.push(await dirtyHash(await openSource(dir), inputs(dir, ['lib/src'])));
+      hashes.push(await (await openSource(dir)).dirtyHash(inputs(dir, ['lib/src'])));
     }
     expect(new Set([...hashes, undefined]).size).toBe(3);
   });
@@ -164,7 +162,7 @@ describe('a shallow clone', () => {
         source.descends(head, head),
         source.descends('1'.repeat(head.length), head),
         source.commitsSince(first, 2),
-        dirtyHash(source, inputs(ci)),
+        source.dirtyHash(inputs(ci)),
       ]),
     ).toMatchObject([
       { head, commit: last },
@@ -215,7 +213,7 @@ test('manifests in another folder hide no input of the same name', async () => {
 test('uncommitted changes are listed and hashed by content, staged or not', async () => {
   const { dir } = repository({ '.gitignore': 'ignored', 'src/gone.js': '' });
   const source = await openSource(dir);
-  const hash = () => dirtyHash(source, inputs(dir));
+  const hash = () => source.dirtyHash(inputs(dir));
   write(dir, { [APP]: 'x', ignored: 'x', 'src/new é.js': 'x' });
   expect(await hash()).toBeUndefined();
   write(dir, { 'src/main.js': '2' });
