@@ -19,7 +19,15 @@ const withoutTranslations: Plugin = {
 };
 
 // Most runs never use these, so they are files of their own, and the program loads the quicker.
-const SELDOM = ['listr2', 're2js', 'fzstd', 'picomatch', 'simple-git', '@kubernetes/client-node/dist/oidc_auth.js'];
+const SELDOM = [
+  'listr2',
+  're2js',
+  'fzstd',
+  'picomatch',
+  'simple-git',
+  'ws',
+  '@kubernetes/client-node/dist/oidc_auth.js',
+];
 const fileOf = (name: string) => `vendor/${name.replace(/\W+/g, '-').replace(/^-/, '')}`;
 // Through require(), since for import() Node would first have to start its loader of modules.
 const inOwnFiles = (files: Record<string, string>): Plugin => ({

@@ -18,7 +18,7 @@ export type Behaviour = {
 
 export const COMPLETED: Exit = { exitCode: 0, reason: 'Completed' };
 export const KILLED: Exit = { exitCode: 137, reason: 'Error' };
-const CRASHED: Exit = { exitCode: 1, reason: 'Error', log: 'fatal: cannot open the database' };
+export const CRASHED: Exit = { exitCode: 1, reason: 'Error', log: 'fatal: cannot open the database' };
 
 const NEVER = Number.POSITIVE_INFINITY;
 const BRIEF_MS = 100;

@@ -5,6 +5,7 @@ import {
   backOff,
   behaviourOf,
   COMPLETED,
+  CRASHED,
   type Exit,
   fatalProbe,
   KILLED,
@@ -31,6 +32,7 @@ export class SimulatedContainer {
   readonly logs = new Map<string | undefined, string[]>();
   process?: Process;
   private readonly event: RecordEvent;
+  private crash?: () => void;
 
   constructor(
     readonly spec: Container,
@@ -65,6 +67,10 @@ export class SimulatedContainer {
     }
   }
 
+  crashOnce(): void {
+    this.crash?.();
+  }
+
   /** preStop, SIGTERM, and SIGKILL when the grace period is over. */
   async stop(graceSeconds: number, why = `Stopping container ${this.spec.name}`): Promise<void> {
     const process = this.process;
@@ -96,7 +102,12 @@ export class SimulatedContainer {
       await this.sleep(behaviour.ends.afterMs);
       return this.end(behaviour.ends);
     }
-    if (!fatal) return new Promise(() => {});
+    if (!fatal) {
+      await new Promise<void>((resolve) => {
+        this.crash ??= resolve;
+      });
+      return this.end(CRASHED);
+    }
     await this.sleep(fatal.afterMs);
     const failure = probeFailure(this.spec, fatal.probe, this.around.ip, behaviour);
     this.event('Warning', 'Unhealthy', `${fatal.kind} probe failed: ${failure}`);

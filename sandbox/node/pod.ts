@@ -9,6 +9,8 @@ import { type PodFacts, podStatus } from './status.js';
 
 /** Set on a pod, it has the node evict that pod as if memory were short. */
 export const EVICT_ANNOTATION = 'sandbox/evict';
+/** Set on a pod, it has its containers crash once. */
+export const CRASH_ANNOTATION = 'sandbox/crash';
 
 const START_MS = 300;
 const LOW_MEMORY = 'The node was low on resource: memory. Threshold quantity: 100Mi, available: 64Mi. ';
@@ -50,6 +52,7 @@ export class SimulatedPod {
   update({ metadata }: Pod): void {
     if (metadata.deletionTimestamp) this.deleting ??= this.delete(metadata.deletionGracePeriodSeconds ?? 0);
     else if (metadata.annotations?.[EVICT_ANNOTATION]) this.evict(LOW_MEMORY, true);
+    else if (metadata.annotations?.[CRASH_ANNOTATION]) for (const container of this.containers) container.crashOnce();
   }
 
   /** The object is gone. */

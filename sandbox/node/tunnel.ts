@@ -1,6 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
+import { Duplex } from 'node:stream';
+import { type WebSocket, WebSocketServer } from 'ws';
 import { containerLog } from './logs.js';
 import { NODE } from './objects.js';
 import type { SimulatedPod } from './pod.js';
@@ -34,16 +36,40 @@ function podServer(pod: SimulatedPod): Server {
 }
 
 function kubeletServer(tls: Tls, pods: Map<string, SimulatedPod>): Server {
-  return createTlsServer(tls, (request, response) => {
+  const podAt = (namespace?: string, name?: string) =>
+    [...pods.values()].findLast(({ pod: { metadata } }) => metadata.namespace === namespace && metadata.name === name);
+  const server = createTlsServer(tls, (request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? '/', 'https://localhost');
     const [, endpoint, namespace, name = '', containerName] = pathname.split('/');
-    const container = [...pods.values()]
-      .findLast(({ pod: { metadata } }) => metadata.namespace === namespace && metadata.name === name)
-      ?.containers.find(({ spec }) => spec.name === containerName);
+    const container = podAt(namespace, name)?.containers.find(({ spec }) => spec.name === containerName);
     const { status, body } =
       endpoint === 'containerLogs' && container
         ? containerLog(name, container, searchParams)
         : { status: 404, body: 'the simulated node serves only the logs of its pods' };
     response.writeHead(status, { 'content-type': 'text/plain', connection: 'close' }).end(body);
   });
+  new WebSocketServer({ server }).on('connection', (channels, { url = '' }) => {
+    const { pathname, searchParams } = new URL(url, 'https://localhost');
+    const [, , namespace, name] = pathname.split('/');
+    forwardPort(channels, Number(searchParams.get('port')), podAt(namespace, name));
+  });
+  return server;
+}
+
+/** As k8s.io/kubelet/pkg/cri/streaming/portforward/websocket.go: a channel for data and one for errors, each opened by the port. */
+function forwardPort(channels: WebSocket, port: number, pod: SimulatedPod | undefined): void {
+  const send = (channel: number, bytes: Buffer) => channels.send(Buffer.concat([Buffer.of(channel), bytes]));
+  for (const channel of [0, 1]) send(channel, Buffer.of(port & 255, port >> 8));
+  channels.on('error', () => {});
+  if (!pod || !serving(pod)) {
+    send(1, Buffer.from(`error forwarding port ${port}: dial tcp4 127.0.0.1:${port}: connect: connection refused`));
+    return void channels.close();
+  }
+  const stream = new Duplex({
+    read() {},
+    write: (chunk, _encoding, done) => done(send(0, chunk) ?? null),
+    final: (done) => done(channels.close() ?? null),
+  });
+  channels.on('message', (message: Buffer) => stream.push(message.subarray(1)));
+  podServer(pod).emit('connection', stream);
 }

@@ -37,7 +37,8 @@ export function directDelivery(target: DirectTarget, more: Access[] = []) {
     async preflight({ writes, checks }) {
       const { context } = cluster.identity;
       const where = `context ${context}, namespace ${release.namespace}`;
-      const needed = [...accessToRecord(release.namespace), ...more, ...accessToCheck(checks, release.namespace)];
+      const toCheck = await accessToCheck(checks, release.namespace, cluster, target);
+      const needed = [...accessToRecord(release.namespace), ...more, ...toCheck];
       if ((await deniedOf(cluster, needed, target)).length === 0 || !writes) return { where };
       // The run will stop before validate, so this is the one chance to list the rest.
       const rest = await accessToObjects(target).catch(() => []);

@@ -1,3 +1,4 @@
+import { wasScaledByAutoscaler } from '../kubernetes/apply/ownership.js';
 import { type ClusterReader, hasStatus } from '../kubernetes/cluster.js';
 import { type KubeObject, keyOf, type ObjectRef, typeOf } from '../kubernetes/objects/object.js';
 import { replicasOf } from '../kubernetes/objects/pods.js';
@@ -32,16 +33,10 @@ export async function findAutoscaled(
   const superseded = new Set([...own, ...(await pruned)].map(keyOf));
   const targets = new Set([...own, ...listed.flat().filter((hpa) => !superseded.has(keyOf(hpa)))].map(targetOf));
   return ({ kind, metadata: { namespace, name } }, live) =>
-    targets.has([namespace, kind, name].join('/')) || (hidden.has(namespace) && wasScaledByHpa(live));
+    targets.has([namespace, kind, name].join('/')) || (hidden.has(namespace) && wasScaledByAutoscaler(live));
 }
 
 function targetOf(scaler: KubeObject): string {
   const target = (field: string) => valueAt(scaler, ['spec', 'scaleTargetRef', field]);
   return [scaler.metadata.namespace, target('kind') ?? 'Deployment', target('name')].join('/');
-}
-
-/** All that there is to go by where HPAs may not be listed. */
-function wasScaledByHpa(live: KubeObject | undefined): boolean {
-  const entries = live?.metadata.managedFields ?? [];
-  return entries.some(({ manager = '', subresource }) => subresource === 'scale' && !manager.startsWith('kubectl'));
 }

@@ -25,6 +25,9 @@ export type Watcher = {
   change(type: 'ADDED' | 'MODIFIED' | 'DELETED', object: KubeObject): void;
 };
 
+/** A time in which a read failed and was tried again, on the cluster's clock. */
+export type Outage = { from: number; to: number };
+
 /** An answer of 400 or more from the API server. */
 export class ApiError extends ShipError {
   constructor(
@@ -51,6 +54,8 @@ export interface ClusterReader {
   readonly identity: { context: string; server: string; namespace: string; kubeconfig?: string; inCluster?: true };
   /** The server's clock in milliseconds, to about a second, as of its last answer. */
   now(): number;
+  /** Oldest first. One that goes on ends now. */
+  outages(): Outage[];
   /** As `v1.34.3`. */
   version(call?: Call): Promise<string>;
   /** Undefined where the cluster does not serve the kind. Cached, unless `fresh`. */
@@ -76,6 +81,11 @@ export interface ClusterReader {
   /** A GET through the API server's proxy. Any status is an answer, not an error, and nothing is retried. */
   proxyGet(
     to: { kind: 'Service' | 'Pod'; namespace: string; name: string; port?: number | string; path: string },
+    call?: Call,
+  ): Promise<{ status: number; body: string }>;
+  /** The same by port forwarding, which goes through the node. Rejects where the port cannot be forwarded. */
+  forwardedGet(
+    to: { namespace: string; name: string; port: number; path: string },
     call?: Call,
   ): Promise<{ status: number; body: string }>;
 }

@@ -2,7 +2,7 @@ import { currentRevision, irreversibleSteps } from '../release/record.js';
 import type { Entry } from '../release/recovery.js';
 import { StillStuck } from '../release/recovery.js';
 import type { Failure } from '../system/errors.js';
-import { failureOf, Unanswered } from '../system/errors.js';
+import { failureOf, Unanswered, Unseen } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
 import type { Intent } from '../tasks/context.js';
 import type { UndoReport } from './result.js';
@@ -28,7 +28,10 @@ export async function settle(run: Run, failure: Failure, error: unknown, mayUndo
     return { outcome: 'failed' };
   }
   if (logger.signal.aborted) return { outcome: 'stuck', undo: { done: [], left: [failureOf(logger.signal.reason)] } };
-  const kept = whyKept(session.entries, mayUndo, request.intent, command);
+  const kept =
+    error instanceof Unseen && request.values.applied
+      ? unseen(command)
+      : whyKept(session.entries, mayUndo, request.intent, command);
   if (kept) {
     await session.fail('stuck', failure, logger);
     return { outcome: 'stuck', undo: { done: [], left: [kept] } };
@@ -71,6 +74,12 @@ function stuck({ done, left, stillInGit }: UndoReport, command: string): Settled
   }));
   return { outcome: 'stuck', undo: { done, left: withRemedy, stillInGit } };
 }
+
+const unseen = (command: string): Failure => ({
+  reason: 'Unchecked',
+  message: 'ship could not look at the release, which may be good, so it stays as it is',
+  remedy: `Deploy again to prove it, or take it back with: ${command}`,
+});
 
 function whyKept(entries: Entry[], mayUndo: boolean, { action }: Intent, command: string): Failure | undefined {
   const [irreversible] = irreversibleSteps(entries) ?? [];

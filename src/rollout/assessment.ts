@@ -1,4 +1,4 @@
-import type { HealthRule } from '../config/project.js';
+import type { HealthRule, Project } from '../config/project.js';
 import type { KubeObject } from '../kubernetes/objects/object.js';
 import type { Pod } from '../kubernetes/objects/status.js';
 import type { Failure } from '../system/errors.js';
@@ -51,6 +51,8 @@ export type Settings = {
   since: number;
   restarts: number;
   health: HealthRule[];
+  /** The severities that the project has set. */
+  lint?: Project['lint'];
   undoing?: boolean;
   /** No rollout is followed: this is one look at how things stand. */
   glance?: boolean;

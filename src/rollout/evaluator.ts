@@ -1,5 +1,7 @@
+import { wasScaledByAutoscaler } from '../kubernetes/apply/ownership.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import { holds, isStopping } from '../kubernetes/objects/status.js';
+import { valueAt } from '../system/data.js';
 import {
   type Assessment,
   type Kind,
@@ -27,6 +29,9 @@ export type Tracked = Followed & {
   stages: Partial<Record<Stage, number>>;
   /** Until when it has to stay up, where no probe vouches for it. */
   heldUntil?: number;
+  /** Whether it has wanted pods, and whether one of this revision has been ready. */
+  wantedPods?: boolean;
+  served?: boolean;
   grace?: { object?: string; from: number };
 };
 
@@ -87,7 +92,7 @@ export class Evaluator {
   }
 
   private reassess(entry: Tracked, now: number): void {
-    const assessment = this.held(entry, assess(entry.kind, this.viewOf(entry, now)), now);
+    const assessment = this.held(entry, unlessUnserved(entry, assess(entry.kind, this.viewOf(entry, now))), now);
     entry.assessment = assessment;
     for (const stage of assessment.reached) entry.stages[stage] ??= Math.round(now - this.settings.since);
     if (!assessment.waitingAt) entry.proof = assessment;
@@ -133,6 +138,26 @@ export class Evaluator {
 function isStarting({ kind, subject, assessment }: Tracked): boolean {
   const isWorkload = makesPods(kind) || (isCustom(subject) && kind.awaited !== undefined);
   return isWorkload && assessment.problem?.gracePeriod !== 'crash';
+}
+
+/** No pods are wanted now, which proves nothing where the release asked for some and none has been ready. */
+function unlessUnserved(entry: Tracked, assessment: Assessment): Assessment {
+  const { pods } = assessment;
+  if (!pods) return assessment;
+  entry.wantedPods ||= pods.wanted > 0;
+  entry.served ||= pods.running.some((pod) => holds(pod, 'Ready'));
+  const object = entry.live.get(entry.subject);
+  const isEmptied = valueAt(object, ['spec', 'replicas']) === 0 && (entry.wantedPods || entry.subject.replicas);
+  if (!isEmptied || entry.served) return assessment;
+  if (wasScaledByAutoscaler(object))
+    return unchecked('scaled to zero', 'an autoscaler scaled it to zero before a new pod was ready, so it is unproven');
+  return withProblem({
+    stage: 'ready',
+    reason: 'ScaledToZero',
+    message: 'someone scaled it to zero before any of its new pods was ready',
+    remedy: 'Deploy again once it should run, or put replicas: 0 in its manifest.',
+    gracePeriod: 'none',
+  });
 }
 
 /** Scaling and evictions do not: they go on all the time, and a large release would never be whole at once. */

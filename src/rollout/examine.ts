@@ -12,8 +12,9 @@ import { withLog } from './failure.js';
 import { followed } from './kinds/index.js';
 import { Live } from './live.js';
 import type { LogContext } from './log.js';
+import { type Feed, unwatched } from './mirror.js';
 import type { Subject } from './verdict.js';
-import { type Feed, feedsOf, unwatched } from './watch.js';
+import { feedsOf } from './watch.js';
 
 // A crash or an eviction that is older than this is history.
 const RECENT_MS = 30 * 60_000;

@@ -1,4 +1,4 @@
-import type { Environment } from '../config/project.js';
+import type { Environment, Project } from '../config/project.js';
 import type { ClusterReader } from '../kubernetes/cluster.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import { holds, restartsOf } from '../kubernetes/objects/status.js';
@@ -15,7 +15,7 @@ import { feedsOf, watchUntil } from './watch.js';
 
 export { subjectOf } from './subject.js';
 
-export type RolloutSettings = Pick<Environment, 'deadlineMs' | 'restarts' | 'health'>;
+export type RolloutSettings = Pick<Environment, 'deadlineMs' | 'restarts' | 'health'> & Partial<Pick<Project, 'lint'>>;
 
 export type FollowOptions = RolloutSettings & {
   signal: AbortSignal;
@@ -27,12 +27,12 @@ export type FollowOptions = RolloutSettings & {
 
 /** Resolves when every subject is up, to a verdict on each that was waited for. Rejects as soon as one has failed. */
 export async function follow(cluster: ClusterReader, subjects: Subject[], options: FollowOptions): Promise<Verdict[]> {
-  const { deadlineMs, restarts, health, undoing } = options;
+  const { deadlineMs, health } = options;
   const watched = followed(subjects, health);
   if (watched.length === 0) return [];
   const progress = onChange(options.progress);
   const end = await watchUntil<Tracked[] | Problem>(cluster, feedsOf(watched), options, (live, since) => {
-    const evaluator = new Evaluator(watched, live, { since, restarts, health, undoing });
+    const evaluator = new Evaluator(watched, live, { ...options, since });
     return (now) => {
       const { failed, open, wakeAt } = evaluator.rule(now);
       const problem = problemOf(failed) ?? (now >= since + deadlineMs ? problemOf(open, deadlineMs) : undefined);

@@ -1,5 +1,6 @@
-import type { ClusterReader } from '../kubernetes/cluster.js';
+import type { ClusterReader, Outage } from '../kubernetes/cluster.js';
 import { nameOf } from '../kubernetes/objects/object.js';
+import { holds } from '../kubernetes/objects/status.js';
 import { count, formatDuration } from '../system/quantities.js';
 import type { Problem } from './assessment.js';
 import type { Tracked } from './evaluator.js';
@@ -13,45 +14,103 @@ import { SERVICES, SLICES } from './sources.js';
 import type { Subject, Verdict } from './verdict.js';
 import { feedsOf, watchUntil } from './watch.js';
 
-/** Resolves when the pods of `verdicts` have each been ready for `soakMs`. Rejects when one restarts or turns unready. */
+/** `rolloutStart` is when ship began to follow the release, on the cluster's clock. */
+export type SoakOptions = FollowOptions & { soakMs: number; rolloutStart?: number };
+
+/** `pods` holds the uids of the release's pods, and is kept up to date. */
+export type Checks = (pods: ReadonlySet<string>, signal: AbortSignal) => Promise<void>;
+
+const RECENT_MS = 60_000;
+
+/**
+ * Resolves when the pods of `verdicts` have each been ready for `soakMs`, and `checks` have then passed. Rejects when
+ * one restarts or turns unready before the last check has ended.
+ */
 export async function soak(
   cluster: ClusterReader,
   subjects: Subject[],
   verdicts: Verdict[],
-  options: FollowOptions & { soakMs: number },
+  options: SoakOptions,
+  checks?: Checks,
 ): Promise<void> {
-  const { soakMs, restarts, health, undoing } = options;
+  const { soakMs, signal } = options;
   const proven = new Map(verdicts.map((verdict) => [`${verdict.namespace} ${verdict.object}`, verdict.restarts]));
   const podsOf = (subject: Subject) => proven.get(`${subject.namespace} ${nameOf(subject)}`) ?? {};
-  const watched = followed(subjects, health).filter(({ subject }) => Object.keys(podsOf(subject)).length > 0);
-  if (soakMs === 0 || watched.length === 0) return;
+  // Their pods have served, so scaling them away is no fault any more.
+  const served = subjects.map(({ replicas: _replicas, ...subject }) => subject);
+  const watched = followed(served, options.health).filter(({ subject }) => Object.keys(podsOf(subject)).length > 0);
+  const pods = new Set(verdicts.flatMap(({ restarts = {} }) => Object.keys(restarts)));
+  if (watched.length === 0) return checks?.(pods, signal);
 
   const feeds = feedsOf(watched).filter(({ kind }) => kind !== SERVICES.kind && kind !== SLICES.kind);
   // The deadline is for pods that replace evicted ones. The rollout has already warned of what cannot be watched.
-  const limit = { deadlineMs: soakMs + options.deadlineMs, signal: options.signal, warn() {} };
+  const limit = { deadlineMs: soakMs + options.deadlineMs, signal, warn() {} };
   const progress = onChange(options.progress);
-  const problem = await watchUntil<Problem | undefined>(cluster, feeds, limit, (live, since) => {
-    const evaluator = new Evaluator(watched, live, { since, restarts, health, undoing });
-    const trackers = new Map(evaluator.tracked.map((entry) => [entry, new SoakTracker(podsOf(entry.subject), soakMs)]));
-    const ends = new Map<Tracked, number>();
-    const soaks = (entry: Tracked, now: number) => (ends.get(entry) ?? Infinity) > now;
+  const stop = new AbortController();
+  let checking: Promise<void> | undefined;
+  let checked: { error?: unknown } | undefined = checks ? undefined : {};
+
+  const watching = watchUntil<Problem | undefined>(cluster, feeds, limit, (live, since, wake) => {
+    const evaluator = new Evaluator(watched, live, { ...options, since });
+    const newSince = (options.rolloutStart ?? since) - Math.max(RECENT_MS, soakMs);
+    const trackers = new Map(
+      evaluator.tracked.map((entry) => [entry, new SoakTracker(podsOf(entry.subject), soakMs, newSince)]),
+    );
+    const reviews = new Map<Tracked, Problem | number>();
+    let waitingSince = since;
     return (now) => {
+      const outages = cluster.outages();
+      const endOf = (entry: Tracked) => prolonged(Number(reviews.get(entry) ?? Infinity) - soakMs, soakMs, outages);
       const { failed, changed, wakeAt } = evaluator.rule(now);
       for (const entry of changed) {
-        const { pods } = entry.assessment;
-        const review = pods && trackers.get(entry)?.review(pods, evaluator.viewOf(entry, now));
-        if (typeof review === 'object') return { result: review };
+        const { pods: own, waitingAt } = entry.assessment;
+        const ready = own?.running.filter((pod) => holds(pod, 'Ready')) ?? [];
+        for (const { metadata } of ready) pods.add(metadata.uid ?? '');
         // A bare pod that has completed has no running pods, and nothing left to prove.
-        const end = review ?? (entry.assessment.waitingAt ? Infinity : 0);
-        if (soaks(entry, now)) ends.set(entry, end);
+        const review =
+          (own && trackers.get(entry)?.review(own, evaluator.viewOf(entry, now))) ?? (waitingAt ? Infinity : 0);
+        // Evictions go on all the time, so a workload that has passed is not soaked again while it has a pod up.
+        if (typeof review === 'object' || ready.length === 0 || !(endOf(entry) <= now)) reviews.set(entry, review);
       }
-      const soaking = evaluator.tracked.filter((entry) => soaks(entry, now));
-      if (failed.length > 0 || soaking.length === 0) return { result: problemOf(failed) };
-      if (now >= since + limit.deadlineMs) return { result: problemOf(soaking, limit.deadlineMs) };
-      progress(`soaking ${count(watched.length, 'workload')} for ${formatDuration(soakMs)}`);
-      const last = soaking.reduce((latest, entry) => Math.max(latest, ends.get(entry) ?? Infinity), 0);
-      return { wakeAt: Math.min(wakeAt, last, since + limit.deadlineMs) };
+      const problem = [...reviews.values()].find((review) => typeof review === 'object') ?? problemOf(failed);
+      if (problem || checked?.error) return { result: problem };
+
+      const soaking = evaluator.tracked.filter((entry) => endOf(entry) > now);
+      if (soaking.length === 0) {
+        checking ??= checks?.(pods, AbortSignal.any([signal, stop.signal]))
+          .then(
+            () => ({}),
+            (error: unknown) => ({ error }),
+          )
+          .then((outcome) => {
+            checked = outcome;
+            wake();
+          });
+        waitingSince = Infinity;
+        return checked ? { result: undefined } : { wakeAt };
+      }
+      waitingSince = Math.min(waitingSince, now);
+      const deadline = prolonged(waitingSince, limit.deadlineMs, outages);
+      if (now >= deadline) return { result: problemOf(soaking, limit.deadlineMs) };
+      if (!checking) progress(`soaking ${count(watched.length, 'workload')} for ${formatDuration(soakMs)}`);
+      return { wakeAt: Math.min(wakeAt, deadline, Math.max(...soaking.map(endOf))) };
     };
   });
+  const problem = await watching.finally(() => {
+    stop.abort();
+    return checking;
+  });
   if (problem) throw await errorOf(cluster, problem, options);
+  if (checked?.error) throw checked.error;
+}
+
+/** When `ms` will have passed since `start`, not counting `outages`, which are in the order of their starts. */
+export function prolonged(start: number, ms: number, outages: readonly Outage[]): number {
+  let [counted, end] = [start, start + ms];
+  for (const { from, to } of outages) {
+    if (from >= end || to <= counted || ms === 0) continue;
+    end += to - Math.max(from, counted);
+    counted = to;
+  }
+  return end;
 }

@@ -1,14 +1,37 @@
+import { extract } from '../kubernetes/apply/field-sets.js';
+import { entriesOf, fieldsIn } from '../kubernetes/apply/ownership.js';
 import { type KubeObject, refOf } from '../kubernetes/objects/object.js';
 import { podTemplateOf } from '../kubernetes/objects/pods.js';
+import { valueAt } from '../system/data.js';
 import { contentHash } from '../system/hash.js';
 import type { Subject } from './verdict.js';
 
 /** What to follow of an object that the API server returned. `written`: this run stored it. */
 export function subjectOf(stored: KubeObject, written: boolean): Subject {
   if (!written) return refOf(stored);
-  const template = templateHash(stored);
+  const template = deployedTemplateHash(stored);
+  const replicas = valueAt(stored, ['spec', 'replicas']);
   // Some kinds, such as Service, count no generations.
-  return { ...refOf(stored), generation: stored.metadata.generation ?? 0, ...(template && { template }) };
+  return {
+    ...refOf(stored),
+    generation: stored.metadata.generation ?? 0,
+    ...(template && { template }),
+    ...(typeof replicas === 'number' && { replicas }),
+  };
+}
+
+/**
+ * Of the template's fields that belong to whoever set its images. A controller that adds a variable or an annotation
+ * leaves it the same; one that changes a deployed value takes that field over, and so changes it.
+ */
+export function deployedTemplateHash(workload: KubeObject): string | undefined {
+  const deployers = entriesOf(workload).filter(({ fieldsV1 }) => JSON.stringify(fieldsV1 ?? {}).includes('"f:image"'));
+  if (deployers.length === 0 || !templateHash(workload)) return templateHash(workload);
+  return hashOf({
+    ...(extract(workload, fieldsIn(deployers)) as KubeObject),
+    kind: workload.kind,
+    apiVersion: workload.apiVersion,
+  });
 }
 
 const hashes = new WeakMap<KubeObject, string | undefined>();

@@ -18,6 +18,8 @@ export type Subject = ObjectRef & {
   generation?: number;
   /** A hash of the pod template that ship wrote. It tells a later change of scale from another release. */
   template?: string;
+  /** As the write left it. */
+  replicas?: number;
 };
 
 /** A subject that came up. */

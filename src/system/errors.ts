@@ -66,3 +66,6 @@ export const usage = (message: string, remedy: string) => new UsageError({ reaso
 
 /** A write or push that was sent and got no answer. It may still take effect, so nothing can be called undone. */
 export class Unanswered extends ShipError {}
+
+/** Ship could not look at the release. That says nothing of the release, so it is not undone. */
+export class Unseen extends ShipError {}

@@ -49,7 +49,18 @@ export async function targetIn<Client>(context: Connected<Client>): Promise<Targ
   const { signal, progress, log, warn } = context;
   const { release: name, deadlineMs, restarts, health } = context.project.environment;
   const [cluster, namespace] = await Promise.all([context.cluster(), context.namespace()]);
-  return { signal, progress, log, warn, deadlineMs, restarts, health, cluster, release: { namespace, name } };
+  return {
+    signal,
+    progress,
+    log,
+    warn,
+    deadlineMs,
+    restarts,
+    health,
+    lint: context.project.lint,
+    cluster,
+    release: { namespace, name },
+  };
 }
 
 export async function gitOpsTargetOf<Client>(context: Connected<Client>): Promise<GitOpsTarget<Client>> {

@@ -1,3 +1,5 @@
+import { isDirect } from '../config/project.js';
+import { checkPresent } from '../delivery/present.js';
 import { awaited, describeVerdicts } from '../rollout/describe.js';
 import { follow } from '../rollout/follow.js';
 import { urlsOf } from '../rollout/urls.js';
@@ -8,8 +10,8 @@ import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
 type Inputs = Pick<Values, 'applied' | 'manifests'> & Partial<Pick<Values, 'source' | 'images' | 'edits' | 'commit'>>;
-/** The objects that the verdicts are about. Under a controller they are known only once it has applied them. */
-export type Followed = { followed: Subject[] };
+/** The objects that the verdicts are about, which under a controller are known only now; and when they were followed. */
+export type Followed = { followed: { subjects: Subject[]; from?: number; to?: number } };
 
 export const rollout: BuiltInTask<Inputs, Inputs & Pick<Values, 'urls'>, Pick<Values, 'verdicts' | 'urls'> & Followed> =
   {
@@ -27,7 +29,7 @@ export const rollout: BuiltInTask<Inputs, Inputs & Pick<Values, 'urls'>, Pick<Va
       const waits = [...(controller ? [`${controller} to apply the commit`] : []), ...awaited(applied, health)];
       return {
         plan: { ...inputs, urls },
-        predicted: { verdicts: [], urls, followed: applied },
+        predicted: { verdicts: [], urls, followed: { subjects: applied } },
         skip: commitsOnly(context) ? COMMIT_ONLY : undefined,
         summary: waits.length > 0 ? `would wait up to ${formatDuration(deadlineMs)}` : 'nothing to wait for',
         details: waits.join('\n'),
@@ -35,15 +37,15 @@ export const rollout: BuiltInTask<Inputs, Inputs & Pick<Values, 'urls'>, Pick<Va
     },
 
     async run({ applied, urls, edits, images = [], ...release }, context) {
+      const target = await targetIn(context);
+      const { cluster } = target;
+      const from = cluster.now();
       // Without a release these are ship's own writes, as of a restart, which no controller reports on.
-      if (!edits)
-        return {
-          verdicts: await follow(await context.cluster(), applied, await targetIn(context)),
-          urls,
-          followed: applied,
-        };
-      const { subjects, verdicts } = await (await deliveryOf(context)).wait(applied, { ...release, edits, images });
-      return { verdicts, urls, followed: subjects };
+      const { subjects, verdicts } = edits
+        ? await (await deliveryOf(context)).wait(applied, { ...release, edits, images })
+        : { subjects: applied, verdicts: await follow(cluster, applied, target) };
+      if (isDirect(context.project.environment)) await checkPresent(subjects, from, target);
+      return { verdicts, urls, followed: { subjects, from, to: cluster.now() } };
     },
 
     summarize({ verdicts }) {

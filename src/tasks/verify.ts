@@ -1,6 +1,8 @@
+import { isDirect } from '../config/project.js';
+import { checkPresent, FRESH_MS } from '../delivery/present.js';
 import { describeCheck } from '../rollout/checks/attempts.js';
 import { runChecks } from '../rollout/checks/checks.js';
-import { soak } from '../rollout/soak.js';
+import { type Checks, soak } from '../rollout/soak.js';
 import { count, formatDuration } from '../system/quantities.js';
 import type { Context, ReadContext } from './context.js';
 import { COMMIT_ONLY, commitsOnly, deliveryOf, targetIn } from './delivery.js';
@@ -12,7 +14,7 @@ import type { Values } from './values.js';
 type Inputs = Pick<Values, 'applied' | 'verdicts'> &
   ReleaseFacts &
   Partial<Pick<Values, 'manifests' | 'edits'> & Followed>;
-type Plan = Inputs & { soakMs: number };
+type Plan = Inputs & { soakMs: number; checks: number };
 
 export const verify: BuiltInTask<Inputs, Plan, Pick<Values, 'verified'>> = {
   name: 'verify',
@@ -28,9 +30,12 @@ export const verify: BuiltInTask<Inputs, Plan, Pick<Values, 'verified'>> = {
       soakMs > 0 && `soak for ${formatDuration(soakMs)}`,
       checks.length > 0 && `run ${count(checks.length, 'check')}`,
     ];
-    const planned = { plan: { ...inputs, soakMs }, predicted: { verified } };
+    const planned = { plan: { ...inputs, soakMs, checks: checks.length }, predicted: { verified } };
     if (commitsOnly(context)) return { ...planned, skip: COMMIT_ONLY };
-    if (!acts.some(Boolean)) return { ...planned, skip: 'no soak and no checks' };
+    // After a step of the user's, the rollout's verdict is no longer fresh.
+    const to = inputs.followed?.to;
+    if (!acts.some(Boolean) && (!to || (await context.cluster()).now() - to < FRESH_MS))
+      return { ...planned, skip: 'no soak and no checks' };
     return {
       ...planned,
       summary: `would ${acts.filter(Boolean).join(', then ')}`,
@@ -46,28 +51,32 @@ export const verify: BuiltInTask<Inputs, Plan, Pick<Values, 'verified'>> = {
     return { verified: await verify({ manifests, edits, images, source, commit }, checks) };
   },
 
-  summarize({ verified }, { soakMs, verdicts }) {
+  summarize({ verified }, { soakMs, verdicts, checks }) {
     const soaked = soakMs > 0 && verdicts.some(({ restarts = {} }) => Object.keys(restarts).length > 0);
     const done = [
       soaked && `pods stayed up for ${formatDuration(soakMs)}`,
       verified.length > 0 && `${count(verified.length, 'check')} passed`,
+      checks > verified.length && `${count(checks - verified.length, 'check')} could not be made`,
     ];
-    return done.filter(Boolean).join(', ') || 'no pods to soak';
+    return done.filter(Boolean).join(', ') || (soakMs > 0 ? 'no pods to soak' : 'the release is still up');
   },
 };
 
 // Today's checks may ask for what an earlier release never had.
 const checksOf = ({ intent, project }: ReadContext) => (intent.action === 'rollback' ? [] : project.environment.verify);
 
-async function soakAndCheck({ applied, followed = applied, verdicts, soakMs, ...facts }: Plan, context: Context) {
+async function soakAndCheck({ applied, followed, verdicts, soakMs, checks, ...facts }: Plan, context: Context) {
   const target = await targetIn(context);
-  await soak(target.cluster, followed, verdicts, { ...target, soakMs });
-  return runChecks(checksOf(context), {
-    ...target,
-    namespace: target.release.namespace,
-    pods: new Set(verdicts.flatMap((verdict) => Object.keys(verdict.restarts ?? {}))),
-    cwd: context.project.dir,
-    env: await stepEnvironment(facts, context),
-    onLine: context.log,
-  });
+  const { subjects = applied, from: rolloutStart, to = target.cluster.now() } = followed ?? {};
+  let verified: string[] = [];
+  const check: Checks = async (pods, signal) => {
+    const { namespace } = target.release;
+    const env = await stepEnvironment(facts, context);
+    const options = { ...target, namespace, pods, signal, env, cwd: context.project.dir, onLine: context.log };
+    verified = await runChecks(checksOf(context), options);
+  };
+  await soak(target.cluster, subjects, verdicts, { ...target, soakMs, rolloutStart }, checks > 0 ? check : undefined);
+  // A controller makes again what is deleted.
+  if (isDirect(context.project.environment)) await checkPresent(subjects, to, target);
+  return verified;
 }

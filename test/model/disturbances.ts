@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { kubectl } from '../support/sandbox.js';
+import { kubectl, kubectlGet } from '../support/sandbox.js';
 import { colleagues } from './state.js';
 
 const HELD_MS = 1500;
+const OUTAGE_MS = 2000;
 export const NOTE = 'example.com/team';
 
 const ANY = ['write', 'pre-receive', 'post-receive', 'command'];
@@ -19,6 +20,8 @@ export const DISTURBANCES = {
     trouble: 'kill',
     async act(run, { kind }) {
       if (kind === 'write') return { after: run.kill };
+      // Ship hears of a program's process id a moment after the program has started.
+      await sleep(300);
       await run.kill();
       return 1;
     },
@@ -43,6 +46,16 @@ export const DISTURBANCES = {
       return run.transient(request, { refuse: 503 });
     },
   },
+  'silent watches': { weight: 2, at: ANY, act: ({ proxy }) => proxy.silenceWatches() },
+  outage: {
+    weight: 2,
+    at: ANY,
+    act(run) {
+      const until = Date.now() + OUTAGE_MS;
+      run.proxy.intercept((next) => (Date.now() < until ? run.transient(next, { refuse: 503 }) : undefined));
+      run.proxy.cutWatches();
+    },
+  },
   forbidden: { weight: 1, at: ['object'], trouble: 'fault', act: () => ({ refuse: 403 }) },
   "colleague's push": {
     weight: 2,
@@ -64,4 +77,14 @@ async function note({ project, notes }, verb, kind, name) {
 
 export function unlessMissing(error) {
   if (!error.stderr?.includes('NotFound')) throw error;
+}
+
+/** Resolves once the pods that serve have crashed and started again. */
+export async function crashPods({ namespace }) {
+  const { items } = await kubectlGet('pods', `--namespace=${namespace}`);
+  const pods = items.flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : `pod/${metadata.name}`));
+  await kubectl('annotate', ...pods, 'sandbox/crash=true', `--namespace=${namespace}`);
+  const restarted = '--for=jsonpath={.status.containerStatuses[0].restartCount}=1';
+  // Ship may see the crash first, and take the pods away.
+  await kubectl('wait', ...pods, restarted, '--timeout=5s', `--namespace=${namespace}`).catch(() => {});
 }

@@ -4,7 +4,7 @@ import { startFaultProxy } from '../support/fault-proxy.js';
 import { JSON_OUTPUT } from '../support/releases.js';
 import { kubectl } from '../support/sandbox.js';
 import { startShip } from '../support/ship.js';
-import { DISTURBANCES, unlessMissing } from './disturbances.js';
+import { crashPods, DISTURBANCES, unlessMissing } from './disturbances.js';
 import { isToObject, onPrograms, onWrites } from './moments.js';
 import { createProject } from './project.js';
 import { committed } from './state.js';
@@ -104,7 +104,13 @@ async function runShip({ project, notes, late, cleanups }, action, tree) {
   }
 
   onWrites(run.proxy, meet);
-  const programs = await onPrograms(async (moment) => (await meet(moment)) ?? Number(action.fails === moment.name));
+  const programs = await onPrograms(async (moment) => {
+    const code = await meet(moment);
+    if (code !== undefined || action.fails !== moment.name) return code ?? 0;
+    if (!action.crashes) return 1;
+    await crashPods(project).catch(unlessMissing);
+    return 0;
+  });
   const env = { KUBECONFIG: run.proxy.kubeconfig, MODEL_PORT: String(programs.port) };
   const place = await project.places[action.from]();
   const { child, result } = await startShip(place, [...commandLine(action), ...JSON_OUTPUT], { env });

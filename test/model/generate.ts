@@ -21,6 +21,8 @@ const again = ({ command, fails, noUndo, irreversible, to, allowIrreversible, re
 const ACTIONS = {
   good: { weight: 6, make: (random) => deploy(random) },
   bad: { weight: 3, make: (random) => bad(random) },
+  // Its check passes, but its pods crash meanwhile. They must be its own, so everything changes.
+  lateCrash: { weight: 2, make: () => ({ command: 'deploy', change: 'all', fails: 'check', crashes: true }) },
   noUndo: { weight: 2, make: (random) => bad(random, { noUndo: true }) },
   irreversible: {
     weight: 2,

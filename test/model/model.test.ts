@@ -55,7 +55,7 @@ function describeAction(action) {
   const parts = [
     commandLine(action).join(' '),
     change && `commit: ${change}`,
-    fails && `fails: ${fails}`,
+    fails && `fails: ${action.crashes ? 'pods crash during the check' : fails}`,
     from && `${from} clone`,
     disturbance && `${disturbance.name} at ${disturbance.at} ${disturbance.number}`,
   ];

@@ -18,7 +18,9 @@ import {
 export function* release(state, run, wanted, whenFinal) {
   yield* stopsAt(state, run);
   const { live, bump, history } = state;
-  const entry = { ...wanted, number: history.length + 1, status: 'pending', before: { live, bump } };
+  // An undo that was cut off goes on as the same release.
+  const resumed = pendingOf(state);
+  const entry = resumed ?? { ...wanted, number: history.length + 1, status: 'pending', before: { live, bump } };
   const plan = {
     entry,
     bump: bump && { image: imageOf(wanted), checksum: checksumOf(state.tree) },
@@ -31,8 +33,8 @@ export function* release(state, run, wanted, whenFinal) {
   const isNews = changes || unsettledOf(state).length > 0;
   const mustRecord = commits || !same(live, plan.applied) || run.irreversible;
   const starts = [];
-  if (!mustRecord) starts.push(state);
-  if (mustRecord || isNews) starts.push({ ...state, history: [...history, entry] });
+  if (!mustRecord || resumed) starts.push(state);
+  if ((mustRecord || isNews) && !resumed) starts.push({ ...state, history: [...history, entry] });
 
   for (const start of starts)
     yield* andThen(attempt(start, run, plan), (proven) => {

@@ -1,7 +1,7 @@
 import { andThen, DEPLOYED, DONE, ends, FAILED, refuses, UNCHANGED } from './endings.js';
 import { release } from './release.js';
 import { recover, stopsAt, takeBack } from './rollback.js';
-import { currentOf, DEPLOYMENT, goodOf, imageOf, same, unsettledOf } from './state.js';
+import { currentOf, DEPLOYMENT, goodOf, imageOf, pendingOf, same, unsettledOf } from './state.js';
 
 /** The target of an undo that takes back a first release. */
 const NOTHING = { number: 0 };
@@ -71,6 +71,7 @@ function* goBack(state, run, target) {
     yield* release(clean, run, { source, objects, restores: number }, whenFinal);
   }
 
+  if (pendingOf(start)?.restores === target.number) return yield* release(start, run, pendingOf(start), whenFinal);
   yield* andThen(recover(start, run), function* (clean) {
     yield* andThen(takeBackAll(clean, run), restore);
     // An earlier release may as well be put over one that was left.

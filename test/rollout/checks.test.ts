@@ -1,10 +1,13 @@
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { connect } from '../../src/kubernetes/client/connect.js';
 import { refOf } from '../../src/kubernetes/objects/object.js';
 import { accessToCheck } from '../../src/rollout/checks/checks.js';
-import { targetOf } from '../../src/rollout/checks/service.js';
+import { routesTo } from '../../src/rollout/checks/service.js';
+import { accessToFollow } from '../../src/rollout/describe.js';
 import { follow } from '../../src/rollout/follow.js';
 import { verify } from '../../src/tasks/verify.js';
+import { startFaultProxy } from '../support/fault-proxy.js';
 import { kubectl, scratch, withSimulatedNode } from '../support/sandbox.js';
 import { failureOf, restricted, serviceFor, stage, workload } from './releases.js';
 
@@ -23,7 +26,7 @@ function contextOf(checks, { cluster = undefined, namespace = 'shop', soakMs = 0
     verify,
   };
   const logger = { signal: new AbortController().signal, progress() {}, warn() {}, log };
-  const clients = { cluster: async () => cluster, namespace: async () => namespace };
+  const clients = { cluster: async () => cluster ?? { now: Date.now }, namespace: async () => namespace };
   return { ...logger, ...clients, project: { dir, environment }, intent: { action: 'deploy' }, access: new Set() };
 }
 
@@ -117,6 +120,7 @@ describe('a command', () => {
 
 withSimulatedNode('a check on a Service', () => {
   const http = { service: 'api', path: '/' };
+  const leastAccess = (namespace) => accessToCheck([{ http }], namespace, { denied: async (all) => all }, {});
 
   test.concurrent('goes through the Service, and explains a wrong name, port or permission', async ({
     onTestFinished,
@@ -126,12 +130,9 @@ withSimulatedNode('a check on a Service', () => {
     const applied = await apply(serviceFor('api'), workload('api'));
     const release = { cluster, namespace, applied, verdicts: await follow(cluster, applied, options) };
     const limited = (access) => restricted(place, access, onTestFinished);
-    const access = accessToCheck([{ http }], namespace);
-    expect(
-      await failureOf(
-        run([{ http }], { ...release, cluster: await limited(access.filter(({ subresource }) => !subresource)) }),
-      ),
-    ).toMatchObject({ reason: 'Forbidden' });
+    const access = [...(await leastAccess(namespace)), ...accessToFollow(applied)];
+    const unable = access.filter(({ subresource }) => !subresource);
+    expect(await run([{ http }], { ...release, cluster: await limited(unable) })).toEqual({ verified: [] });
     expect(
       await run([{ http, retries: 2 }, { http: { ...http, port: 80 } }], {
         ...release,
@@ -145,6 +146,30 @@ withSimulatedNode('a check on a Service', () => {
     expect(await failureOf(run([{ http: { ...http, port: 'wbe' } }], release))).toMatchObject({
       remedy: 'Did you mean "web"?',
     });
+  });
+
+  test.concurrent.for([
+    ['', { verified: ['GET Service/api/'] }],
+    ['http-500', { reason: 'UnexpectedStatus' }],
+  ])('goes by port forwarding where the proxy cannot reach pods: %s', async ([fault, expected], { onTestFinished }) => {
+    const [{ cluster, namespace, options, apply }, proxy] = await Promise.all([
+      stage(onTestFinished),
+      startFaultProxy(),
+    ]);
+    onTestFinished(proxy.close);
+    const applied = await apply(serviceFor('api'), workload('api', { fault }));
+    const release = { namespace, applied, verdicts: await follow(cluster, applied, options) };
+    const message = 'error trying to reach service: dial tcp 10.244.0.9:8080: i/o timeout';
+    proxy.intercept(({ path }) => (path.includes('/proxy') ? { refuse: 503, message } : undefined));
+    const walled = await connect({ kubeconfig: proxy.kubeconfig, warn() {} });
+    onTestFinished(() => walled.close());
+    const checked = (client) =>
+      run([{ http, retries: 0 }], { ...release, cluster: client }).catch(
+        (error) => error.failure ?? Promise.reject(error),
+      );
+    expect(await checked({ ...cluster, proxyGet: walled.proxyGet })).toMatchObject(expected);
+    // This proxy takes no WebSocket, so nothing is left.
+    expect(await checked(walled)).toEqual({ verified: [] });
   });
 
   test.concurrent('is not answered by an old pod that still gets requests', async ({ onTestFinished }) => {
@@ -163,20 +188,20 @@ withSimulatedNode('a check on a Service', () => {
     const verdicts = await follow(cluster, applied, options);
     expect(verdicts[0].stopping).toBe(1);
     const release = { ...options, namespace, pods: new Set(Object.keys(verdicts[0].restarts)) };
-    expect(await targetOf(cluster, http, release)).toMatchObject({ kind: 'Pod', port: 8080 });
+    expect(await routesTo(cluster, http, release)).toMatchObject({ proxied: { kind: 'Pod', port: 8080 } });
     expect(await failureOf(run([{ http }], { cluster, namespace, applied, verdicts }))).toMatchObject({
       message: has('answered 500'),
     });
 
     // Without pods/proxy, the Service is asked once the old pod is gone.
-    const limited = await restricted(place, accessToCheck([{ http }], namespace), onTestFinished);
-    expect(await failureOf(targetOf(limited, http, { ...release, deadlineMs: 1500 }))).toMatchObject({
+    const limited = await restricted(place, await leastAccess(namespace), onTestFinished);
+    expect(await failureOf(routesTo(limited, http, { ...release, deadlineMs: 1500 }))).toMatchObject({
       reason: 'DeadlineExceeded',
       message: has(old.name),
     });
-    const target = targetOf(limited, http, release);
+    const target = routesTo(limited, http, release);
     await hold(null);
     await kubectl('delete', 'pod', old.name, '--namespace', namespace, '--force', '--ignore-not-found');
-    expect(await target).toEqual({ kind: 'Service', namespace, name: 'api', port: 'web' });
+    expect(await target).toEqual({ proxied: { kind: 'Service', namespace, name: 'api', port: 'web' } });
   });
 });

@@ -223,3 +223,12 @@ describe('over time', () => {
     );
   });
 });
+
+test.each([
+  ['a spare port', {}, [{ port: 80, targetPort: 8080 }]],
+  ['a waiver', { 'ship/lint-ignore': 'service-port' }, []],
+])('a Service port that no pod has is no failure, given %s', (_name, annotations, working) => {
+  const broken = service({ ports: [...working, { port: 81, targetPort: 'web' }] });
+  broken.metadata.annotations = annotations;
+  expect(rule([...one(READY), broken]).outcome).not.toBe('fails');
+});

@@ -11,7 +11,7 @@ const reasonsIn = (text) =>
 const NO_REASONS =
   `Always Never True False Pod Job Service Event Secret Deployment ReplicaSet ControllerRevision EndpointSlice
   ReplicationController PersistentVolumeClaim ExternalName LoadBalancer Ready Stalled Reconciling Progressing Healthy Accepted
-  ResolvedRefs AbleToScale NamesAccepted Established Complete Completed FailureTarget Succeeded Bound Lost PodScheduled
+  ResolvedRefs AbleToScale NamesAccepted OnDelete Established Complete Completed FailureTarget Succeeded Bound Lost PodScheduled
   DisruptionTarget ReplicaFailure Warning Killing Pull Pulled Scheduled Created Started SuccessfulCreate SuccessfulDelete
   ScalingReplicaSet WaitForFirstConsumer ContainerCreating ImagePullBackOff RunContainerError PostStartHookError`.split(
     /\s+/,

@@ -9,12 +9,12 @@ import { failureOf, restricted, serviceFor, stage, workload } from './releases.j
 
 const has = (text) => expect.stringContaining(text);
 
-test('with nothing to wait for, or no soak, the cluster is not asked', async () => {
+test('with nothing to wait for, and no pods to soak, the cluster is not asked', async () => {
   const subjects = [{ apiVersion: 'v1', kind: 'ConfigMap', namespace: 'a', name: 'b' }];
   expect(await follow({}, subjects, { health: [] })).toEqual([]);
   const pod = [{ ...subjects[0], kind: 'Pod' }];
   await expect(
-    soak({}, pod, [{ object: 'Pod/b', namespace: 'a', restarts: { uid: 0 } }], { health: [], soakMs: 0 }),
+    soak({}, pod, [{ object: 'Pod/b', namespace: 'a', restarts: {} }], { health: [], soakMs: 10 }),
   ).resolves.toBeUndefined();
 });
 

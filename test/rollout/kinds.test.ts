@@ -98,7 +98,7 @@ const CASES = [
   ['a StatefulSet whose new pod crashes', set('StatefulSet', [OLD, ['new', crashed(2)]]), { outcome: 'fails', object: 'Pod/db-1' }],
   ['a StatefulSet stuck on a broken old pod', set('StatefulSet', [NEW, ['old', crashed(5)]]), { outcome: 'grace', reason: 'StuckOnOldPod', remedy: has('kubectl delete pod db-1') }],
   ['the same in an undo', set('StatefulSet', [NEW, ['old', crashed(5)]]), { outcome: 'waits', reason: 'StuckOnOldPod' }, { undoing: true }],
-  ['a StatefulSet with OnDelete', set('StatefulSet', [OLD, OLD], { spec: { updateStrategy: { type: 'OnDelete' } } }), { outcome: 'fails', stage: 'revision', reason: 'OnDelete' }],
+  ['a StatefulSet with OnDelete', set('StatefulSet', [OLD, OLD], { spec: { updateStrategy: { type: 'OnDelete' } } }), { outcome: 'up' }],
   ['a StatefulSet whose pod is refused', refusedAt(3, set('StatefulSet', [])), { outcome: 'fails', stage: 'created', reason: 'FailedCreate' }],
   ['a refusal from before an undo', refusedAt(0, set('StatefulSet', [])), { outcome: 'waits', reason: 'DeadlineExceeded' }, { undoing: true }],
   ['a DaemonSet on every node', set('DaemonSet', [NEW, NEW]), { outcome: 'up' }],

@@ -45,16 +45,17 @@ export const FAILURES = {
     objects: [workload(next, { paused: true })],
     fails: ['revision', 'DeploymentPaused'],
   },
-  'the strategy OnDelete': {
-    before: [workload(good(), { kind: 'StatefulSet', updateStrategy: { type: 'OnDelete' } })],
-    objects: [workload(next, { kind: 'StatefulSet', updateStrategy: { type: 'OnDelete' } })],
-    fails: ['revision', 'OnDelete'],
-  },
-  "someone else's template": {
+  "someone else's value in the template": {
     objects: [workload(service('never-ready'))],
     once: /ready 0\/1/,
-    meanwhile: patch('api', { spec: { template: { metadata: { annotations: { by: 'someone' } } } } }),
+    meanwhile: patch('api', { spec: { template: { spec: { terminationGracePeriodSeconds: 7 } } } }),
     fails: ['revision', 'TemplateChanged'],
+  },
+  'scaling to zero before a pod was ready': {
+    objects: [workload(service('never-ready'))],
+    once: /ready 0\/1/,
+    meanwhile: patch('api', { spec: { replicas: 0 } }),
+    fails: ['ready', 'ScaledToZero'],
   },
   'a full quota': {
     before: [object('v1', 'ResourceQuota', 'none', { spec: { hard: { pods: '0' } } })],
@@ -222,6 +223,9 @@ export const HICCUPS = {
       cluster.patch(pod, { metadata: { annotations: { [EVICT_ANNOTATION]: 'true' } } }),
     ),
   },
+  "a controller's annotation in the template": disturbed(
+    patch('api', { spec: { template: { metadata: { annotations: { by: 'someone' } } } } }),
+  ),
   'a change of scale': { ...disturbed(patch('api', { spec: { replicas: 2 } })), summary: '2/2 pods ready' },
   "the last release's ProgressDeadlineExceeded": {
     async prepare(place) {

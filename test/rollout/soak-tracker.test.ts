@@ -11,7 +11,10 @@ function review(pods, proven = PROVEN) {
   const now = SINCE + 5000;
   const { evaluator } = evaluatorOf(deployment(pods));
   const [entry] = evaluator.rule(now).changed;
-  const result = new SoakTracker(proven, 10_000).review(entry.assessment.pods, evaluator.viewOf(entry, now));
+  const result = new SoakTracker(proven, 10_000, SINCE - 60_000).review(
+    entry.assessment.pods,
+    evaluator.viewOf(entry, now),
+  );
   return typeof result === 'number' ? (result - SINCE) / 1000 : result;
 }
 
@@ -54,7 +57,7 @@ test.each([
     expect.objectContaining({ gracePeriod: 'none' }),
   ],
 ])('a container that was stopped holds the soak open until its pod %s', (_name, later, expected) => {
-  const tracker = new SoakTracker(PROVEN, 10_000);
+  const tracker = new SoakTracker(PROVEN, 10_000, SINCE - 60_000);
   const reviewAt = (seconds, pods) => {
     const { evaluator } = evaluatorOf(deployment(pods));
     const [entry] = evaluator.rule(SINCE + seconds * 1000).changed;

@@ -56,6 +56,7 @@ export async function startFaultProxy({ http2 = true, user = {} } = {}) {
   const requests: Seen[] = [];
   const rules = new Set<Rule>();
   const watches = new Set<() => void>();
+  let silent = false;
 
   async function relay(request: Http2ServerRequest, response: Http2ServerResponse) {
     if (request.headers.authorization !== `Bearer ${token}`) return refuse(response, { refuse: 401 });
@@ -100,7 +101,7 @@ export async function startFaultProxy({ http2 = true, user = {} } = {}) {
         ...fault?.headers,
       });
       if (!http2) response.flushHeaders();
-      for await (const chunk of answer.body) response.write(chunk);
+      for await (const chunk of answer.body) if (!(seen.watch && silent)) response.write(chunk);
       response.end();
     } catch {
       cut(response);
@@ -154,6 +155,10 @@ export async function startFaultProxy({ http2 = true, user = {} } = {}) {
     },
     /** Returns how many were open. */
     cutWatches: () => [...watches].map((end) => end()).length,
+    /** From now on watches stay open, and tell nothing. */
+    silenceWatches() {
+      silent = true;
+    },
     cutConnections: running.cut,
     /** Connections are cut and refused until `resume`, as while an API server restarts. */
     stop: running.stop,

@@ -1,7 +1,7 @@
 import type { Check, GitConfig } from '../../config/project.js';
 import { hasStatus } from '../../kubernetes/cluster.js';
 import { groupOf, nameOf } from '../../kubernetes/objects/object.js';
-import { accessToCheck } from '../../rollout/checks/checks.js';
+import { accessToCheck, asksService } from '../../rollout/checks/checks.js';
 import type { Failure } from '../../system/errors.js';
 import { accessFailure } from '../access.js';
 import type { Application } from './application.js';
@@ -20,7 +20,7 @@ export async function checkApplication(checks: Check[], asked: Asked, target: Gi
     warn(`${name} deploys to the namespace ${app.namespace}, so ${environment.namespace} is not used`);
 
   const { namespace: home, name: own } = app.ref;
-  const needed = app.elsewhere ? [] : accessToCheck(checks, namespace);
+  const needed = app.elsewhere ? [] : await accessToCheck(checks, namespace, cluster, target);
   const denied = needed.length > 0 ? await cluster.denied(needed, target) : [];
   // Tried, not asked about: a Role may grant it for this one name.
   if (
@@ -34,7 +34,7 @@ export async function checkApplication(checks: Check[], asked: Asked, target: Gi
   const refusal =
     app.obstacle ??
     misdirection(app, environment.git, asked) ??
-    (app.elsewhere && accessToCheck(checks, namespace).length > 0 ? uncheckable(name) : undefined) ??
+    (app.elsewhere && checks.some(asksService) ? uncheckable(name) : undefined) ??
     (denied.length > 0 ? accessFailure(denied, cluster.identity.context) : undefined);
   const how = app.manual ? ', synced by hand' : '';
   const where = `${app.controller} ${app.ref.kind} ${home}/${own}${how} (context ${cluster.identity.context}), namespace ${namespace}`;

@@ -26,8 +26,8 @@ export async function verifyAgain(awaited: Awaited, target: GitOpsTarget): Promi
   const { dir, environment } = target.project;
   const options = { ...target, deadlineMs: DEADLINE_MS };
   const { subjects, verdicts } = await judge(awaited, progress, options, target);
-  await soak(cluster, subjects, verdicts, { ...options, soakMs: environment.soakMs });
   const checks = environment.verify.filter((check) => 'http' in check && ('url' in check.http || !expected.blind));
-  const pods = new Set(verdicts.flatMap(({ restarts = {} }) => Object.keys(restarts)));
-  await runChecks(checks, { ...options, cluster, namespace, pods, cwd: dir });
+  await soak(cluster, subjects, verdicts, { ...options, soakMs: environment.soakMs }, async (pods, signal) => {
+    await runChecks(checks, { ...options, cluster, namespace, pods, signal, cwd: dir });
+  });
 }

@@ -7,6 +7,7 @@ import {
   currentOf,
   historyIfReadable,
   hookObjectsOf,
+  isDeployed,
   isServerSide,
   objectsOf,
   type Revision,
@@ -18,6 +19,7 @@ import { someOf } from '../../system/quantities.js';
 import { accessFailure, accessKey, accessTo, accessToDeploy, deniedOf, verbsFor } from '../access.js';
 import type { Change, Diff } from '../change.js';
 import type { Bumped } from '../delivery.js';
+import { LiveObjects } from '../live.js';
 import { findingOn, place } from '../placement.js';
 import { dryRunExcuses } from '../prerequisites.js';
 import { findAutoscaled } from '../replicas.js';
@@ -34,6 +36,23 @@ export async function placed(objects: KubeObject[], target: Target): Promise<Kub
   return result.placed.map(({ object }) => object);
 }
 
+const mayGo = (live: KubeObject) => !isNeverDeleted(live) && live.metadata.annotations?.[KEEP] !== 'keep';
+
+/** The live objects that only a failed revision has. Helm compares an upgrade with the current one, and so leaves them. */
+export async function findStrays(history: Revision[], target: Target): Promise<KubeObject[]> {
+  const current = currentOf(history);
+  const failed = history
+    .slice(history.findLastIndex(isDeployed) + 1)
+    .filter(({ status }) => status === 'failed')
+    .flatMap(objectsOf);
+  if (failed.length === 0) return [];
+  const [theirs, known] = await Promise.all([placed(failed, target), placed(objectsOf(current), target)]);
+  const keys = new Set(known.map(keyOf));
+  const refs = theirs.filter((object) => !keys.has(keyOf(object))).map(refOf);
+  const live = await new LiveObjects(target.cluster, target.release.name).find(refs, target);
+  return [...live.values()].filter((object) => isOf(object, target.release) && mayGo(object));
+}
+
 /** Finds what Helm would change, and what the cluster has against that. Writes nothing. */
 export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: DiffTarget): Promise<Diff> {
   const { cluster, release, past } = target;
@@ -41,9 +60,10 @@ export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: Di
   const history = readable ?? [];
   const next = wantedOf(bumped, history, rollback);
   const current = currentOf(history);
-  const [{ placed: all, findings }, before] = await Promise.all([
+  const [{ placed: all, findings }, before, strays] = await Promise.all([
     place([...next.definitions, ...next.manifests], cluster, release.namespace, target),
     placed(objectsOf(current), target),
+    findStrays(history, target),
   ]);
   const objects = all.map(({ object }) => object);
   const stored = new Map(before.map((object) => [keyOf(object), object]));
@@ -109,9 +129,8 @@ export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: Di
   const kept = new Set(objects.map(keyOf));
   const changes = [
     ...writes,
-    ...before
-      .flatMap((object) => (kept.has(keyOf(object)) ? [] : (live.get(keyOf(object)) ?? [])))
-      .filter((object) => !isNeverDeleted(object) && object.metadata.annotations?.[KEEP] !== 'keep')
+    ...[...before.flatMap((object) => live.get(keyOf(object)) ?? []).filter(mayGo), ...strays]
+      .filter((object) => !kept.has(keyOf(object)))
       .map((object): Change => ({ ...refOf(object), action: 'delete', before: object })),
   ];
   const lacking = [

@@ -8,9 +8,10 @@ import { ShipError } from '../../system/errors.js';
 import { someOf } from '../../system/quantities.js';
 import { writeYaml } from '../../system/yaml/write.js';
 import type { Release } from '../delivery.js';
+import { deleteObjects } from '../prune.js';
 import type { Target } from '../target.js';
 import { isOf } from './compare.js';
-import { placed } from './diff.js';
+import { findStrays, placed } from './diff.js';
 import { operate, rollBack, subjectsNow } from './operations.js';
 import { settledHistory } from './pending.js';
 import type { Upgrade } from './undo.js';
@@ -68,6 +69,12 @@ export async function upgrade(
     ];
     await operate({ args, input: writeYaml(next.installation.values), hooks: next.hooks, spared }, target);
   }
+  const strays = await findStrays(history, target);
+  await deleteObjects(
+    cluster,
+    strays.filter((object) => !has.has(keyOf(object))),
+    target,
+  );
   // Their kinds were not served when ship last asked.
   if (incoming.some((change) => typeOf(change).startsWith('CustomResourceDefinition.')))
     await Promise.all(

@@ -38,3 +38,9 @@ export function fieldsTaken(managers: readonly ManagedFields[], live: KubeObject
     return paths.length > 0 ? [`takes ${someOf(paths)} from ${manager}`] : [];
   });
 }
+
+/** Autoscalers write through the scale subresource, as does only `kubectl scale` besides. */
+export function wasScaledByAutoscaler(live: KubeObject | undefined): boolean {
+  const entries = live?.metadata.managedFields ?? [];
+  return entries.some(({ manager = '', subresource }) => subresource === 'scale' && !manager.startsWith('kubectl'));
+}

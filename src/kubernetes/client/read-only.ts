@@ -5,6 +5,7 @@ export function readOnly(cluster: ClusterReader): ClusterReader {
   return Object.freeze<ClusterReader>({
     identity: Object.freeze({ ...cluster.identity }),
     now: () => cluster.now(),
+    outages: () => cluster.outages(),
     version: (call) => cluster.version(call),
     resource: (type, call) => cluster.resource(type, call),
     get: (ref, call) => cluster.get(ref, call),
@@ -14,6 +15,7 @@ export function readOnly(cluster: ClusterReader): ClusterReader {
     tryPatch: (ref, patch, call) => cluster.tryPatch(ref, patch, call),
     denied: (wanted, call) => cluster.denied(wanted, call),
     logs: (pod, call) => cluster.logs(pod, call),
+    forwardedGet: (to, call) => cluster.forwardedGet(to, call),
     proxyGet: (to, call) => cluster.proxyGet(to, call),
   });
 }

@@ -1,4 +1,6 @@
-import { collect } from '../../system/http/request.js';
+import type { Socket } from 'node:net';
+import { agentFor } from '../../system/http/dial.js';
+import { collect, requestOn } from '../../system/http/request.js';
 import { type ClusterReader, FIELD_MANAGER } from '../cluster.js';
 import { type KubeObject, nameOf, type ObjectRef, refOf, typeOf } from '../objects/object.js';
 import { denied } from './access.js';
@@ -25,6 +27,8 @@ export function readerOf(requests: Requests, discovery: Discovery): ClusterReade
   return {
     identity: server.target.identity,
     now: () => server.now(),
+    outages: () =>
+      requests.outages.map(({ from, to = server.now() }) => ({ from, to })).sort((a, b) => a.from - b.from),
 
     async version({ signal } = {}) {
       const subject = { action: "read the cluster's version" };
@@ -94,8 +98,7 @@ export function readerOf(requests: Requests, discovery: Discovery): ClusterReade
 
     async proxyGet({ kind, namespace, name, port, path }, call = {}) {
       const signal = requests.signalOf(call);
-      // Resolved on its own, so that `..` cannot leave the proxy for the API.
-      const { pathname, search } = new URL(`http://pod/${path.replace(/^\//, '')}`);
+      const { pathname, search } = urlInPod(path);
       const to = `${kind.toLowerCase()}s/${segment(name)}${port === undefined ? '' : `:${segment(String(port))}`}`;
       const answer = await server.exchange(
         await server.open(signal),
@@ -108,5 +111,26 @@ export function readerOf(requests: Requests, discovery: Discovery): ClusterReade
       );
       return { status: answer.status, body: String(await collect(`${kind}/${name}`, answer.body, LONGEST_RELAYED)) };
     },
+
+    async forwardedGet({ namespace, name, port, path }, call = {}) {
+      const signal = requests.signalOf(call);
+      const { forwardPort } = await import('./port-forward.js');
+      const socket = await forwardPort(server, { namespace, name, port }, signal);
+      const url = urlInPod(path, `localhost:${port}`);
+      try {
+        const answer = await requestOn(
+          agentFor(url, async () => socket as Socket),
+          url,
+          url.pathname + url.search,
+          { signal },
+        );
+        return { status: answer.status, body: await answer.text(LONGEST_RELAYED) };
+      } finally {
+        socket.destroy();
+      }
+    },
   };
 }
+
+/** Resolved on its own, so that `..` cannot leave the proxy for the API. */
+const urlInPod = (path: string, host = 'pod') => new URL(`http://${host}/${path.replace(/^\//, '')}`);

@@ -32,6 +32,8 @@ const IN_FLIGHT = 32;
 
 /** Requests that see a rough network through: queued, retried, and explained when they fail. */
 export class Requests {
+  /** Without `to` while the read is still being tried. */
+  readonly outages: { from: number; to?: number }[] = [];
   private readonly inFlight = new Slots(IN_FLIGHT);
   private readonly guarded = new Slots(IN_FLIGHT);
 
@@ -62,6 +64,20 @@ export class Requests {
 
   /** `take` is part of the attempt, so a body that is cut short is asked for again. */
   async send<Value>(request: Request, take: (answer: Incoming) => Promise<Value>): Promise<Value> {
+    const outage: { from: number; to?: number } = { from: this.server.now() };
+    const isRead = !request.method && !request.optional;
+    try {
+      return await this.retried(request, take, (failures) => isRead && failures === 1 && this.outages.push(outage));
+    } finally {
+      outage.to = this.server.now();
+    }
+  }
+
+  private async retried<Value>(
+    request: Request,
+    take: (answer: Incoming) => Promise<Value>,
+    onRetry: (failures: number) => void,
+  ) {
     const { server } = this;
     let signal = this.signalOf(request);
     let doubted = false;
@@ -91,6 +107,7 @@ export class Requests {
       if (!worthRetrying(failure, { ...attempts, answered: server.answered }))
         throw doubted && (status === undefined || status > 501) ? unanswered(request, `: ${error.message}`) : error;
       if (line && (status === undefined || status >= 500)) request.onDoubt?.();
+      onRetry(failures);
       await pause(askedMs + backoffMs(failures), signal);
     }
   }

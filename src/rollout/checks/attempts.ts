@@ -1,5 +1,5 @@
 import type { Check } from '../../config/project.js';
-import { ShipError } from '../../system/errors.js';
+import { ShipError, Unseen } from '../../system/errors.js';
 import { count } from '../../system/quantities.js';
 import { retry } from '../../system/retry.js';
 
@@ -32,6 +32,8 @@ export async function withAttempts(
     signal.throwIfAborted();
     if (!(error instanceof ShipError)) throw error;
     const { message, remedy = 'Fix the release, or the check under verify in ship.yaml.' } = error.failure;
+    if (error instanceof Unseen)
+      throw new Unseen({ ...error.failure, message: `The check "${name}" could not be made: ${message}` });
     const failed = `The check "${name}" failed${attempts > 1 ? ` in ${count(attempts, 'attempt')}` : ''}`;
     throw new ShipError({ ...error.failure, message: `${failed}: ${message}`, remedy }, { cause: error });
   });

@@ -1,26 +1,47 @@
 import type { Check } from '../../config/project.js';
 import { withStepVariables } from '../../config/variables.js';
 import type { Access, ClusterReader } from '../../kubernetes/cluster.js';
+import { Unseen } from '../../system/errors.js';
+import type { Call, Logger } from '../../system/logger.js';
 import { type ProgramOptions, runProgram } from '../../system/process.js';
+import { askService } from './ask-service.js';
 import { describeCheck, withAttempts } from './attempts.js';
-import { expectAnswer, getUrl } from './http.js';
-import { type Release, targetOf } from './service.js';
+import { expectAnswer, getUrl, inTime } from './http.js';
+import { accessToAsk, type Release } from './service.js';
 
 export type CheckOptions = Release &
-  Pick<ProgramOptions, 'cwd' | 'env' | 'onLine'> & { cluster: ClusterReader; progress(text: string): void };
+  Pick<Logger, 'progress' | 'warn'> &
+  Pick<ProgramOptions, 'cwd' | 'env' | 'onLine'> & { cluster: ClusterReader };
 
-/** Runs the checks in their order, up to the first that fails. Resolves to their descriptions. */
+/** Runs the checks in their order, up to the first that fails. Resolves to the descriptions of those that could be made. */
 export async function runChecks(checks: Check[], options: CheckOptions): Promise<string[]> {
-  for (const check of checks) await withAttempts(check, () => attempt(check, options), options);
-  return checks.map(describeCheck);
+  const passed: string[] = [];
+  for (const check of checks)
+    try {
+      await withAttempts(check, () => attempt(check, options), options);
+      passed.push(describeCheck(check));
+    } catch (error) {
+      if (!(error instanceof Unseen)) throw error;
+      options.warn(`${error.message}. The release is unchecked there. ${error.failure.remedy ?? ''}`.trim());
+    }
+  return passed;
 }
 
+export const asksService = (check: Check) => 'http' in check && 'service' in check.http;
+
 /** The permissions that `runChecks` cannot do without. */
-export function accessToCheck(checks: Check[], namespace: string): Access[] {
-  if (!checks.some((check) => 'http' in check && 'service' in check.http)) return [];
+export async function accessToCheck(
+  checks: Check[],
+  namespace: string,
+  cluster: ClusterReader,
+  call: Call,
+): Promise<Access[]> {
+  if (!checks.some(asksService)) return [];
+  const ways = accessToAsk(namespace);
+  const hasWay = (await cluster.denied(ways, call)).length < ways.length;
   return [
     { verb: 'get', group: '', resource: 'services', namespace },
-    { verb: 'get', group: '', resource: 'services', subresource: 'proxy', namespace },
+    ...(hasWay ? [] : ways.slice(0, 1)),
     { verb: 'list', group: '', resource: 'pods', namespace },
     { verb: 'watch', group: '', resource: 'pods', namespace },
   ];
@@ -31,7 +52,7 @@ async function attempt(check: Check, options: CheckOptions): Promise<unknown> {
   const limit = { timeoutMs: check.timeoutMs, signal };
   if ('run' in check) return runProgram(withStepVariables(check.run, env ?? {}), { cwd, env, onLine, ...limit });
   const { http } = check;
-  if ('url' in http) return expectAnswer((signal) => getUrl(http.url, signal), http, limit);
-  const target = await targetOf(cluster, http, options);
-  return expectAnswer((signal) => cluster.proxyGet({ ...target, path: http.path }, { signal }), http, limit);
+  const asking =
+    'url' in http ? inTime((signal) => getUrl(http.url, signal), limit) : askService(cluster, http, options, limit);
+  return expectAnswer(await asking, http);
 }

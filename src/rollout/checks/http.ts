@@ -20,14 +20,11 @@ export async function getUrl(address: string, signal: AbortSignal): Promise<Answ
   return { status: response.status, body: await response.text(LONGEST_BODY) };
 }
 
-/** Throws unless `get` answers in time, and as the check expects. */
-export async function expectAnswer(
-  get: (signal: AbortSignal) => Promise<Answer>,
-  check: HttpCheck,
-  { timeoutMs, signal }: { timeoutMs: number; signal: AbortSignal },
-): Promise<void> {
+export type Limit = { timeoutMs: number; signal: AbortSignal };
+
+export function inTime(get: (signal: AbortSignal) => Promise<Answer>, { timeoutMs, signal }: Limit): Promise<Answer> {
   const timeout = AbortSignal.timeout(timeoutMs);
-  const { status, body } = await get(timeoutMs ? AbortSignal.any([signal, timeout]) : signal).catch((error) => {
+  return get(timeoutMs ? AbortSignal.any([signal, timeout]) : signal).catch((error) => {
     if (!timeoutMs || !timeout.aborted) throw error;
     const message = `no answer within ${formatDuration(timeoutMs)}`;
     throw new ShipError({
@@ -36,6 +33,10 @@ export async function expectAnswer(
       remedy: "Find what it waits for, or raise the check's timeout.",
     });
   });
+}
+
+/** Throws unless the answer is as the check expects. */
+export function expectAnswer({ status, body }: Answer, check: HttpCheck): void {
   const fail = (reason: string, message: string) => {
     const lines = redactLog(body).trim().split(/\r?\n/, SHOWN_LINES).filter(Boolean);
     return new ShipError({ reason, message, logs: lines.map((line) => line.slice(0, SHOWN_WIDTH)) });

@@ -1,4 +1,4 @@
-import type { ClusterReader } from '../../kubernetes/cluster.js';
+import type { Access, ClusterReader } from '../../kubernetes/cluster.js';
 import { nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { containersOf } from '../../kubernetes/objects/pods.js';
 import {
@@ -10,7 +10,7 @@ import {
   type Service,
   selectorOf,
 } from '../../kubernetes/objects/status.js';
-import { ShipError } from '../../system/errors.js';
+import { ShipError, Unseen } from '../../system/errors.js';
 import { chooseFrom } from '../../system/nearest.js';
 import { readyPods } from '../diagnosis/serving.js';
 import { PODS, SLICES } from '../sources.js';
@@ -18,28 +18,37 @@ import { watchUntil } from '../watch.js';
 
 export type Target = { kind: 'Service' | 'Pod'; namespace: string; name: string; port?: number | string };
 
+/** Where to send a request: through the API server's proxy, or by port forwarding. Either may be impossible. */
+export type Routes = { proxied?: Target; forwarded?: Target & { port: number } };
+
+/** Any one of these lets ship ask a Service's pods. */
+export const accessToAsk = (namespace: string): Access[] =>
+  ['services/proxy', 'pods/proxy', 'pods/portforward'].map((path) => {
+    const [resource = '', subresource] = path.split('/');
+    return { verb: 'get', group: '', resource, subresource, namespace };
+  });
+
 export type Release = {
   namespace: string;
   /** The uids of the pods that the rollout proved. */
-  pods: Set<string>;
+  pods: ReadonlySet<string>;
   deadlineMs: number;
   signal: AbortSignal;
 };
 
 /** Where to send a request for a Service so that no old pod answers it. The Service's proxy picks any endpoint. */
-export async function targetOf(
+export async function routesTo(
   cluster: ClusterReader,
   check: { service: string; port?: number | string },
   release: Release,
-): Promise<Target> {
+): Promise<Routes> {
   const { namespace, signal } = release;
   const name = check.service;
-  const access = (resource: string) => ({ verb: 'get', group: '', resource, subresource: 'proxy', namespace });
   const [service, denied] = await Promise.all([
     cluster.get({ apiVersion: 'v1', kind: 'Service', namespace, name }, { signal }) as Promise<Service | undefined>,
-    cluster.denied([access('services'), access('pods')], { signal }),
+    cluster.denied(accessToAsk(namespace), { signal }),
   ]);
-  const mayCall = (resource: string) => !denied.some((access) => access.resource === resource);
+  const may = (path: string) => !denied.some(({ resource, subresource }) => `${resource}/${subresource}` === path);
   const fail = (reason: string, message: string, remedy: string) =>
     new ShipError({ reason, object: `Service/${name}`, message, remedy });
   if (!service) throw fail('NotFound', `there is no such Service in ${namespace}`, "Correct the check's service.");
@@ -58,17 +67,17 @@ export async function targetOf(
     (pod) => !hasEnded(pod),
   );
   const proven = pods.filter((pod) => release.pods.has(pod.metadata.uid ?? '') && isActive(pod) && holds(pod, 'Ready'));
-  const [direct] = proven.flatMap((pod): Target[] => {
+  const [direct] = proven.flatMap((pod): NonNullable<Routes['forwarded']>[] => {
     const number = portOn(pod, port.targetPort ?? port.port);
     return number ? [{ kind: 'Pod', namespace, name: pod.metadata.name, port: number }] : [];
   });
-  if (direct && mayCall('pods') && (proven.length < pods.length || !mayCall('services'))) return direct;
-  // Otherwise the API server's own 403 would pass for the program's answer.
-  if (!mayCall('services'))
-    throw fail('Forbidden', 'this user may not call Services through the API server', 'Grant "get" on services/proxy.');
+  const forwarded = may('pods/portforward') ? direct : undefined;
+  if (direct && may('pods/proxy') && (proven.length < pods.length || !may('services/proxy')))
+    return { proxied: direct, forwarded };
   const stopping = pods.filter(isStopping);
+  if (!may('services/proxy') || (forwarded && stopping.length > 0)) return { forwarded };
   if (stopping.length > 0) await unlisted(cluster, service, stopping, release);
-  return { kind: 'Service', namespace, name, port: port.name || port.port };
+  return { proxied: { kind: 'Service', namespace, name, port: port.name || port.port }, forwarded };
 }
 
 function portOn(pod: Pod, target: number | string | undefined): number | undefined {
@@ -91,7 +100,7 @@ function unlisted(cluster: ClusterReader, service: Service, stopping: Pod[], rel
       });
       if (!left) return { result: undefined };
       if (now < since + deadlineMs) return { wakeAt: since + deadlineMs };
-      throw new ShipError({
+      throw new Unseen({
         reason: 'DeadlineExceeded',
         object: nameOf(service),
         message: `the old ${nameOf(left)} could still answer for the Service`,

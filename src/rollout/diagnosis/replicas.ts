@@ -1,8 +1,16 @@
 import { type KubeObject, nameOf } from '../../kubernetes/objects/object.js';
 import { hasEnded, isActive, isStopping, type Pod, readySince, timeOf } from '../../kubernetes/objects/status.js';
 import { count } from '../../system/quantities.js';
-import { type Assessment, type Problem, type RolloutView, waiting, withProblem, worstProblem } from '../assessment.js';
-import { templateHash } from '../subject.js';
+import {
+  type Assessment,
+  type Problem,
+  type RolloutView,
+  unchecked,
+  waiting,
+  withProblem,
+  worstProblem,
+} from '../assessment.js';
+import { deployedTemplateHash } from '../subject.js';
 import { STAGES, type Stage } from '../verdict.js';
 import { evictionOf, ownFault } from './eviction.js';
 import { diagnosePod, isUnprobed } from './pod.js';
@@ -25,11 +33,11 @@ const POD_STAGES: Stage[] = ['created', 'scheduled', 'started', 'ready', 'servin
 /** Where the controller's status is not yet, or no longer, about what ship wrote. */
 export function unrevised(workload: KubeObject, observed: unknown, { subject }: RolloutView): Assessment | undefined {
   const { generation = 0 } = workload.metadata;
-  if (subject.template && generation > (subject.generation ?? 0) && templateHash(workload) !== subject.template)
+  if (subject.template && generation > (subject.generation ?? 0) && deployedTemplateHash(workload) !== subject.template)
     return withProblem({
       stage: 'revision',
       reason: 'TemplateChanged',
-      message: 'someone else changed its pod template during the rollout',
+      message: 'someone else changed what the release set in its pod template, during the rollout',
       remedy: 'Find what else writes this workload (kubectl get --show-managed-fields names it), then deploy again.',
       gracePeriod: 'none',
     });
@@ -37,14 +45,13 @@ export function unrevised(workload: KubeObject, observed: unknown, { subject }: 
   return seen ? undefined : waiting('revision', 'waiting for its controller');
 }
 
-export function onDelete(): Assessment {
-  return withProblem({
-    stage: 'revision',
-    reason: 'OnDelete',
-    message: 'its update strategy is OnDelete, so its old pods stay until someone deletes them',
-    remedy: 'Use the RollingUpdate strategy, or deploy with --no-undo and delete the pods yourself.',
-    gracePeriod: 'none',
-  });
+/** Old pods stay until someone deletes them, so only those that have been replaced can be judged. */
+export function onDelete(current: Pod[], view: RolloutView): Assessment {
+  const replaced = assessReplicas({ wanted: current.filter(isActive).length, current, old: [] }, view);
+  if (replaced.waitingAt) return replaced;
+  const warning =
+    'its update strategy is OnDelete, so the change is stored but unproven until someone deletes its old pods';
+  return unchecked('its old pods stay until they are deleted', warning);
 }
 
 export function assessReplicas(

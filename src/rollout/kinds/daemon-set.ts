@@ -23,7 +23,8 @@ export const daemonSet: Kind = {
     const pods = view.live.pods(set);
     const updated = (pod: Pod) => hashes.includes(pod.metadata.labels?.[HASH]);
     const old = pods.filter((pod) => !updated(pod));
-    if (set.spec?.updateStrategy?.type === 'OnDelete' && old.some(isActive)) return onDelete();
+    if (set.spec?.updateStrategy?.type === 'OnDelete' && old.some(isActive))
+      return onDelete(pods.filter(updated), view);
 
     const { desiredNumberScheduled: wanted = 0, updatedNumberScheduled = 0, numberAvailable } = set.status ?? {};
     const confirmed = updatedNumberScheduled >= wanted ? numberAvailable : 0;

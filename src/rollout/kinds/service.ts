@@ -1,6 +1,7 @@
 import type { KubeObject } from '../../kubernetes/objects/object.js';
 import { containersOf, podTemplateOf } from '../../kubernetes/objects/pods.js';
 import { isActive, type Service, selectorOf } from '../../kubernetes/objects/status.js';
+import { waiversOf } from '../../lint/rules/waivers.js';
 import { type Kind, type Problem, type RolloutView, stored, withProblem } from '../assessment.js';
 import type { View } from '../live.js';
 import { ARGO_HASH } from './argo-rollout.js';
@@ -11,8 +12,10 @@ export const service: Kind = {
   sources: [],
   assess(object: Service, view) {
     const problem = mismatch(object, view);
+    const rule = problem?.reason === 'PortMatchesNothing' ? 'service-port' : 'service-selector';
+    const isWaived = waiversOf(object).includes(rule) || (view.lint?.[rule] ?? 'error') !== 'error';
     // An undo puts back what was there, whatever its faults.
-    if (problem && problem.gracePeriod !== 'deadline' && !view.undoing) return withProblem(problem);
+    if (problem && problem.gracePeriod !== 'deadline' && !view.undoing && !isWaived) return withProblem(problem);
     const unaddressed = object.spec?.type === 'LoadBalancer' && !object.status?.loadBalancer?.ingress?.length;
     const warning = problem?.message ?? (unaddressed ? 'its load balancer has no address yet' : undefined);
     return stored(warning);
@@ -47,7 +50,8 @@ function mismatch(object: Service, { live, release }: RolloutView): Problem | un
   if (!selected.some(({ kind }) => kind === 'Pod')) return undefined;
   const containers = selected.flatMap((item) => containersOf(podTemplateOf(item)));
   const names = new Set(containers.flatMap(({ ports = [] }) => ports.flatMap(({ name }) => name ?? [])));
-  const port = object.spec?.ports?.find(({ targetPort }) => typeof targetPort === 'string' && !names.has(targetPort));
+  const ports = object.spec?.ports ?? [];
+  const [port, ...more] = ports.filter(({ targetPort }) => typeof targetPort === 'string' && !names.has(targetPort));
   return (
     port && {
       stage: 'serving',
@@ -57,7 +61,8 @@ function mismatch(object: Service, { live, release }: RolloutView): Problem | un
         names.size > 0
           ? `Set targetPort to a number, or one of: ${[...names].join(', ')}.`
           : 'Name the containerPort, or set targetPort to its number.',
-      gracePeriod: 'none',
+      // Charts often keep a port for a sidecar that is switched off.
+      gracePeriod: more.length + 1 < ports.length ? 'deadline' : 'none',
     }
   );
 }

@@ -23,7 +23,8 @@ export const statefulSet: Kind = {
     const surplus = (pod: Pod) => place(pod) < 0 || place(pod) >= replicas;
     const current = pods.filter((pod) => updated(pod) && !surplus(pod));
     const old = pods.filter((pod) => !updated(pod) || surplus(pod));
-    if (updateStrategy?.type === 'OnDelete' && old.some((pod) => isActive(pod) && !surplus(pod))) return onDelete();
+    if (updateStrategy?.type === 'OnDelete' && old.some((pod) => isActive(pod) && !surplus(pod)))
+      return onDelete(current, view);
 
     const wanted = replicas - partition;
     const confirmed = (set.status?.updatedReplicas ?? 0) >= wanted ? set.status?.availableReplicas : 0;

@@ -55,7 +55,7 @@ export class Transport {
     });
   }
 
-  private dial(protocols: string[]): Promise<Socket> {
+  dial(protocols: string[]): Promise<Socket> {
     return dial({ ...this.route, tls: { ...this.route.tls, ALPNProtocols: protocols } }, this.closed);
   }
 }
