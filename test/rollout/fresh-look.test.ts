@@ -2,9 +2,9 @@ import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { prolonged } from '../../src/rollout/soak.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
-import { run } from '../support/in-process.js';
-import { configMap, deployment, release } from '../support/releases.js';
-import { withSimulatedNode } from '../support/sandbox.js';
+import { run, service, userWith } from '../support/in-process.js';
+import { configMap, deployment, release, shipJson } from '../support/releases.js';
+import { createNamespace, withSimulatedNode } from '../support/sandbox.js';
 
 it.each([
   ['none', [], 110],
@@ -71,6 +71,16 @@ withSimulatedNode('a verdict rests on a fresh look', () => {
     proxy.silenceWatches();
     const { outcome, failure } = await run(shop, { kubeconfig: proxy.kubeconfig });
     expect([outcome, failure.message]).toEqual(['undone', expect.stringContaining(message)]);
+  });
+
+  it.concurrent('a Service is checked by a user who may only forward ports', async () => {
+    const [namespace, web] = [await createNamespace(), service('web')];
+    web.spec.selector = { app: 'web' };
+    const shop = await release([...objects, web], { namespace, verify: [{ http: { service: 'web', path: '/' } }] });
+    const resources = 'configmaps secrets services pods pods/portforward deployments replicasets leases'.split(' ');
+    const kubeconfig = await userWith(namespace, [{ apiGroups: ['*'], resources, verbs: ['*'] }]);
+    const { steps } = await shipJson(shop, '--kubeconfig', kubeconfig);
+    expect(steps.at(-1)).toMatchObject({ status: 'done', summary: '1 check passed' });
   });
 
   it.concurrent('a crash ends a check that is still running', async () => {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { Duplex } from 'node:stream';
-import WebSocket from 'ws';
+import { WebSocket } from 'ws';
 import { ShipError } from '../../system/errors.js';
 import { segment } from './discovery.js';
 import type { Server } from './server.js';
