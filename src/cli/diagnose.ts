@@ -1,21 +1,33 @@
+import type { Environment } from '../config/project.js';
 import { connect } from '../kubernetes/client/connect.js';
-import { type Diagnosis, diagnoseLive, diagnoseRelease } from '../operations/inspect/diagnose.js';
+import { type Diagnosis, diagnoseFile, diagnoseLive, diagnoseRelease } from '../operations/inspect/diagnose.js';
 import { inspecting, quietLogger } from '../operations/inspect/inspection.js';
 import { parseTargets, type Target } from '../operations/inspect/targets.js';
-import { diagnosisText } from '../report/health.js';
-import { UsageError } from '../system/errors.js';
+import { diagnosisText, verdictsText } from '../report/health.js';
+import { UsageError, usage } from '../system/errors.js';
 import { printDocument, printWarnings } from './document.js';
 import type { Flags } from './flags.js';
 import { loadSetting } from './setting.js';
 
-export async function diagnoseCommand(words: string[], flags: Flags & { all?: boolean }): Promise<number> {
+const NO_PROJECT = { restarts: 2, health: [] };
+
+export async function diagnoseCommand(
+  words: string[],
+  flags: Flags & { all?: boolean; file?: string },
+): Promise<number> {
   const { environment, targets } = parseTargets(words);
-  const { all = false } = flags;
+  const { all = false, file } = flags;
+  if (file !== undefined && (all || targets.length > 0))
+    throw usage(
+      '--file judges all the objects in the file, and no others',
+      'Leave out --all and the names of objects.',
+    );
   const setting = await loadSetting(environment, flags).catch((error: unknown) => {
     const reason = error instanceof UsageError && environment === undefined && !flags.config && error.failure.reason;
     if (reason === 'NoConfig' || (reason === 'UnknownEnvironment' && (all || targets.length > 0))) return undefined;
     throw error;
   });
+  if (file !== undefined) return fromFile(file, setting?.project.environment, flags);
   const diagnosis = await (setting
     ? inspecting(setting, (inspection) => diagnoseRelease(inspection, targets, all))
     : byKubeconfig(targets, flags));
@@ -24,10 +36,17 @@ export async function diagnoseCommand(words: string[], flags: Flags & { all?: bo
   return diagnosis.health === 'failing' ? 1 : 0;
 }
 
+function fromFile(file: string, environment: Environment | undefined, flags: Flags): number {
+  const diagnosis = diagnoseFile(file, environment ?? NO_PROJECT);
+  printDocument(diagnosis, (colors) => verdictsText(diagnosis.verdicts, colors), flags);
+  const errors = environment?.unchecked === 'fail' ? ['failed', 'unchecked'] : ['failed'];
+  return diagnosis.verdicts.some(({ state }) => errors.includes(state)) ? 1 : 0;
+}
+
 async function byKubeconfig(targets: Target[], { kubeconfig, context, namespace }: Flags): Promise<Diagnosis> {
   const warnings: string[] = [];
   const logger = quietLogger(warnings);
   const cluster = await connect({ kubeconfig, context, warn: logger.warn });
   const place = { cluster, namespace: namespace ?? cluster.identity.namespace, warnings };
-  return diagnoseLive(targets, { ...logger, ...place, restarts: 2, health: [] }).finally(() => cluster.close());
+  return diagnoseLive(targets, { ...logger, ...place, ...NO_PROJECT }).finally(() => cluster.close());
 }

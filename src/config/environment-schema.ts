@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isJsonPath } from '../system/json-path.js';
 import type { Check, HealthTest, HttpCheck, ManifestSource } from './project.js';
 import {
   command,
@@ -42,10 +43,28 @@ const gitSettings = map({
   api: address.optional(),
 });
 
-const healthTest = map({ condition: word.optional(), path: word.optional(), equals: scalar.optional() })
+const jsonPath = word.refine(
+  isJsonPath,
+  'Write a path as for kubectl, such as status.phase or status.conditions[?(@.type=="Ready")].reason.',
+);
+
+const healthTest = map({
+  condition: word.optional(),
+  status: word.optional(),
+  reason: word.optional(),
+  path: jsonPath.optional(),
+  equals: scalar.optional(),
+})
   .check(exactlyOneOf('condition', 'path'))
   .refine(({ path, equals }) => (path === undefined) === (equals === undefined), 'Give path and equals together.')
-  .transform(({ condition, path = '', equals = '' }): HealthTest => (condition ? { condition } : { path, equals }));
+  .refine(
+    ({ condition, status, reason }) => condition || !(status ?? reason),
+    'Give status and reason with a condition.',
+  )
+  .transform(
+    ({ condition, path = '', equals = '', ...more }): HealthTest =>
+      condition ? { condition, ...more } : { path, equals },
+  );
 
 const httpCheck = map({
   url: address.optional(),
@@ -93,6 +112,7 @@ export const environmentSchema = map({
   branches: oneOrMore(word).default([]),
   requireSignature: word.optional(),
   health: z.array(map({ kind: word, ready: healthTest, failed: healthTest.optional() })).default([]),
+  unchecked: oneOf('allow', 'fail').optional(),
   verify: z.array(check).default([]),
 }).transform(({ default: _default, deadline, soak, git, ...rest }) => ({
   ...rest,

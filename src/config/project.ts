@@ -45,6 +45,8 @@ export type Environment = {
   /** The public key, a file or `env://NAME`, by which the release's images must be signed. */
   requireSignature?: string;
   health: HealthRule[];
+  /** `fail`: an object whose health ship cannot tell fails the release. Absent: `allow`. */
+  unchecked?: 'allow' | 'fail';
   verify: Check[];
 };
 
@@ -66,7 +68,8 @@ export type GitConfig = {
   api?: string;
 };
 
-export type HealthTest = { condition: string } | { path: string; equals: string | number | boolean };
+export type HealthTest =
+  { condition: string; status?: string; reason?: string } | { path: string; equals: string | number | boolean };
 export type HealthRule = { kind: string; ready: HealthTest; failed?: HealthTest };
 
 export type HttpCheck = ({ url: string } | { service: string; port?: number | string; path: string }) & {

@@ -1,7 +1,7 @@
 import type { ClusterReader } from '../kubernetes/cluster.js';
 import type { ApiResource } from '../kubernetes/objects/object.js';
 import { type KubeObject, keyOf, nameOf, typeOf } from '../kubernetes/objects/object.js';
-import { CRD } from '../kubernetes/objects/ownership-labels.js';
+import { CRD, typeDefinedBy } from '../kubernetes/objects/ownership-labels.js';
 import { SERVER_ANNOTATIONS, SERVER_FIELDS } from '../kubernetes/objects/server-set.js';
 import type { Finding } from '../lint/finding.js';
 import type { Manifest } from '../manifests/manifest.js';
@@ -51,11 +51,6 @@ export async function place(manifests: readonly Manifest[], cluster: ClusterRead
     } else placed.set(keyOf(object), { ...manifest, object, resource, awaits: known ? undefined : definition });
   }
   return { placed: [...placed.values()], findings };
-}
-
-/** As `typeOf` gives it for the CRD's objects. */
-export function typeDefinedBy(definition: KubeObject | undefined): string {
-  return `${valueAt(definition, ['spec', 'names', 'kind'])}.${valueAt(definition, ['spec', 'group'])}`;
 }
 
 /** The API versions in which a CRD has its objects served. */

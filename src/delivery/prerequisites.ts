@@ -1,9 +1,8 @@
 import { type ApiError, hasStatus } from '../kubernetes/cluster.js';
 import { type KubeObject, typeOf } from '../kubernetes/objects/object.js';
-import { CRD } from '../kubernetes/objects/ownership-labels.js';
+import { CRD, typeDefinedBy } from '../kubernetes/objects/ownership-labels.js';
 import { sameContent } from '../kubernetes/objects/server-set.js';
 import type { Change } from './change.js';
-import { typeDefinedBy } from './placement.js';
 
 // Admission gives no code for these: only the message tells.
 const MISSING = /"([^"]+)" not found|with name (\S+) was found/;

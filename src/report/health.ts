@@ -1,6 +1,7 @@
 import type { Diagnosis } from '../operations/inspect/diagnose.js';
 import type { Restarted } from '../operations/restart/restart.js';
 import type { Health, ObjectHealth } from '../rollout/examine.js';
+import type { SavedVerdict } from '../rollout/saved.js';
 import type { Failure } from '../system/errors.js';
 import { someOf } from '../system/quantities.js';
 import type { Colors } from './colors.js';
@@ -27,6 +28,15 @@ export function healthText(reports: ObjectHealth[], home: string | undefined, co
     .flatMap((line, row) => [line, ...(reports[row]?.warnings ?? []).map((text) => indent(safe(`warning: ${text}`)))])
     .map((line) => indent(line))
     .join('\n');
+}
+
+export function verdictsText(verdicts: SavedVerdict[], colors: Colors): string {
+  const paints = { failed: colors.red, waiting: colors.yellow, ready: colors.green, unchecked: colors.dim };
+  const rows = verdicts.map(({ object, state, message }) => [object, state, message]);
+  const lines = columns(rows, (cell, _row, column) =>
+    column === 1 ? paints[cell as SavedVerdict['state']](cell) : cell,
+  );
+  return paragraphs([lines.join('\n')]);
 }
 
 function failureText(title: string, failure: Failure, width?: number): string {

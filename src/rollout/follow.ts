@@ -8,14 +8,15 @@ import type { Problem } from './assessment.js';
 import type { Tracked } from './evaluator.js';
 import { Evaluator } from './evaluator.js';
 import { errorOf, problemOf } from './failure.js';
-import { followed } from './kinds/index.js';
+import { followedIn } from './kinds/index.js';
 import { onChange, progressOf } from './progress.js';
 import type { Subject, Verdict } from './verdict.js';
 import { feedsOf, watchUntil } from './watch.js';
 
 export { subjectOf } from './subject.js';
 
-export type RolloutSettings = Pick<Environment, 'deadlineMs' | 'restarts' | 'health'> & Partial<Pick<Project, 'lint'>>;
+export type RolloutSettings = Pick<Environment, 'deadlineMs' | 'restarts' | 'health' | 'unchecked'> &
+  Partial<Pick<Project, 'lint'>>;
 
 export type FollowOptions = RolloutSettings & {
   signal: AbortSignal;
@@ -27,8 +28,8 @@ export type FollowOptions = RolloutSettings & {
 
 /** Resolves when every subject is up, to a verdict on each that was waited for. Rejects as soon as one has failed. */
 export async function follow(cluster: ClusterReader, subjects: Subject[], options: FollowOptions): Promise<Verdict[]> {
-  const { deadlineMs, health } = options;
-  const watched = followed(subjects, health);
+  const { deadlineMs } = options;
+  const watched = await followedIn(cluster, subjects, options);
   if (watched.length === 0) return [];
   const progress = onChange(options.progress);
   const end = await watchUntil<Tracked[] | Problem>(cluster, feedsOf(watched), options, (live, since) => {

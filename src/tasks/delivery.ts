@@ -47,7 +47,7 @@ type Connected<Client> = Omit<ReadContext, 'cluster'> & { cluster(): Promise<Cli
 
 export async function targetIn<Client>(context: Connected<Client>): Promise<Target<Client>> {
   const { signal, progress, log, warn } = context;
-  const { release: name, deadlineMs, restarts, health } = context.project.environment;
+  const { release: name, deadlineMs, restarts, health, unchecked } = context.project.environment;
   const [cluster, namespace] = await Promise.all([context.cluster(), context.namespace()]);
   return {
     signal,
@@ -57,6 +57,7 @@ export async function targetIn<Client>(context: Connected<Client>): Promise<Targ
     deadlineMs,
     restarts,
     health,
+    unchecked,
     lint: context.project.lint,
     cluster,
     release: { namespace, name },

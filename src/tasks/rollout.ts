@@ -2,6 +2,7 @@ import { isDirect } from '../config/project.js';
 import { checkPresent } from '../delivery/present.js';
 import { awaited, describeVerdicts } from '../rollout/describe.js';
 import { follow } from '../rollout/follow.js';
+import { refuseUnchecked } from '../rollout/unchecked.js';
 import { urlsOf } from '../rollout/urls.js';
 import type { Subject } from '../rollout/verdict.js';
 import { formatDuration } from '../system/quantities.js';
@@ -45,6 +46,8 @@ export const rollout: BuiltInTask<Inputs, Inputs & Pick<Values, 'urls'>, Pick<Va
         ? await (await deliveryOf(context)).wait(applied, { ...release, edits, images })
         : { subjects: applied, verdicts: await follow(cluster, applied, target) };
       if (isDirect(context.project.environment)) await checkPresent(subjects, from, target);
+      // Nothing is to stand in the way of going back.
+      if (target.unchecked === 'fail' && context.intent.action !== 'rollback') refuseUnchecked(verdicts);
       return { verdicts, urls, followed: { subjects, from, to: cluster.now() } };
     },
 

@@ -40,10 +40,9 @@ const VOLUMES = ['a', 'b', 'c'].map((name) => ({
     hostPath: { path: `/${name}` },
   },
 }));
-const ROLLOUT = {
-  needs: 'crds/argo-rollouts',
-  health: [{ kind: 'Rollout', ready: { path: 'kind', equals: 'Rollout' } }],
-};
+const passing = (...kinds) => kinds.map((kind) => ({ kind, ready: { path: 'kind', equals: kind } }));
+const ROLLOUT = { needs: 'crds/argo-rollouts', health: passing('Rollout') };
+const PROMETHEUS = { needs: 'kube-prometheus/manifests/setup', health: passing('Prometheus', 'Alertmanager') };
 const OVERCOMMIT = 'overcommit/config/crd/bases';
 const KUTTL = {
   '1-01_validate_default_webhook': 'test-1',
@@ -91,5 +90,5 @@ export const ENTRIES: Entry[] = [
   // From here on the cluster has a webhook, and then an aggregated API, that nothing answers for.
   plain('ingress-nginx/deploy.yaml', alone('ingress-nginx', { standIns: CERTIFICATE })),
   plain('kube-prometheus/manifests/setup', alone('monitoring')),
-  plain('kube-prometheus/manifests/*', alone('monitoring', { needs: 'kube-prometheus/manifests/setup' })),
+  plain('kube-prometheus/manifests/*', alone('monitoring', PROMETHEUS)),
 ];

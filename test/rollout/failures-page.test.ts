@@ -10,7 +10,7 @@ const reasonsIn = (text) =>
 // Kinds, conditions, phases, policies, and the events and states that ship reads but never reports as a reason.
 const NO_REASONS =
   `Always Never True False Pod Job Service Event Secret Deployment ReplicaSet ControllerRevision EndpointSlice
-  ReplicationController PersistentVolumeClaim ExternalName LoadBalancer Ready Stalled Reconciling Progressing Healthy Accepted
+  ReplicationController PersistentVolumeClaim ExternalName LoadBalancer Ready Stalled Synced Available CustomResourceDefinition Progressing Healthy Accepted
   ResolvedRefs AbleToScale NamesAccepted OnDelete Established Complete Completed FailureTarget Succeeded Bound Lost PodScheduled
   DisruptionTarget ReplicaFailure Warning Killing Pull Pulled Scheduled Created Started SuccessfulCreate SuccessfulDelete
   ScalingReplicaSet WaitForFirstConsumer ContainerCreating ImagePullBackOff RunContainerError PostStartHookError`.split(
@@ -19,7 +19,7 @@ const NO_REASONS =
 
 test('docs/failures.md has every reason that the source names, and no other', () => {
   const source = readdirSync(new URL('../../src/rollout', import.meta.url), { recursive: true })
-    .filter((path) => path.endsWith('.ts') && !path.startsWith('checks'))
+    .filter((path) => path.endsWith('.ts') && !/^checks|conventions|operators/.test(path))
     .map((path) => read(`src/rollout/${path}`))
     .join('\n');
   const named = [...source.matchAll(/'((?=\w*[a-z])[A-Z]\w+)'/g)].map(([, word]) => word);

@@ -1,10 +1,11 @@
 import pLimit from 'p-limit';
 import { inheritFields } from '../../kubernetes/apply/managed-fields-migration.js';
 import type { Cluster } from '../../kubernetes/cluster.js';
-import { type KubeObject, nameOf, refOf, typeOf } from '../../kubernetes/objects/object.js';
+import { type KubeObject, nameOf, type ObjectRef, refOf, typeOf } from '../../kubernetes/objects/object.js';
 import { CRD } from '../../kubernetes/objects/ownership-labels.js';
 import { holds } from '../../kubernetes/objects/status.js';
 import { until } from '../../kubernetes/until.js';
+import { nameConflict } from '../../rollout/kinds/crd.js';
 import { subjectOf } from '../../rollout/subject.js';
 import type { Subject } from '../../rollout/verdict.js';
 import { ShipError, Unanswered } from '../../system/errors.js';
@@ -69,7 +70,13 @@ export async function applyOne(
     await until(cluster, ref, 'deleted', (live) => !live, call);
 
   const stored = await cluster.apply(object, call);
-  const isEstablished = (live?: KubeObject) => holds(live, 'Established');
-  if (typeOf(object) === CRD && !isEstablished(stored)) await until(cluster, ref, 'established', isEstablished, call);
+  if (typeOf(object) === CRD && !holds(stored, 'Established')) await establish(cluster, ref, call);
   return stored;
+}
+
+async function establish(cluster: Cluster, crd: ObjectRef, call: Call): Promise<void> {
+  const isDecided = (live?: KubeObject) => Boolean(live && (holds(live, 'Established') || nameConflict(live)));
+  const decided = await until(cluster, crd, 'established', isDecided, call);
+  const conflict = decided && nameConflict(decided);
+  if (conflict) throw new ShipError(conflict);
 }

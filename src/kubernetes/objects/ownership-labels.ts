@@ -1,3 +1,4 @@
+import { valueAt } from '../../system/data.js';
 import { contentHash } from '../../system/hash.js';
 import { type KubeObject, typeOf } from './object.js';
 import { podTemplateOf } from './pods.js';
@@ -81,4 +82,9 @@ export function otherOwner(live: KubeObject, wanted: KubeObject | undefined, rel
     ({ manager, subresource }) => manager === 'argocd-controller' && !subresource,
   );
   return byArgo ? 'Argo CD' : undefined;
+}
+
+/** As `typeOf` gives it for the CRD's objects. */
+export function typeDefinedBy(definition: KubeObject | undefined): string {
+  return `${valueAt(definition, ['spec', 'names', 'kind'])}.${valueAt(definition, ['spec', 'group'])}`;
 }

@@ -1,6 +1,11 @@
+import { resolve } from 'node:path';
+import type { Environment } from '../../config/project.js';
 import type { ClusterReader } from '../../kubernetes/cluster.js';
+import { readObjects } from '../../manifests/objects.js';
+import { openText } from '../../manifests/sources/text-file.js';
 import { type Examining, examine, type Health, type ObjectHealth, worstOf } from '../../rollout/examine.js';
-import { ShipError } from '../../system/errors.js';
+import { judgeSaved, type SavedVerdict } from '../../rollout/saved.js';
+import { ShipError, usage } from '../../system/errors.js';
 import type { ReleaseObjects } from '../../tasks/release-objects.js';
 import { releaseObjectsOf } from '../../tasks/release-objects.js';
 import type { Inspection } from './inspection.js';
@@ -47,6 +52,18 @@ export async function diagnoseRelease(inspection: Inspection, targets: Target[],
     message: `ship has not deployed ${release} to the namespace ${namespace} of ${cluster.identity.context}`,
     remedy: 'Name an object, as in Deployment/api, or pass --all for the whole namespace.',
   });
+}
+
+/** The document of `ship diagnose --file FILE --output json`. */
+export type FileDiagnosis = { outcome: 'done'; verdicts: SavedVerdict[]; warnings: string[] };
+
+export function diagnoseFile(
+  file: string,
+  { health, restarts }: Pick<Environment, 'health' | 'restarts'>,
+): FileDiagnosis {
+  const objects = readObjects(openText(resolve(file), process.cwd()).text, file).map(({ manifest }) => manifest.object);
+  if (objects.length === 0) throw usage(`${file} holds no objects`, 'Save some with kubectl get KIND -o yaml.');
+  return { outcome: 'done', verdicts: judgeSaved(objects, { health, restarts }), warnings: [] };
 }
 
 async function diagnose({ subjects, mayBeAbsent }: ReleaseObjects, place: Place): Promise<Diagnosis> {

@@ -126,7 +126,9 @@ withSimulatedNode('a SealedSecret or an ExternalSecret', () => {
       },
       deployment('web', { envFrom: ['a', 'b'].map((name) => ({ secretRef: { name } })) }, { replicas: 0 }),
     ];
-    const shop = await release(objects('AgB1', 'vault'));
+    // No operator is there to write a status.
+    const health = ['SealedSecret', 'ExternalSecret'].map((kind) => ({ kind, ready: { path: 'kind', equals: kind } }));
+    const shop = await release(objects('AgB1', 'vault'), { health });
     await succeed(shop);
     expect((await succeed(shop)).outcome).toBe('unchanged');
     await shop.change(objects('AgB2', 'vault'));
