@@ -1,7 +1,7 @@
 import { checkDestroyable, destroy } from '../operations/destroy/destroy.js';
 import { failedResult } from '../operations/result.js';
 import { colorsFor } from '../report/colors.js';
-import { destroyedDocument, destroyedMarkdown, destroyedText } from '../report/destroyed.js';
+import { destroyedDocument, destroyedMarkdown, destroyedSections, destroyedText } from '../report/destroyed.js';
 import { jsonText } from '../report/json.js';
 import type { Failure } from '../system/errors.js';
 import { failureOf } from '../system/errors.js';
@@ -11,11 +11,25 @@ import { reportResult } from './output.js';
 import { watch } from './screen.js';
 import { loadSetting } from './setting.js';
 
-export async function destroyCommand(environment: string | undefined, flags: Flags): Promise<number> {
+export async function destroyCommand(
+  environment: string | undefined,
+  flags: Flags & { deleteData?: boolean },
+): Promise<number> {
   const setting = await loadSetting(environment, flags);
   const { name, release } = setting.project.environment;
   checkDestroyable(setting.project);
-  await confirm(`Destroy ${release} in ${name}?`, setting.project, flags);
+  const asks = process.stdin.isTTY && process.stderr.isTTY && !flags.yes && !flags.dryRun;
+  const quietly = { dryRun: true, undo: false, signal: new AbortController().signal, emit() {} };
+  const planned = asks ? await destroy({ ...setting, ...quietly }, flags.deleteData) : undefined;
+  if (planned?.error) throw planned.error;
+  if (planned?.destroyed?.outcome === 'planned')
+    process.stderr.write(destroyedSections(planned.destroyed, colorsFor(process.stderr)));
+  const mustConfirm = planned ? planned.destroyed?.outcome === 'planned' : setting.project.environment.confirm;
+  await confirm(
+    `Destroy ${release} in ${name}?`,
+    { ...setting.project, environment: { ...setting.project.environment, confirm: mustConfirm } },
+    flags,
+  );
 
   const remedy = 'Run ship destroy again to remove the rest.';
   const lastWords = (failure: Failure) =>
@@ -26,7 +40,7 @@ export async function destroyCommand(environment: string | undefined, flags: Fla
     error,
     destroyed,
     warnings,
-  } = await watch(flags, { notice, lastWords }, (control) => destroy({ ...setting, ...control }));
+  } = await watch(flags, { notice, lastWords }, (control) => destroy({ ...setting, ...control }, flags.deleteData));
   if (failure || !destroyed) return reportResult(failedResult(failure ?? failureOf(error), name), error, flags);
 
   const result = { ...destroyed, environment: name, name: release };

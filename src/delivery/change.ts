@@ -12,12 +12,12 @@ export type Change = ObjectRef & {
   /** What to apply to undo an update. */
   restore?: KubeObject;
   /** What must happen just before the apply. Handing over `replicas` includes inheriting fields. */
-  first?: ('inherit-fields' | 'hand-over-replicas' | 'delete')[];
+  first?: ('migrate-api-version' | 'inherit-fields' | 'hand-over-replicas' | 'delete')[];
   /** The object as it is and as it will be, for the diff. Both may hold Secret values. */
   before?: KubeObject;
   after?: KubeObject;
-  /** Fields that are taken from other managers. */
-  taken?: string[];
+  /** What the user should know, as of fields that are taken from other managers. Each follows the object's name. */
+  notes?: string[];
   /** Why the server could not try it. */
   unchecked?: string;
 };

@@ -39,7 +39,7 @@ export function describeChanges(changes: readonly Change[]): string {
         : change.action === 'update' && !diff
           ? " (only ship's own marks)"
           : '';
-      return [`${change.action} ${nameOf(change)}${how}`, ...(change.taken ?? []), ...(diff ? [diff] : [])];
+      return [`${change.action} ${nameOf(change)}${how}`, ...(change.notes ?? []), ...(diff ? [diff] : [])];
     })
     .join('\n');
 }

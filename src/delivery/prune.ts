@@ -6,9 +6,11 @@ import type { InventoryItem } from '../release/record.js';
 import { valueAt } from '../system/data.js';
 import type { Call } from '../system/logger.js';
 import type { Change } from './change.js';
-import { shown } from './change.js';
+import { refOfChange, shown } from './change.js';
+import { findUsers, stillUsed } from './in-use.js';
+import { LiveObjects } from './live.js';
 import { inPhases } from './phases.js';
-import type { DiffTarget } from './target.js';
+import type { DiffTarget, Target } from './target.js';
 
 const KEEP_MARKS = [
   ['helm.sh/resource-policy', 'keep'],
@@ -60,4 +62,21 @@ export async function deleteObjects(cluster: Cluster, objects: readonly KubeObje
       ),
     );
   }
+}
+
+/** Deletes those of `obsolete` that are still the release's and that nothing uses, by a fresh look. Gives those in use. */
+export async function pruneObjects(obsolete: readonly ObjectRef[], target: Target<Cluster>): Promise<ObjectRef[]> {
+  const { cluster, release, warn } = target;
+  const [{ deletions }, users] = await Promise.all([
+    findObsolete(obsolete, { ...target, live: new LiveObjects(cluster, release.name) }),
+    findUsers(obsolete, obsolete, target),
+  ]);
+  const used = deletions.filter((ref) => users.has(keyOf(ref)));
+  for (const ref of used) warn(stillUsed(ref, users.get(keyOf(ref)) ?? ''));
+  await deleteObjects(
+    cluster,
+    deletions.flatMap((one) => (used.includes(one) ? [] : (one.before ?? []))),
+    target,
+  );
+  return used.map(refOfChange);
 }

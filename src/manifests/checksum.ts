@@ -78,6 +78,7 @@ function checksumPath(object: KubeObject): Path | undefined {
   const template = podTemplatePath(object);
   // An annotation restarts no bare Pod, so there it would only claim that the new configuration is in use.
   if (!template || object.kind === 'Pod') return undefined;
+  if (String(object.metadata.annotations?.['ship/checksum']) === 'false') return undefined;
   const path = [...template, 'metadata', 'annotations', CHECKSUM];
   // A Job with a new template is replaced and runs again, which its author must ask for.
   return typeOf(object) === 'Job.batch' && valueAt(object, path) === undefined ? undefined : path;

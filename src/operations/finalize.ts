@@ -1,9 +1,11 @@
-import { deleteObjects } from '../delivery/prune.js';
+import { pruneObjects } from '../delivery/prune.js';
 import { nameOf, refOf } from '../kubernetes/objects/object.js';
+import { isShared } from '../kubernetes/objects/ownership-labels.js';
 import { inputsOfStep } from '../pipeline/order.js';
 import { pick } from '../system/data.js';
 import type { Logger } from '../system/logger.js';
 import { someOf } from '../system/quantities.js';
+import { targetIn } from '../tasks/delivery.js';
 import type { RunStep } from '../tasks/roles.js';
 import type { Run, RunRequest } from './run.js';
 import { builtInStep } from './steps.js';
@@ -24,11 +26,12 @@ const obsoleteIn = ({ project, values: { changes = [] } }: RunRequest) =>
 
 /** Writes the release into the history as final. */
 export async function finalize(run: Run): Promise<void> {
-  const { inventory, verdicts, manifests } = run.request.values;
+  const { inventory, verdicts, manifests, changes = [] } = run.request.values;
   if (!inventory) return run.session.discard();
   await run.session.finalize({
     status: verdicts ? 'deployed' : 'applied',
     changed: hasChanged(run),
+    foundObjects: changes.some((change) => change.action !== 'create' && !isShared(change)),
     // Each object stays in it until it is gone, in case this run is killed.
     inventory: [...inventory, ...obsoleteIn(run.request).map(refOf)],
     objects: manifests?.map(({ object }) => object),
@@ -36,13 +39,13 @@ export async function finalize(run: Run): Promise<void> {
 }
 
 /** Deletes what the release no longer has, once its rollout has been followed. */
-export async function prune({ request, session: { locked } }: Run, logger: Logger): Promise<void> {
+export async function prune({ request, clients, session: { locked } }: Run, logger: Logger): Promise<void> {
   const { inventory, verdicts } = request.values;
   const obsolete = obsoleteIn(request);
   if (!locked || !inventory || !verdicts || obsolete.length === 0) return;
   logger.progress(`pruning ${someOf(obsolete.map(nameOf))}`);
-  await deleteObjects(locked.cluster, obsolete, logger);
-  await locked.store({ inventory });
+  const used = await pruneObjects(obsolete.map(refOf), await targetIn(clients.write(logger)));
+  await locked.store({ inventory: [...inventory, ...used] });
 }
 
 /** Does for those of `steps` that have run what must never happen to a release that is undone. */

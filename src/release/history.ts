@@ -41,7 +41,7 @@ function choose<Item extends Candidate>(good: readonly Item[], to: number | unde
   });
 }
 
-/** The release that `ship undo` goes back to. Undefined where the only one is a release that never went through. */
+/** The release that `ship undo` goes back to. Undefined where it takes back the first one. */
 export function rollbackTarget({ record, undoingTo }: Past, rollback: Rollback): Revision | undefined {
   const good = record.history.filter(wentThrough);
   const current = good.at(-1);
@@ -53,10 +53,12 @@ export function rollbackTarget({ record, undoingTo }: Past, rollback: Rollback):
   const known = undoingTo ?? (last && ((last.status === 'pending' && last.restores) || 0));
   const target =
     rollback.to === undefined && known !== undefined
-      ? (good.find(({ number }) => number === known) ?? current)
-      : choose(good, rollback.to);
+      ? (good.find(({ number }) => number === known) ?? (undoingTo === 0 ? undefined : current))
+      : rollback.to === undefined && good.length === 1 && current?.journal.length
+        ? undefined
+        : choose(good, rollback.to);
   // A release that already stands for the target has gone back past the rest.
-  const since = (current?.restores === target?.number ? current : target)?.number ?? 0;
+  const since = (target && current?.restores === target.number ? current : target)?.number ?? 0;
   const passed = record.history.filter(({ status, number }) => status !== 'undone' && number > since);
   refuseIrreversible(
     passed.map((one) => ({ ...one, irreversible: irreversibleSteps(one.journal, one) })),

@@ -45,7 +45,7 @@ export type Revision = {
   failure?: Pick<Failure, 'step' | 'reason' | 'object' | 'message'>;
   /** The objects as they were rendered. */
   manifests?: SecretNames;
-  /** What to undo, oldest first. Empty once there is nothing. */
+  /** What to undo, oldest first. Of those that went through, only a first release over existing objects keeps it. */
   journal: JournalEntry[];
 };
 

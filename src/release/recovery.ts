@@ -23,6 +23,9 @@ export type Undo = (
 
 export type Ended = 'undone' | 'stuck' | 'pending';
 
+/** Stands in the record for a first release that `ship undo` takes back. */
+export const REQUESTED = { reason: 'Requested', message: 'ship undo took it back' };
+
 /** An undo that was asked for could not be finished. */
 export class StillStuck extends ShipError {
   constructor(readonly undone: Undone) {
@@ -49,25 +52,33 @@ export async function recover(
     const name = `${revision.restart ? 'a restart' : `release ${revision.number}`} by ${revision.by}`;
     const failure = revision.failure ?? { reason: 'Interrupted', message: 'the run was cut off' };
     const irreversible = revision.journal.find((entry) => entry.irreversible);
-    if (irreversible && !requested) {
+    if (irreversible && !requested && failure.reason !== REQUESTED.reason) {
       logger.warn(`${name} was cut off after the irreversible step ${irreversible.step}, so it is not rolled back`);
       await recordFailure(locked, revision, 'stuck', failure);
       continue;
     }
     logger.progress(`rolling back ${name}`);
-    const cause = requested ? 'requested' : failure.reason === 'Interrupted' ? 'interrupted' : 'failed';
+    const cause =
+      requested || failure.reason === REQUESTED.reason
+        ? 'requested'
+        : failure.reason === 'Interrupted'
+          ? 'interrupted'
+          : 'failed';
     const undone = await readJournal(locked, revision).then(
       (entries) => undo(entries, { cause, startedAt: revision.startedAt }, logger),
       (error: unknown): Undone => ({ done: [], left: [failureOf(error)], written: false }),
     );
     logger.signal.throwIfAborted();
     if (requested && !undone.written && !revision.restart) throw new StillStuck(undone);
+    const wasGood = failure.reason === REQUESTED.reason;
     const what = [...undone.done, ...undone.left.map(({ message }) => message)].map((line) => `\n  ${line}`).join('');
     logger.warn(
-      `${name} ${revision.failure ? 'had failed' : 'was cut off'}, and is rolled back${undone.written ? '' : ' in part'}${what}`,
+      `${name} ${wasGood ? 'was the first' : revision.failure ? 'had failed' : 'was cut off'}, and is rolled back${undone.written ? '' : ' in part'}${what}`,
     );
     await recordFailure(locked, revision, undone.written ? 'undone' : 'stuck', failure);
     locked.rolledBack = true;
+    // No release follows that would prove it.
+    if (wasGood && requested && undone.left.length > 0) throw new StillStuck(undone);
   }
 }
 

@@ -8,10 +8,10 @@ import { rollbackTarget } from './history.js';
 import { whoAmI } from './holder.js';
 import type { LockedRelease } from './locked-release.js';
 import type { InventoryItem, Revision } from './record.js';
-import { currentRevision, irreversibleSteps } from './record.js';
+import { currentRevision, irreversibleSteps, wentThrough } from './record.js';
 import { writeRecordSecrets } from './record-secrets.js';
 import type { Ended, Entry, Undo, Undone } from './recovery.js';
-import { readJournal, recordFailure, recover } from './recovery.js';
+import { REQUESTED, readJournal, recordFailure, recover } from './recovery.js';
 
 /** What is known of the release so far. */
 export type ReleaseFacts = Pick<Revision, 'source' | 'dirty' | 'commit' | 'restores' | 'restart' | 'images'> & {
@@ -26,7 +26,14 @@ type Opening = {
   whenAbandoned?(): Promise<void>;
 };
 
-type Final = { status: 'deployed' | 'applied'; changed: boolean; inventory?: InventoryItem[]; objects?: KubeObject[] };
+/** `foundObjects`: it changed objects that were there before it. */
+type Final = {
+  status: 'deployed' | 'applied';
+  changed: boolean;
+  foundObjects: boolean;
+  inventory?: InventoryItem[];
+  objects?: KubeObject[];
+};
 
 /**
  * One change to one release. It opens, records each intent before its change, and is then finalized or undone by its
@@ -54,6 +61,8 @@ export class ReleaseSession {
       const to = rollbackTarget(locked, rollback)?.number ?? 0;
       await locked.lock.noteUndo(to);
       locked.undoingTo = to;
+      const takeover = to === 0 && currentRevision(locked.record);
+      if (takeover) await locked.write({ ...takeover, status: 'pending', failure: REQUESTED });
       // Rolling a killed undo back first would bring back the very pods that the user is getting away from.
       const last = locked.record.history.at(-1);
       if (last?.status === 'pending' && last.restores === to) {
@@ -95,7 +104,7 @@ export class ReleaseSession {
   }
 
   /** Makes the release final. One that changed nothing gets no line in the history. */
-  async finalize({ status, changed, inventory, objects }: Final): Promise<void> {
+  async finalize({ status, changed, foundObjects, inventory, objects }: Final): Promise<void> {
     const { locked } = this;
     const last = locked?.record.history.findLast((one) => one.status !== 'undone' && one.status !== 'pending');
     if (!locked || !(changed || (last?.status !== 'deployed' && last?.status !== status)))
@@ -104,7 +113,15 @@ export class ReleaseSession {
     const manifests =
       objects && (await writeRecordSecrets(locked.cluster, locked.release, `${revision.number}.objects`, objects));
     this.revision = revision;
-    await locked.write({ ...revision, status, manifests, journal: [] }, inventory);
+    // A first release has no earlier one to go back to, so `ship undo` needs its own undo.
+    const others = locked.record.history.filter(({ number }) => number !== revision.number);
+    const isTakeover = foundObjects && others.every((one) => one.status === 'undone');
+    const journal = isTakeover ? revision.journal.filter(({ builtIn }) => builtIn) : [];
+    const earlier = others.map((one) => (wentThrough(one) ? { ...one, journal: [] } : one));
+    await locked.store({
+      history: [...earlier, { ...revision, status, manifests, journal }],
+      inventory: inventory ?? locked.record.inventory,
+    });
     this.final = true;
   }
 

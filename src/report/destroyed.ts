@@ -26,7 +26,7 @@ function headline({ outcome, environment, name, where, deleted }: Named): string
   return `Destroyed ${what}: ${objects}, its history and its lock.`;
 }
 
-function sections({ outcome, deleted, left }: Named): [string, string][] {
+function sections({ outcome, deleted, left }: Destroyed): [string, string][] {
   const planned = outcome === 'planned';
   const all: [string, string[]][] = [
     [planned ? 'Would delete' : 'Deleted', deleted.map(nameOf)],
@@ -35,9 +35,15 @@ function sections({ outcome, deleted, left }: Named): [string, string][] {
   return all.filter(([, lines]) => lines.length > 0).map(([title, lines]) => [title, safe(lines.join('\n'))]);
 }
 
+const blocksOf = (result: Destroyed, colors: Colors) =>
+  sections(result).map(([title, body]) => `${colors.bold(title)}\n${indent(body)}`);
+
+/** What the user is asked to agree to. */
+export const destroyedSections = (result: Destroyed, colors: Colors) =>
+  paragraphs([`In ${safe(result.where)}:`, ...blocksOf(result, colors)]);
+
 export function destroyedText(result: Named, colors: Colors): string {
-  const blocks = sections(result).map(([title, body]) => `${colors.bold(title)}\n${indent(body)}`);
-  return paragraphs([...blocks, colors.green(colors.bold(safe(headline(result))))]);
+  return paragraphs([...blocksOf(result, colors), colors.green(colors.bold(safe(headline(result))))]);
 }
 
 /** Names stand in indented code, where they can neither format nor mention anyone. */

@@ -39,8 +39,9 @@ export async function deliveryOf(given: ReadContext): Promise<DeliveryReader> {
   const [place, live] = await Promise.all([targetIn(context), context.live()]);
   const asked = { namespace: environment.namespace, byFlag: options.namespace !== undefined };
   const target = { ...place, project, adopt: options.adopt, asked, live, past, undid };
-  if (environment.delivery === 'apply') return applyDelivery(target);
-  return (await import('../delivery/helm/delivery.js')).helmDelivery(target, context.intent.action === 'rollback');
+  const rollback = context.intent.action === 'rollback';
+  if (environment.delivery === 'apply') return applyDelivery(target, rollback);
+  return (await import('../delivery/helm/delivery.js')).helmDelivery(target, rollback);
 }
 
 type Connected<Client> = Omit<ReadContext, 'cluster'> & { cluster(): Promise<Client> };

@@ -63,7 +63,10 @@ type Recalled = Pick<Revision, 'number' | 'source' | 'dirty' | 'images'> & { obj
 async function fromRecord(rollback: Rollback, context: ReadContext): Promise<Recalled> {
   const [past, { cluster, release }] = await Promise.all([context.past(), targetIn(context)]);
   const target = rollbackTarget(past, rollback);
-  if (!target) throw new Halt('nothing was deployed before the release that failed');
+  if (!target)
+    throw new Halt(
+      past.rolledBack ? 'what was there before the first release is back' : 'would take back the first release',
+    );
   return { ...target, objects: await objectsToRestore(cluster, release, past.record, target) };
 }
 

@@ -4,6 +4,7 @@ export const destroy = define('destroy', ['ship destroy review --yes'], (command
   command
     .description('remove what this release applied')
     .argument('[env]', ENV_HELP)
+    .option('--delete-data', 'remove a namespace of the release even if it holds data that others made')
     .action(async (env) =>
       finish(await (await import('../destroy.js')).destroyCommand(env, command.optsWithGlobals())),
     ),

@@ -1,9 +1,11 @@
 import pLimit from 'p-limit';
 import { type Image, referenceOf } from '../../image/image.js';
+import { withoutDuplicates } from '../../kubernetes/apply/duplicates.js';
 import type { Access } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { hashFor, marked, otherOwner, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
 import { isJob, replicasOf, withReplicas } from '../../kubernetes/objects/pods.js';
+import type { Service } from '../../kubernetes/objects/status.js';
 import type { Finding } from '../../lint/finding.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { accessToFollow } from '../../rollout/describe.js';
@@ -11,6 +13,9 @@ import type { Call } from '../../system/logger.js';
 import { someOf } from '../../system/quantities.js';
 import { accessFailure, accessKey, accessTo, accessToDelete, accessToDeploy, deniedOf, verbsFor } from '../access.js';
 import type { Diff } from '../change.js';
+import { type Change, refOfChange } from '../change.js';
+import { findUsers, stillUsed } from '../in-use.js';
+import { withLastingFields } from '../lasting.js';
 import type { LiveObject, LiveObjects } from '../live.js';
 import type { AskedNamespace } from '../namespaces.js';
 import { isNamespace, withMaker, wrongNamespace } from '../namespaces.js';
@@ -30,6 +35,7 @@ type Result = Compared & { one: Placed; live?: KubeObject; hidden: boolean };
 /** Finds what applying `manifests` would change, and what the cluster has against that. Writes nothing. */
 export async function diffWithCluster(
   { manifests, images }: { manifests: readonly Manifest[]; images: readonly Image[] },
+  rollback: boolean,
   target: DiffTarget & { asked: AskedNamespace },
 ): Promise<Diff> {
   const { cluster, release, past } = target;
@@ -41,7 +47,7 @@ export async function diffWithCluster(
 
   const obsolete = findObsolete(left, target);
   const pruned = obsolete.then(({ deletions }) => deletions);
-  const [denied, seen, isAutoscaled, { unreadable }, deletions] = await Promise.all([
+  const [denied, seen, isAutoscaled, { unreadable }, unwanted] = await Promise.all([
     accessToDelete(left, cluster, target).then((more) =>
       deniedOf(cluster, [...accessToDeploy(placed), ...more], target),
     ),
@@ -54,7 +60,7 @@ export async function diffWithCluster(
   const isDenied = (access: Access) => deniedKeys.has(accessKey(access));
 
   const results = await pLimit(AT_ONCE).map(placed, async (one): Promise<Result> => {
-    const { object } = one;
+    const { object, repeated } = withoutDuplicates(one.object);
     const seenObject = seen.get(keyOf(object));
     const isFreshHome = past.madeNamespace && isNamespace(object) && object.metadata.name === release.namespace;
     const live = isFreshHome || seenObject === 'unreadable' ? undefined : seenObject;
@@ -63,18 +69,30 @@ export async function diffWithCluster(
     if (known && !live && (hidden || (isJob(object) && known.ran === hashFor(object.spec)))) return { one, hidden };
 
     const autoscaled = isAutoscaled(object, live) ? { replicas: replicasOf(object) } : undefined;
-    const wanted = withMaker(marked(autoscaled ? withReplicas(object, undefined) : object, release), live, release);
+    const wantedOf = (written: KubeObject) =>
+      withMaker(marked(autoscaled ? withReplicas(written, undefined) : written, release), live, release);
     const mayTry = !hidden && !(live ? ['patch'] : ['create', 'patch']).some((verb) => isDenied(accessTo(one, verb)));
     const unchecked = one.awaits ? 'its CRD comes in this release' : mayTry ? undefined : NO_PERMISSION;
-    return {
-      one,
-      live,
-      hidden,
-      ...(await compare({ wanted, live, autoscaled, unchecked, unbuilt }, cluster, target)),
-    };
+    const compared = (written: KubeObject) =>
+      compare({ wanted: wantedOf(written), live, autoscaled, unchecked, unbuilt }, cluster, target);
+    let result = await compared(object);
+    const lasting = rollback && live && result.refusal?.status === 422 && withLastingFields(object, live);
+    if (lasting) {
+      target.warn(lasting.warning);
+      result = await compared(lasting.object);
+    }
+    if (result.change && repeated.length > 0)
+      result.change.notes = [...(result.change.notes ?? []), `has ${someOf(repeated)} twice, and gets the later one`];
+    return { one, live, hidden, ...result };
   });
 
   const changes = results.flatMap(({ change }) => change ?? []);
+  // A CronJob's running Jobs outlast its change.
+  const users = await findUsers(unwanted, [...changes.filter(({ kind }) => kind !== 'CronJob'), ...unwanted], target);
+  const [deletions = [], used = []] = [false, true].map((isUsed) =>
+    unwanted.filter((ref) => users.has(keyOf(ref)) === isUsed),
+  );
+  for (const ref of used) target.warn(stillUsed(ref, users.get(keyOf(ref)) ?? ''));
   const excuse = dryRunExcuses(changes, release.namespace);
   for (const { one, change, refusal } of results) if (change && refusal) change.unchecked = excuse(refusal, one.object);
   const lacking = [
@@ -92,11 +110,12 @@ export async function diffWithCluster(
     findings: [
       ...findings,
       ...wrongNamespace(placed, target.asked),
-      ...results.flatMap((result) => findingsOf(result, release, target.adopt)),
+      ...results.flatMap((result) => portInTheWay(result.one, deletions) ?? findingsOf(result, release, target.adopt)),
     ],
     standing: results.flatMap(({ one, live, change }) => (live && !change ? refOf(one.object) : [])),
     inventory: [
       ...objects.map((object) => ({ ...refOf(object), ...(isJob(object) && { ran: hashFor(object.spec) }) })),
+      ...used.map(refOfChange),
       ...past.record.inventory.filter(({ step }) => step),
     ],
     refusal: lacking.length > 0 ? accessFailure(lacking, cluster.identity.context) : undefined,
@@ -128,4 +147,22 @@ function findingsOf({ one, live, change, refusal }: Result, release: ReleaseId, 
   }
   if (!refusal || change?.unchecked) return [];
   return [{ ...findingOn(one, 'admission', refusal.message, refusal.failure.remedy), reason: refusal.failure.reason }];
+}
+
+/** A renamed Service can never get the node port or address that the old one holds until it is pruned. */
+function portInTheWay(one: Placed, deletions: Change[]): Finding | undefined {
+  const heldBy = (service?: KubeObject) => {
+    const { ports, clusterIP } = (service?.kind === 'Service' && (service as Service).spec) || {};
+    const held = (Array.isArray(ports) ? ports : []).flatMap((port) =>
+      port?.nodePort ? `the node port ${port.nodePort}` : [],
+    );
+    return clusterIP && clusterIP !== 'None' ? [...held, `the address ${clusterIP}`] : held;
+  };
+  for (const wanted of heldBy(one.object)) {
+    const old = deletions.find(({ before }) => heldBy(before).includes(wanted));
+    if (!old) continue;
+    const remedy = `Deploy once without it, or delete the old one first: kubectl delete service ${old.name} -n ${old.namespace}`;
+    return findingOn(one, 'admission', `wants ${wanted}, which ${nameOf(old)} holds until it is pruned`, remedy);
+  }
+  return undefined;
 }

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { inheritFields } from '../../kubernetes/apply/managed-fields-migration.js';
+import { inheritFields, migrateApiVersion } from '../../kubernetes/apply/managed-fields-migration.js';
 import type { Cluster } from '../../kubernetes/cluster.js';
 import { type KubeObject, nameOf, type ObjectRef, refOf, typeOf } from '../../kubernetes/objects/object.js';
 import { CRD } from '../../kubernetes/objects/ownership-labels.js';
@@ -14,6 +14,7 @@ import { retry } from '../../system/retry.js';
 import type { Change } from '../change.js';
 import { inPhases } from '../phases.js';
 import { retryRefusalMs } from '../prerequisites.js';
+import { makeRoomFor } from '../replace.js';
 
 const IN_FLIGHT = 32;
 
@@ -64,10 +65,9 @@ export async function applyOne(
 ): Promise<KubeObject> {
   const ref = refOf(object);
   const autoscaled = first.includes('hand-over-replicas');
+  if (first.includes('migrate-api-version')) await migrateApiVersion(cluster, object, call);
   if (autoscaled || first.includes('inherit-fields')) await inheritFields(cluster, object, { ...call, autoscaled });
-  // In the foreground, so that the old Job's pods never run beside the new one's.
-  if (first.includes('delete') && (await cluster.delete(ref, { ...call, propagation: 'Foreground' })))
-    await until(cluster, ref, 'deleted', (live) => !live, call);
+  if (first.includes('delete')) await makeRoomFor(cluster, object, call);
 
   const stored = await cluster.apply(object, call);
   if (typeOf(object) === CRD && !holds(stored, 'Established')) await establish(cluster, ref, call);

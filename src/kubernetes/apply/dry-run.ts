@@ -3,6 +3,7 @@ import { ApiError, type ClusterReader } from '../cluster.js';
 import { type KubeObject, refOf } from '../objects/object.js';
 import { replicasOf, withReplicas } from '../objects/pods.js';
 import { sameContent } from '../objects/server-set.js';
+import { withoutDuplicates } from './duplicates.js';
 import { absentFrom, omit, presentIn, union } from './field-sets.js';
 import { applyLocally } from './local-apply.js';
 import { fieldMigrationOf } from './managed-fields-migration.js';
@@ -14,9 +15,13 @@ export type DryRun = {
   restore: KubeObject;
   /** The managed fields must be rewritten first. */
   inherits: boolean;
+  /** And must name another API version. */
+  migrates: boolean;
   taken: string[];
   refusal?: ApiError;
 };
+
+const UNCONVERTIBLE = /field not declared in schema/;
 
 export type Attempt = { tried?: KubeObject; refusal?: ApiError };
 
@@ -40,23 +45,25 @@ export async function dryRunApply(
   const local = () => applyLocally(live, wanted, leaving, spared);
   const sent = autoscaled ? withReplicas(wanted, replicasOf(live)) : wanted;
 
-  // A dry run cannot be preceded by the succession. Where that decides what goes, the outcome is tried as a patch.
+  // A dry run cannot be preceded by the migration. Where that decides what goes, the outcome is tried as a patch.
   const unaided = () =>
     omit(live, absentFrom(sent, ownFields(live)), fieldsIn(entriesOf(live).filter((entry) => !isOurs(entry))));
   const differs = due && !sameContent(omit(live, leaving, spared) as KubeObject, unaided() as KubeObject);
-  const [applied, patched] = await Promise.all([
-    server && attempt(server.tryApply(sent, call)),
-    server && differs ? attempt(server.tryPatch(refOf(wanted), patchTo(local(), live), call)) : undefined,
-  ]);
-  const { tried, refusal } =
-    patched && (!applied?.refusal || applied.refusal.status === 422) ? patched : (applied ?? {});
+  const tryPatch = () => server && attempt(server.tryPatch(refOf(wanted), patchTo(local(), live), call));
+  const [applied, patched] = await Promise.all([server && attempt(server.tryApply(sent, call)), differs && tryPatch()]);
+  const migrates =
+    UNCONVERTIBLE.test(applied?.refusal?.message ?? '') &&
+    (live.metadata.managedFields ?? []).some(({ apiVersion }) => apiVersion !== wanted.apiVersion);
+  const isPatchTruer = migrates || (patched && (!applied?.refusal || applied.refusal.status === 422));
+  const { tried, refusal } = (isPatchTruer ? patched || (await tryPatch()) : applied) ?? {};
 
   const taking = applied?.tried ? ownFields(applied.tried) : presentIn(wanted, fieldsIn(entriesOf(live)));
-  const restore = restoreOf(live, union(ours.fieldsV1, taking), spared);
+  const restore = withoutDuplicates(restoreOf(live, union(ours.fieldsV1, taking), spared)).object;
   return {
     after: tried ?? local(),
     restore: autoscaled ? withReplicas(restore, undefined) : restore,
     inherits: due,
+    migrates,
     taken: applied?.tried ? fieldsTaken(others, live, applied.tried) : [],
     refusal,
   };

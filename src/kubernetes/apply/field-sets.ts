@@ -86,6 +86,16 @@ export function presentIn(value: unknown, set: FieldSet): FieldSet {
   return result;
 }
 
+/** The leaves of `set` whose value in `value` passes `test`. */
+export function leavesWhere(value: unknown, set: FieldSet, test: (value: unknown, step: string) => boolean): FieldSet {
+  const result: FieldSet = {};
+  for (const [step, part] of partsOf(value, set)) {
+    const rest = set[step] && leavesWhere(part, set[step], test);
+    if (rest && (!isLeaf(rest) || test(part, step))) result[step] = rest;
+  }
+  return result;
+}
+
 /** The part of `set` in which two values differ. */
 export function differingIn(before: unknown, after: unknown, set: FieldSet): FieldSet {
   const [old, next] = [new Map(partsOf(before, set)), new Map(partsOf(after, set))];

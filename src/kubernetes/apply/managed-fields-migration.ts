@@ -72,9 +72,13 @@ function writtenBy(formers: ManagedFields[], byHand: ManagedFields[], live: Kube
   const whole = formers.filter(
     ({ manager = '', operation }) => operation === 'Apply' || (text === undefined && TOOLS.includes(manager)),
   );
-  const clientSide = presentIn(parseJson(text ?? ''), fieldsIn([...formers, ...byHand]));
+  const applied = Object(parseJson(text ?? ''));
+  // The server moves a Secret's `stringData` into `data`.
+  const stored = { ...applied, data: { ...applied.data, ...applied.stringData } };
+  const clientSide = presentIn(stored, fieldsIn([...formers, ...byHand]));
+  const { 'f:stringData': strings, ...serverSide } = fieldsIn(whole);
   const annotation = text === undefined || isShared(live) ? {} : setAt('metadata', 'annotations', LAST_APPLIED);
-  return cut(union(fieldsIn(whole), clientSide, annotation), NEVER_INHERITED);
+  return cut(union(serverSide, strings ? { 'f:data': strings } : {}, clientSide, annotation), NEVER_INHERITED);
 }
 
 /** Defaults that no one owns, and that the server would keep after the field that they came with has changed. */
@@ -111,5 +115,17 @@ export async function inheritFields(
       ...before.filter(({ subresource }) => subresource === 'status'),
     ];
     await cluster.patch(refOf(live), { metadata: { managedFields, resourceVersion } }, call);
+  });
+}
+
+/**
+ * The server converts an object to the API version of each of its managers, and fails where a default of the new
+ * version is unknown to an old one. This has all of them name the version of `wanted`.
+ */
+export async function migrateApiVersion(cluster: Cluster, wanted: KubeObject, call: Call): Promise<void> {
+  await retryOnConflict(async () => {
+    const { managedFields: before, resourceVersion } = (await cluster.get(refOf(wanted), call))?.metadata ?? {};
+    const managedFields = before?.map((entry) => ({ ...entry, apiVersion: wanted.apiVersion }));
+    if (managedFields) await cluster.patch(refOf(wanted), { metadata: { managedFields, resourceVersion } }, call);
   });
 }

@@ -81,7 +81,8 @@ function classify({ code, message, reason }: Status): { reason: string; remedy: 
   if (code === 422 && IMMUTABLE.test(message))
     return {
       reason: 'Invalid',
-      remedy: 'That field cannot change. Put it back, rename the object, or delete it first.',
+      remedy:
+        'That field cannot change. Put it back or rename the object. Where it holds no data, the annotation ship/replace: "true" has it deleted and made again.',
     };
   if (code === 400 || code === 422 || MISSHAPEN.test(message))
     return { reason: code === 400 ? 'BadRequest' : 'Invalid', remedy: 'Fix the field that the message names.' };

@@ -22,6 +22,15 @@ export const isShared = (subject: { apiVersion: string; kind: string }) => SHARE
 export const isNeverDeleted = (subject: { apiVersion: string; kind: string }) =>
   NEVER_DELETED.includes(typeOf(subject));
 
+/** Ship's own mark, or Argo CD's or Flux's, for an object to delete and make again where a field cannot change. */
+export function allowsReplacing({ metadata: { annotations = {} } }: KubeObject): boolean {
+  return (
+    annotations['ship/replace'] === 'true' ||
+    String(annotations['argocd.argoproj.io/sync-options']).includes('Force=true') ||
+    /^enabled$/i.test(annotations['kustomize.toolkit.fluxcd.io/force'] ?? '')
+  );
+}
+
 /** The object as ship applies it. The hash shows a later run that a field has left the manifest. */
 export function marked(object: KubeObject, release: ReleaseId): KubeObject {
   const { labels, annotations } = object.metadata;

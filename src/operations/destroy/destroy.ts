@@ -42,7 +42,10 @@ export function checkDestroyable({ environment }: Project): void {
 }
 
 /** Removes what the release applied, then its record, then its lock, so that a run that is killed can be repeated. */
-export async function destroy(request: Setting & Control): Promise<Performed & { destroyed?: Destroyed }> {
+export async function destroy(
+  request: Setting & Control,
+  deleteData = false,
+): Promise<Performed & { destroyed?: Destroyed }> {
   const { name, release } = request.project.environment;
   const values: { destroyed?: Destroyed } = {};
   const task: BuiltInTask<Record<never, never>, DestroyPlan & { destroyed: Destroyed }, typeof values> = {
@@ -57,11 +60,14 @@ export async function destroy(request: Setting & Control): Promise<Performed & {
       const { delivery } = context.project.environment;
       const plan =
         exists && !going
-          ? await planDestroy(delivery === 'helm', {
-              ...target,
-              live: await context.live(),
-              past: await context.past(),
-            })
+          ? await planDestroy(
+              { isHelm: delivery === 'helm', deleteData },
+              {
+                ...target,
+                live: await context.live(),
+                past: await context.past(),
+              },
+            )
           : { objects: [], namespaces: going ? [going] : [], left: [] };
       const deleted = [...inPhases(plan.objects).reverse().flat(), ...plan.namespaces].map(refOf);
       const outcome = !exists

@@ -72,3 +72,15 @@ export async function releasesElsewhere(
   call.signal?.throwIfAborted();
   return guests;
 }
+
+const AUTOMATIC = /^(kube-root-ca\.crt|istio-ca-(root-cert|crl)|openshift-service-ca\.crt)$/;
+const MAKERS = /^(helm\.sh\/hook|kubernetes\.io\/service-account\.name|cert-manager\.io\/certificate-name)$/;
+
+/** Whether deleting it may lose something for good. It is none of those that the release applied. */
+export function isSomeonesData({ kind, metadata: { name, labels = {}, annotations } }: KubeObject): boolean {
+  const isRemade =
+    AUTOMATIC.test(name) ||
+    labels.owner === 'helm' ||
+    Object.keys({ ...labels, ...annotations }).some((key) => key === RECORD_LABEL || MAKERS.test(key));
+  return kind === 'PersistentVolumeClaim' || (['Secret', 'ConfigMap'].includes(kind) && !isRemade);
+}

@@ -1,4 +1,5 @@
 import { accessFailure, accessToDelete, deniedOf } from '../../delivery/access.js';
+import { findUsers } from '../../delivery/in-use.js';
 import type { LiveObject } from '../../delivery/live.js';
 import { isNamespace, wasMadeBy } from '../../delivery/namespaces.js';
 import { whyKept } from '../../delivery/prune.js';
@@ -13,7 +14,13 @@ import { valueAt } from '../../system/data.js';
 import type { Failure } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { someOf } from '../../system/quantities.js';
-import { contentsOfNamespace, type NamespaceContents, otherUserOf, releasesElsewhere } from './namespace-contents.js';
+import {
+  contentsOfNamespace,
+  isSomeonesData,
+  type NamespaceContents,
+  otherUserOf,
+  releasesElsewhere,
+} from './namespace-contents.js';
 
 export type Left = ObjectRef & { reason: string };
 
@@ -21,7 +28,9 @@ export type Left = ObjectRef & { reason: string };
 export type DestroyPlan = { objects: KubeObject[]; namespaces: KubeObject[]; left: Left[]; refusal?: Failure };
 
 type Space = { name: string; namespace: LiveObject; contents: NamespaceContents };
-type Owner = ReleaseId & { isHelm: boolean };
+/** `deleteData`: a namespace goes even with data that the release did not make. */
+export type DestroyOptions = { isHelm: boolean; deleteData: boolean };
+type Owner = ReleaseId & DestroyOptions;
 
 const namespaceRef = (name: string): ObjectRef => ({ apiVersion: 'v1', kind: 'Namespace', name });
 
@@ -30,14 +39,14 @@ export function readNamespace(cluster: ClusterReader, name: string, call: Call):
 }
 
 /** Writes nothing. */
-export async function planDestroy(isHelm: boolean, target: Omit<DiffTarget, 'adopt'>): Promise<DestroyPlan> {
+export async function planDestroy(options: DestroyOptions, target: Omit<DiffTarget, 'adopt'>): Promise<DestroyPlan> {
   const {
     cluster,
     release,
     live,
     past: { record },
   } = target;
-  const owner = { ...release, isHelm };
+  const owner = { ...release, ...options };
   const applied = record.inventory.filter((item) => !isNamespace(item));
   const names = new Set([release.namespace, ...record.inventory.filter(isNamespace).map(({ name }) => name)]);
   const readSpace = async (name: string): Promise<Space> => {
@@ -61,6 +70,10 @@ export async function planDestroy(isHelm: boolean, target: Omit<DiffTarget, 'ado
     if (reason) plan.left.push({ ...refOf(object), reason });
     else plan.objects.push(object);
   }
+  const users = await findUsers(plan.objects.map(refOf), plan.objects.map(refOf), target);
+  for (const object of plan.objects.filter((one) => users.has(keyOf(one))))
+    plan.left.push({ ...refOf(object), reason: `${users.get(keyOf(object))} uses it` });
+  plan.objects = plan.objects.filter((object) => !users.has(keyOf(object)));
   const mayGo = spaces.some(({ namespace }) => typeof namespace === 'object' && wasMadeBy(namespace, owner));
   const guests = mayGo ? await releasesElsewhere(cluster, release, target) : new Map<string, string>();
   for (const space of spaces) settleNamespace(space, guests.get(space.name), plan, owner);
@@ -115,6 +128,10 @@ function whyOccupied(
   ];
   const tenant = tenants.length > 0 ? someOf([...new Set(tenants)], 3) : guest;
   if (tenant) return `it also holds ${tenant}`;
+  const own = new Set(claimsOf(objects, contents).map(keyOf));
+  const data = others.filter((object) => !own.has(keyOf(object)) && isSomeonesData(object));
+  if (data.length > 0 && !owner.deleteData)
+    return `it holds ${someOf(data.map(nameOf), 3)}, which this release did not make; --delete-data removes it all the same`;
   const { unlisted } = contents;
   return unlisted.length > 0 ? `its ${someOf(unlisted)} objects may not be listed, and could be anyone's` : undefined;
 }

@@ -50,19 +50,19 @@ export function setDriftApart(changes: readonly Change[], renderings: Renderings
       const drifted = !sameContent(before, between);
       if (drifted) drift.push({ ...change, after: between });
       if (!drifted) own.push(change);
-      else if (!sameContent(between, after)) own.push({ ...change, before: between, taken: undefined });
+      else if (!sameContent(between, after)) own.push({ ...change, before: between, notes: undefined });
     }
   }
   return { own, drift };
 }
 
-export function diffOf({ action, kind, namespace, name, before, after, first, taken }: Change): ObjectDiff {
+export function diffOf({ action, kind, namespace, name, before, after, first, notes }: Change): ObjectDiff {
   const diff =
     action === 'delete' ? '' : diffObjects(before && withoutChecksums(before), after && withoutChecksums(after));
   return {
     ...{ action, kind, namespace, name, diff },
     replaced: first?.includes('delete') || undefined,
-    taken: taken?.length ? taken : undefined,
+    taken: notes?.length ? notes : undefined,
   };
 }
 

@@ -1,4 +1,5 @@
 import { Field } from '../../../kubernetes/objects/field.js';
+import { allowsReplacing } from '../../../kubernetes/objects/ownership-labels.js';
 import { someOf } from '../../../system/quantities.js';
 import type { Release } from '../release.js';
 import type { Rule } from '../rule.js';
@@ -29,14 +30,9 @@ export const immutableChange: Rule = {
   },
 };
 
-/** Without those that Helm, Argo CD or Flux is told to delete and make anew. */
+/** Without those that are deleted and made anew. */
 function immutables(release: Release): Field[] {
-  return release.all('ConfigMap', 'Secret').filter((root) => {
-    const said = (key: string) => root.at('metadata', 'annotations', key).text ?? '';
-    const replaced =
-      said('helm.sh/hook') ||
-      said('argocd.argoproj.io/sync-options').includes('Force=true') ||
-      /^enabled$/i.test(said('kustomize.toolkit.fluxcd.io/force'));
-    return root.at('immutable').value === true && !replaced;
-  });
+  const isReplaced = (root: Field) =>
+    root.at('metadata', 'annotations', 'helm.sh/hook').text || allowsReplacing(root.object);
+  return release.all('ConfigMap', 'Secret').filter((root) => root.at('immutable').value === true && !isReplaced(root));
 }
