@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import colors from 'picocolors';
-import { generateKeyPair } from '../src/image/sign/keys.js';
 import { ShipError } from '../src/system/errors.js';
 import { type AppOptions, changeSource, configure, createApp, DEPLOYMENT } from './app/project.js';
 import { missingPrograms } from './programs.js';
 import type { Repository } from './repository.js';
 import { CLUSTER_REMEDY, INSTALL_REMEDY, type SandboxFacts } from './sandbox.js';
+import { generateKeyPair } from './signing-key.js';
 
 const PROGRAM = fileURLToPath(new URL('../dist/ship.cjs', import.meta.url));
 

@@ -12,11 +12,10 @@ import { annotations, pathFrom } from '../report/github-actions.js';
 import { jsonText } from '../report/json.js';
 import { type SarifRun, sarifText } from '../report/sarif.js';
 import { failureOf } from '../system/errors.js';
+import { folderWith, version } from '../system/installation.js';
 import { redactVariables } from '../system/redact.js';
 import type { Flags } from './flags.js';
-import { repositoryRoot } from './repository-root.js';
 import { loadSetting } from './setting.js';
-import { version } from './version.js';
 
 type LintFlags = Flags & { env?: string; notes?: boolean; rules?: boolean };
 
@@ -82,6 +81,6 @@ function sarif(run: Pick<SarifRun, 'findings' | 'failure'>, dir: string): string
 
 /** Paths start at the repository's root or, outside one, at `dir`. */
 function placer(dir: string) {
-  const root = repositoryRoot(dir) ?? dir;
+  const root = folderWith(dir, '.git') ?? dir;
   return (file: string) => pathFrom(root, dir, file);
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
+import { version } from '../system/installation.js';
 import { watchOutput } from './exit.js';
-import { version } from './version.js';
 
 const args = process.argv.slice(2);
 if (args.length === 1 && args[0] === '--version') {

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { UsageError, usage } from '../system/errors.js';
+import { version } from '../system/installation.js';
 import { nearest } from '../system/nearest.js';
 import { completion } from './definitions/completion.js';
 import { examplesHelp, type Finish } from './definitions/define.js';
@@ -18,7 +19,6 @@ import { status } from './definitions/status.js';
 import { undo } from './definitions/undo.js';
 import { watchOutput } from './exit.js';
 import { addCommonFlags, type Flags } from './flags.js';
-import { version } from './version.js';
 
 const COMMANDS = [
   deploy,

@@ -1,14 +1,15 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Project } from '../config/project.js';
+import { commentLimit, upsertComment } from '../git/hosting/upsert.js';
 import { failedResult, type Result } from '../operations/result.js';
 import { annotations, pathFrom, stepOutputs } from '../report/github-actions.js';
 import { resultMarkdown } from '../report/markdown.js';
 import { safe } from '../report/safe-text.js';
 import { failureOf } from '../system/errors.js';
+import { folderWith } from '../system/installation.js';
 import { once } from '../system/once.js';
 import type { Flags } from './flags.js';
-import { repositoryRoot } from './repository-root.js';
 
 // GitHub takes 1 MiB from a step, which may run ship several times.
 const SUMMARY_BYTES = 256 * 1024;
@@ -36,10 +37,7 @@ export const pullRequest = once(async () =>
 
 async function comment(result: Result, { environment }: Project): Promise<void> {
   try {
-    const [found, { commentLimit, upsertComment }] = await Promise.all([
-      pullRequest(),
-      import('../git/hosting/upsert.js'),
-    ]);
+    const found = await pullRequest();
     if (!found) return void warn('no comment was written: this is no CI job of an open pull request');
     const marker = `${environment.name}/${environment.release}`;
     const { action, url } = await upsertComment(found, marker, resultMarkdown(result, commentLimit(found, marker)));
@@ -70,6 +68,6 @@ export function tellActions(result: Result, project?: Project, env = process.env
 function placeOf(file: string, project: Project | undefined): string | undefined {
   const starts = [...(project && !project.environment.git?.repository ? [project.dir] : []), process.cwd()];
   const dir = starts.find((start) => existsSync(resolve(start, file)));
-  const root = dir && repositoryRoot(dir);
+  const root = dir && folderWith(dir, '.git');
   return dir && root && pathFrom(root, dir, file);
 }

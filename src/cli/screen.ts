@@ -3,7 +3,7 @@ import type { Control, Performed } from '../operations/perform.js';
 import type { Result } from '../operations/result.js';
 import { failedResult } from '../operations/result.js';
 import type { Emit } from '../pipeline/events.js';
-import { openProgress } from '../report/open-progress.js';
+import { plainProgress } from '../report/plain.js';
 import type { Failure } from '../system/errors.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
@@ -12,6 +12,8 @@ import { publish, publishing } from './publish.js';
 import { interruption } from './signals.js';
 
 const STOPPING = 'stopping. What is not final yet is undone';
+// A rollout changes many times a second, and a log keeps every line.
+const PLAIN_PACE_MS = 1000;
 
 type Watching = {
   /** What the first signal does, where it is not the usual. */
@@ -26,7 +28,10 @@ export async function watch<Value>(
   { notice = STOPPING, lastWords }: Watching,
   work: (control: Control) => Promise<Value>,
 ) {
-  const progress = await openProgress({ verbose: flags.verbose ?? false });
+  const live = process.stderr.isTTY && process.env.TERM !== 'dumb' && !process.env.CI && !flags.verbose;
+  const progress = live
+    ? (await import('../report/terminal.js')).terminalProgress()
+    : plainProgress(flags.verbose ? 0 : PLAIN_PACE_MS);
   const warnings: string[] = [];
   let final: Result | undefined;
   const emit: Emit = (event) => {

@@ -20,9 +20,11 @@ export async function readConfigDocument(path: string, remedyIfMissing: string):
   const refuse = (message: string, remedy: string, line?: number) =>
     new UsageError({ reason: 'InvalidConfig', message, remedy, file, line });
 
-  const bytes = await readSmallFile(path).catch((error: unknown) => {
-    throw refuse(`cannot be read (${errorCode(error)})`, remedyIfMissing);
-  });
+  const bytes = await stat(path)
+    .then(({ size }) => (size > LARGEST_BYTES ? undefined : readFile(path)))
+    .catch((error: unknown) => {
+      throw refuse(`cannot be read (${errorCode(error)})`, remedyIfMissing);
+    });
   if (!bytes) throw refuse('is larger than 1 MiB', 'Check that this is the right file.');
 
   const text = decode(bytes, file).replace(/\r\n?/g, '\n');
@@ -78,8 +80,4 @@ export async function readConfigDocument(path: string, remedyIfMissing: string):
   } catch (error) {
     throw refuse(`is not valid YAML: ${(error as Error).message}`, 'Check its anchors and aliases.');
   }
-}
-
-async function readSmallFile(path: string): Promise<Buffer | undefined> {
-  return (await stat(path)).size > LARGEST_BYTES ? undefined : readFile(path);
 }

@@ -5,6 +5,7 @@ import * as z from 'zod';
 import type { Path } from '../system/data.js';
 import { isRecord, valueAt } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
+import { folderWith } from '../system/installation.js';
 import { chooseFrom } from '../system/nearest.js';
 import { interpret, proofread } from './check.js';
 import { type ConfigDocument, readConfigDocument } from './document.js';
@@ -96,11 +97,8 @@ async function read(config: string) {
 }
 
 function findConfig(): string | undefined {
-  for (let dir = process.cwd(); ; dir = dirname(dir)) {
-    const file = FILE_NAMES.map((name) => join(dir, name)).find(existsSync);
-    if (file) return file;
-    if (dir === dirname(dir) || existsSync(join(dir, '.git'))) return undefined;
-  }
+  const dir = folderWith(process.cwd(), ...FILE_NAMES, '.git');
+  return dir && FILE_NAMES.map((name) => join(dir, name)).find(existsSync);
 }
 
 function noConfig(): never {

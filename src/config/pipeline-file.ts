@@ -10,7 +10,7 @@ import { type ConfigDocument, readConfigDocument } from './document.js';
 import { command, exactlyOneOf, flag, map, text, timeLimit, wholeNumber, word } from './shapes.js';
 import { type AsWritten, asWritten } from './variables.js';
 
-const BUILT_IN_PIPELINES = ['default', 'build', 'deploy'];
+export const BUILT_IN_PIPELINES = ['default', 'build', 'deploy'];
 
 const userStep = map({
   name: text.pipe(
@@ -123,10 +123,6 @@ function placeOf(
   }
   if (entry.before) return index;
   // Steps placed after the same one keep the order in which they are written.
-  return (
-    Math.max(
-      index,
-      entries.findLastIndex((other) => typeof other !== 'string' && other.after === anchor),
-    ) + 1
-  );
+  const sibling = entries.findLastIndex((other) => typeof other !== 'string' && other.after === anchor);
+  return Math.max(index, sibling) + 1;
 }

@@ -64,7 +64,7 @@ export type GitConfig = {
   pullRequest: boolean;
   /** Absent: told from the remote's address and the CI's variables. */
   forge?: 'github' | 'gitlab' | 'gitea';
-  /** The forge's API address, where it is not the usual one for its host. */
+  /** The Git server's API address, where it is not the usual one for its host. */
   api?: string;
 };
 

@@ -6,9 +6,10 @@ import { once } from '../system/once.js';
 import { proposalBranch } from './branch-name.js';
 import type { Copies } from './copies.js';
 import type { Destination } from './destination.js';
-import { DETACHED, historyUnavailable, type Obstacle } from './errors.js';
+import { DETACHED } from './errors.js';
 import type { Git } from './git.js';
 import type { History } from './history.js';
+import { addressOf } from './hosting/address.js';
 import type { Commit } from './log.js';
 import { formatMessage } from './message.js';
 import { readBetween, readReleases } from './releases.js';
@@ -18,6 +19,7 @@ import type {
   CommitSummary,
   FileEdit,
   ManifestBranchReader,
+  Obstacle,
   PastCommit,
   Proposal,
   ReleaseName,
@@ -39,11 +41,8 @@ export class BranchReader implements ManifestBranchReader {
     protected readonly destination: Destination | undefined,
   ) {}
 
-  protected readonly forge = once(async () => {
-    const [{ addressOf }, { openGitHost }] = await Promise.all([
-      import('./hosting/address.js'),
-      import('./hosting/connect.js'),
-    ]);
+  protected readonly host = once(async () => {
+    const { openGitHost } = await import('./hosting/connect.js');
     return openGitHost(addressOf(this.remote().url, this.config, process.env), process.env);
   });
 
@@ -58,8 +57,8 @@ export class BranchReader implements ManifestBranchReader {
 
   async obstacles(call?: Call): Promise<Obstacle[]> {
     if (!this.destination) return [DETACHED];
-    const [tip, forge] = await Promise.all([this.tip(call), this.config.pullRequest ? this.forge() : undefined]);
-    return [await this.obstacleAt(tip, call), forge?.tokenMissing].filter((found) => found !== undefined);
+    const [tip, host] = await Promise.all([this.tip(call), this.config.pullRequest ? this.host() : undefined]);
+    return [await this.obstacleAt(tip, call), host?.tokenMissing].filter((found) => found !== undefined);
   }
 
   async checkout(call?: Call): Promise<Checkout> {
@@ -144,7 +143,12 @@ export class BranchReader implements ManifestBranchReader {
   /** For an answer that is undefined where history could not be fetched. */
   protected async had<Answer>(asked: Promise<Answer | undefined>): Promise<Answer> {
     const answer = await asked;
-    if (answer === undefined) throw historyUnavailable(await this.describe());
+    if (answer === undefined)
+      throw new ShipError({
+        reason: 'HistoryUnavailable',
+        message: `The history of ${await this.describe()} could not be fetched`,
+        remedy: 'Check that `git fetch` works here, or use a clone with full history.',
+      });
     return answer;
   }
 }

@@ -4,11 +4,11 @@ import { failureOf, ShipError } from '../system/errors.js';
 import type { Call, PushCall } from '../system/logger.js';
 import { short } from '../system/sha.js';
 import { BranchReader } from './branch-reader.js';
-import { keptMoving, notShips, outside, revertProposed } from './errors.js';
+import { notShips, outside } from './errors.js';
 import { readLog } from './log.js';
 import { formatMessage, parseMerged } from './message.js';
 import { pathFromRoot } from './pathspecs.js';
-import type { Draft, Site } from './pull-requests.js';
+import { type Draft, propose, type Site, withdraw } from './pull-requests.js';
 import { releasesIn, revertsIn } from './releases.js';
 import { ANSWER_MS } from './remote.js';
 import type { FileEdit, ManifestBranch, Proposal, Proposed, Review, ShipCommit, UndoCause } from './repositories.js';
@@ -57,7 +57,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
   async propose(sha: string, seen: Proposal, review: Review, call?: Call): Promise<Proposed | 'tip-moved'> {
     const draft = this.drafts.get(sha);
     if (!draft) throw notShips(sha);
-    const [{ propose }, site, tip] = await Promise.all([import('./pull-requests.js'), this.site(call), this.tip(call)]);
+    const [site, tip] = await Promise.all([this.site(call), this.tip(call)]);
     // What was merged meanwhile may be a newer release.
     if (tip !== draft.parent) return this.moved(tip, draft.parent, call);
     const [proposed] = await Promise.all([propose(site, draft, seen, review, call), this.target().remember?.(tip)]);
@@ -65,7 +65,6 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
   }
 
   async withdraw(proposal: Proposal, call?: Call): Promise<string | undefined> {
-    const { withdraw } = await import('./pull-requests.js');
     return withdraw(await this.site(call), proposal, call);
   }
 
@@ -86,7 +85,11 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
       if (revert !== 'tip-moved') return revert;
       await pause(Math.random() * Math.min(50 * 2 ** attempt, LONGEST_PAUSE_MS), call?.signal);
     }
-    throw keptMoving(sha, target.name);
+    throw new ShipError({
+      reason: 'BranchBusy',
+      message: `${target.name} moved each time that ship tried to revert ${short(sha)}`,
+      remedy: `Run \`git revert ${short(sha)}\` and push it.`,
+    });
   }
 
   /** The root of the files that `checkout` gave for this tip. */
@@ -131,12 +134,16 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
       throw new ShipError({ ...refusal.failure, remedy });
     });
     if (proposed === 'tip-moved') return proposed;
-    throw revertProposed(commit.reverts.sha, this.target().name, proposed.url);
+    throw new ShipError({
+      reason: 'RevertProposed',
+      message: `${this.target().name} still holds commit ${short(commit.reverts.sha)}: its revert waits in ${proposed.url}`,
+      remedy: 'Merge that pull request.',
+    });
   }
 
   private async site(call?: Call): Promise<Site> {
     const { name, branch } = this.remote();
-    return { ...this.repository, remote: name, base: await branch(call), forge: await this.forge() };
+    return { ...this.repository, remote: name, base: await branch(call), host: await this.host() };
   }
 
   private async write(parent: string, entries: Entry[], commit: ShipCommit, skipCi: boolean): Promise<string> {

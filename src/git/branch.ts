@@ -1,14 +1,14 @@
 import type { GitConfig } from '../config/project.js';
+import { methodsOf } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
 import { isBranchName } from './branch-name.js';
-import { openClone } from './clone.js';
 import { type Destination, localBranch, remoteBranch } from './destination.js';
-import type { ManifestBranch, ManifestBranchReader, SourceRepository } from './repositories.js';
-import { Source } from './source.js';
+import type { ManifestBranch, ManifestBranchReader } from './repositories.js';
+import type { Source } from './source.js';
 import { SourceBranch } from './source-branch.js';
 
 export type BranchOptions = {
-  source: SourceRepository;
+  source: Source;
   /** The folder that the environment's `manifests` are relative to. */
   dir: string;
   config: GitConfig;
@@ -17,28 +17,27 @@ export type BranchOptions = {
 
 export async function openBranch({ source, dir, config, warn }: BranchOptions): Promise<ManifestBranch> {
   refuseUnusable(config);
-  const opened = source instanceof Source ? source : new Source(await openClone(source.root));
   if (config.repository === undefined)
-    return new SourceBranch(opened, dir, config, destinationOf(opened, config, warn));
+    return new SourceBranch(source, dir, config, destinationOf(source, config, warn));
   const { openConfigBranch } = await import('./config-repository.js');
-  return openConfigBranch(opened.clone, dir, { ...config, repository: config.repository });
+  return openConfigBranch(source.clone, dir, { ...config, repository: config.repository });
 }
 
 /** For `plan`: the methods that write are not there at all. */
 export function readOnlyBranch(branch: ManifestBranchReader): ManifestBranchReader {
-  return {
-    describe: () => branch.describe(),
-    obstacles: (call) => branch.obstacles(call),
-    checkout: (call) => branch.checkout(call),
-    deployed: (tip, release) => branch.deployed(tip, release),
-    tip: (call) => branch.tip(call),
-    history: (release, most, call) => branch.history(release, most, call),
-    contains: (revision, sha, call) => branch.contains(revision, sha, call),
-    checkoutAt: (sha, call) => branch.checkoutAt(sha, call),
-    commitsBetween: (older, newer, paths, call) => branch.commitsBetween(older, newer, paths, call),
-    message: (commit, edits) => branch.message(commit, edits),
-    proposal: (release, call) => branch.proposal(release, call),
-  };
+  return methodsOf(branch, [
+    'describe',
+    'obstacles',
+    'checkout',
+    'deployed',
+    'tip',
+    'history',
+    'contains',
+    'checkoutAt',
+    'commitsBetween',
+    'message',
+    'proposal',
+  ]);
 }
 
 function destinationOf(source: Source, config: GitConfig, warn: BranchOptions['warn']): Destination | undefined {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { copyFile, mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -21,8 +21,7 @@ export class Cache {
 
   /** `key` holds no login. */
   constructor(key: string) {
-    const name = createHash('sha256').update(key).digest('hex').slice(0, 32);
-    this.dir = cachePath('git', name);
+    this.dir = cachePath('git', hash('sha256', key).slice(0, 32));
   }
 
   /** Fills an empty repository from the newest snapshot, and gives its tip. Writes nothing to the cache. */
@@ -54,16 +53,8 @@ export class Cache {
       const shallow = existsSync(join(dir, 'shallow')) ? await readFile(join(dir, 'shallow'), 'utf8') : '';
       await writeFile(join(draft, 'shallow'), `${shallow}${END}`);
       // Git makes the pack among the objects and then renames it, which cannot cross file systems.
-      const packing = [
-        '-c',
-        'pack.packSizeLimit=0',
-        'pack-objects',
-        '--revs',
-        '--quiet',
-        '--delta-base-offset',
-        join(dir, 'snapshot'),
-      ];
-      const id = await git.text(packing, { input: `${tip}\n` });
+      const packing = ['pack-objects', '--revs', '--quiet', '--delta-base-offset', join(dir, 'snapshot')];
+      const id = await git.text(['-c', 'pack.packSizeLimit=0', ...packing], { input: `${tip}\n` });
       for (const ending of ['pack', 'idx'])
         await copyFile(join(dir, `snapshot-${id}.${ending}`), join(draft, `pack-${id}.${ending}`));
       await rename(draft, join(this.dir, name));
@@ -88,7 +79,7 @@ async function readSnapshot(dir: string) {
   const shallow = await readFile(join(dir, 'shallow'), 'utf8');
   // Both of a pack's files end in a checksum of the rest.
   const isWhole = ({ bytes }: { bytes: Buffer }) =>
-    createHash('sha1').update(bytes.subarray(0, -CHECKSUM_BYTES)).digest().equals(bytes.subarray(-CHECKSUM_BYTES));
+    hash('sha1', bytes.subarray(0, -CHECKSUM_BYTES), 'buffer').equals(bytes.subarray(-CHECKSUM_BYTES));
   return pack.length === 2 && pack.every(isWhole) && shallow.endsWith(END)
     ? { pack, shallow: shallow.slice(0, -END.length) }
     : undefined;

@@ -13,7 +13,7 @@ import { type Destination, PROTECTED } from './destination.js';
 import { Git } from './git.js';
 import { History, type Place } from './history.js';
 import { withoutLogins } from './logins.js';
-import { ANSWER_MS, pushCommit, unreachable } from './remote.js';
+import { listRemote, pushCommit, unreachable } from './remote.js';
 import type { ManifestBranch } from './repositories.js';
 import { OVERRIDES } from './scratch-repository.js';
 import { asVariables, readSettings, remoteOf, type Settings, urlOf, without } from './settings.js';
@@ -80,12 +80,7 @@ function configBranch({ place, history, cache, url }: Opened, given: string | un
 /** `wanted`, or else the default branch, if the repository has it. */
 async function findBranch(git: Git, url: string, wanted: string | undefined, call?: Call): Promise<string> {
   const ref = wanted ? `refs/heads/${wanted}` : 'HEAD';
-  const { code, stdout, logs } = await git.attempt(['ls-remote', '--symref', REMOTE, ref], {
-    ...call,
-    timeoutMs: ANSWER_MS,
-  });
-  if (code !== 0) throw unreachable(url, logs);
-  const listed = stdout.toString();
+  const listed = await listRemote(git, ['--symref', REMOTE, ref], url, call);
   const found = wanted ? listed.includes(`\t${ref}\n`) && wanted : /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listed)?.[1];
   if (found) return found;
   throw new UsageError({

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { Call } from '../system/logger.js';
 import { scratchFolder } from '../system/scratch.js';
 import type { History } from './history.js';
@@ -22,12 +21,8 @@ export class Copies {
 
   private async write(sha: string, call?: Call): Promise<string> {
     const root = scratchFolder('tip');
-    const git = await this.history.workspace();
-    const env = {
-      GIT_WORK_TREE: root,
-      GIT_INDEX_FILE: join(scratchFolder('index'), 'index'),
-      GIT_LFS_SKIP_SMUDGE: '1',
-    };
+    const git = (await this.history.workspace()).withOwnIndex();
+    const env = { GIT_WORK_TREE: root, GIT_LFS_SKIP_SMUDGE: '1' };
     await git.text(['read-tree', '--reset', '-u', sha], { ...call, env });
     return root;
   }

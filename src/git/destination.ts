@@ -66,8 +66,7 @@ export function remoteBranch(
 export function localBranch(clone: Clone, branch: string | undefined): Destination {
   const name = branch ?? 'HEAD';
   const ref = branch ? `refs/heads/${branch}` : 'HEAD';
-  const tip = async () =>
-    (await clone.git.attempt(['rev-parse', '--quiet', '--verify', ref])).stdout.toString().trim() || undefined;
+  const tip = () => clone.git.idOf(ref);
   return {
     name,
     tip,

@@ -1,11 +1,11 @@
+import { join } from 'node:path';
 import { isatty } from 'node:tty';
 import { ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
 import { redact } from '../system/redact.js';
+import { scratchFolder } from '../system/scratch.js';
 import { type Ended, type Launch, launch, transfer } from './launch.js';
 import { withoutLogins } from './logins.js';
-
-type Variables = Record<string, string | undefined>;
 
 export type GitOptions = Partial<Omit<Launch, 'args' | 'cwd'>>;
 
@@ -22,15 +22,25 @@ const NO_PROMPTS = { GIT_TERMINAL_PROMPT: '0', GCM_INTERACTIVE: 'never', SSH_ASK
 export class Git {
   constructor(
     private readonly cwd: string,
-    private readonly env: Variables = {},
+    private readonly env: NodeJS.ProcessEnv = {},
   ) {}
 
-  with(env: Variables): Git {
+  with(env: NodeJS.ProcessEnv): Git {
     return new Git(this.cwd, { ...this.env, ...env });
   }
 
   in(cwd: string): Git {
     return new Git(cwd, this.env);
+  }
+
+  /** With an empty index in place of the user's. */
+  withOwnIndex(): Git {
+    return this.with({ GIT_INDEX_FILE: join(scratchFolder('index'), 'index') });
+  }
+
+  /** The id that `revision` stands for, if any. */
+  async idOf(revision: string): Promise<string | undefined> {
+    return (await this.attempt(['rev-parse', '--quiet', '--verify', revision])).stdout.toString().trim() || undefined;
   }
 
   async text(args: string[], options?: GitOptions): Promise<string> {
@@ -83,7 +93,7 @@ export class Git {
 
 const mayPrompt = () => isatty(0) && isatty(2);
 
-function environment(added: Variables): Variables {
+function environment(added: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name));
   const all = {
     ...Object.fromEntries(inherited),

@@ -16,20 +16,16 @@ export async function hashFiles(root: string, paths: string[]): Promise<string |
 async function fingerprint(path: string): Promise<string> {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (stats?.isSymbolicLink()) return `link ${await readlink(path)}`;
-  if (stats?.isDirectory()) return existsSync(join(path, '.git')) ? ofRepository(path) : ofFolder(path);
+  if (stats?.isDirectory())
+    return existsSync(join(path, '.git')) ? ofRepository(path) : `folder ${await hashFiles(path, await readdir(path))}`;
   if (!stats?.isFile()) return 'deleted';
   const hash = createHash('sha256');
   for await (const chunk of createReadStream(path)) hash.update(chunk);
   return `${stats.mode & 0o100 ? 'program' : 'file'} ${hash.digest('hex')}`;
 }
 
-async function ofFolder(path: string): Promise<string> {
-  return `folder ${await hashFiles(path, await readdir(path))}`;
-}
-
 async function ofRepository(path: string): Promise<string> {
-  // One that has no commit yet prints nothing.
-  const { stdout } = await new Git(path).attempt(['rev-parse', '--quiet', '--verify', 'HEAD']);
+  const head = (await new Git(path).idOf('HEAD')) ?? '';
   const { modified, untracked } = await readStatus(path, ['.']);
-  return `submodule ${stdout.toString().trim()} ${await hashFiles(path, [...modified, ...untracked])}`;
+  return `submodule ${head} ${await hashFiles(path, [...modified, ...untracked])}`;
 }

@@ -75,11 +75,8 @@ export class History {
   async find(sha: string): Promise<string | undefined> {
     if (this.present.has(sha)) return sha;
     if (!OBJECT_ID.test(sha)) return undefined;
-    const { git } = await this.view();
-    const { code, stdout } = await git.attempt(['rev-parse', '--quiet', '--verify', `${sha}^{commit}`]);
-    if (code !== 0) return undefined;
-    const id = stdout.toString().trim();
-    this.present.add(id);
+    const id = await (await this.view()).git.idOf(`${sha}^{commit}`);
+    if (id) this.present.add(id);
     return id;
   }
 

@@ -43,7 +43,7 @@ export async function readPastShip(
   }
 }
 
-/** Here `ship` is only what the message claims. */
+/** Here `ship` is only what the message says. */
 async function list({ git }: View, selection: string[]): Promise<Commit[]> {
   const format = ['--encoding=UTF-8', '--format=%x00%H%x00%P%x00%cI%x00%aI%x00%an%x00%s%x00%B'];
   const [, ...fields] = `${await git.text(['rev-list', ...format, ...selection])}\n`.split('\0');
@@ -61,8 +61,8 @@ async function list({ git }: View, selection: string[]): Promise<Commit[]> {
 
 // A squash or an amend can keep ship's whole message over the user's changes.
 async function checked(view: View, commits: Commit[], neverEdited: string[]): Promise<Commit[]> {
-  const claimed = commits.filter(({ sha, ship }) => ship && !view.boundary.has(sha)).map(({ sha }) => sha);
-  const changed = await changedFiles(view, claimed);
+  const candidates = commits.filter(({ sha, ship }) => ship && !view.boundary.has(sha)).map(({ sha }) => sha);
+  const changed = await changedFiles(view, candidates);
   return commits.map((commit) => {
     const couldEdit = (file: string) =>
       accountsFor(commit.message, file) && !PROJECT_FILE.test(file) && !neverEdited.includes(file);

@@ -35,8 +35,7 @@ export async function mergeBase(repository: Repository, base: string, call?: Cal
 async function commitOf({ clone, history, remote }: Repository, name: string, call?: Call) {
   if (!isBranchName(name)) return undefined;
   if (/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(name)) return history.obtain(name, call);
-  const local = async (ref: string) =>
-    (await clone.git.attempt(['rev-parse', '--quiet', '--verify', `${ref}^{commit}`])).stdout.toString().trim();
+  const local = (ref: string) => clone.git.idOf(`${ref}^{commit}`);
   const tip = remote
     ? await remoteTip(clone.git, remote, `refs/heads/${name}`, call).catch(async (error: unknown) => {
         // A job may have fetched everything, and then dropped its credentials.
@@ -44,5 +43,5 @@ async function commitOf({ clone, history, remote }: Repository, name: string, ca
         return fetched || Promise.reject(error);
       })
     : undefined;
-  return history.obtain(tip ?? ((await local(name)) || name), call);
+  return history.obtain(tip ?? (await local(name)) ?? name, call);
 }

@@ -48,7 +48,7 @@ export function parseMessage(message: string): ShipCommit | undefined {
 }
 
 /**
- * As `parseMessage`, but also takes a squash of ship's pull request, of which a forge may keep the title alone.
+ * As `parseMessage`, but also takes a squash of ship's pull request, of which the Git server may keep the title alone.
  * The source is then abbreviated, there are no images, and a revert names no commit.
  */
 export function parseMerged(message: string): ShipCommit | undefined {

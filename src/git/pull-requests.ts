@@ -11,7 +11,7 @@ import { pushCommit, remoteTip } from './remote.js';
 import type { Proposal, Proposed, Review, ShipCommit } from './repositories.js';
 
 /** Where pull requests go: into the branch `base`. */
-export type Site = { git: Git; history: History; remote: string; base: string; forge: GitHost };
+export type Site = { git: Git; history: History; remote: string; base: string; host: GitHost };
 
 /** A commit of ship's that is on no branch yet. */
 export type Draft = { sha: string; parent: string; commit: ShipCommit; files: string[] };
@@ -24,8 +24,8 @@ export async function propose(
   review: Review,
   call?: Call,
 ): Promise<Proposed | 'tip-moved'> {
-  const { forge, base } = site;
-  if (forge.tokenMissing) throw new HostDenied(forge.tokenMissing);
+  const { host, base } = site;
+  if (host.tokenMissing) throw new HostDenied(host.tokenMissing);
   const kept = seen.own && (await isSameChange(site.history, seen.own.sha, draft.sha)) ? seen.own : undefined;
   if (!kept) {
     if (seen.foreign.length > 0) throw foreignCommits(seen);
@@ -33,14 +33,14 @@ export async function propose(
   }
   const commit = kept ?? draft.commit;
   const message = formatMessage(commit, { skipCi: false, files: draft.files });
-  const text = describeChange({ ...review, message, isRevert: commit.reverts !== undefined }, forge.longestBody);
-  const { action, url } = await upsertPullRequest(forge, { ...text, head: seen.branch, base }, call);
+  const text = describeChange({ ...review, message, isRevert: commit.reverts !== undefined }, host.longestBody);
+  const { action, url } = await upsertPullRequest(host, { ...text, head: seen.branch, base }, call);
   return { sha: kept?.sha ?? draft.sha, url, action: action === 'unchanged' && !kept ? 'updated' : action };
 }
 
-export async function withdraw({ forge, base }: Site, { branch }: Proposal, call?: Call): Promise<string | undefined> {
-  const open = await findPullRequest(forge, { head: branch, base }, call);
-  if (open) await forge.close(open.number, call);
+export async function withdraw({ host, base }: Site, { branch }: Proposal, call?: Call): Promise<string | undefined> {
+  const open = await findPullRequest(host, { head: branch, base }, call);
+  if (open) await host.close(open.number, call);
   return open?.url;
 }
 

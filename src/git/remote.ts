@@ -5,15 +5,17 @@ import type { Git, GitResult } from './git.js';
 
 export const ANSWER_MS = 60_000;
 
+/** What `git ls-remote` prints. `name` is for errors. */
+export async function listRemote(git: Git, args: string[], name: string, call?: Call): Promise<string> {
+  const { code, stdout, logs } = await git.attempt(['ls-remote', ...args], { ...call, timeoutMs: ANSWER_MS });
+  if (code !== 0) throw unreachable(name, logs);
+  return stdout.toString();
+}
+
 /** The commit at `ref` on the remote, as of now. */
 export async function remoteTip(git: Git, remote: string, ref: string, call?: Call): Promise<string | undefined> {
-  const { code, stdout, logs } = await git.attempt(['ls-remote', '--heads', remote, ref], {
-    ...call,
-    timeoutMs: ANSWER_MS,
-  });
-  if (code !== 0) throw unreachable(remote, logs);
+  const lines = (await listRemote(git, ['--heads', remote, ref], remote, call)).split('\n');
   // The pattern also matches longer names that end in it.
-  const lines = stdout.toString().split('\n');
   return lines.map((line) => line.split('\t')).find(([, name]) => name === ref)?.[0];
 }
 

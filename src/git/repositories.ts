@@ -96,6 +96,8 @@ export type Proposal = {
 /** What a pull request's body shows. A change is a line such as `update Deployment/api`. */
 export type Review = { changes: string[]; diff: string };
 
+export type Obstacle = { reason: string; message: string; remedy: string };
+
 export type Proposed = { sha: string; url: string; action: 'created' | 'updated' | 'unchanged' };
 
 /** The branch that holds an environment's manifests. */
@@ -103,7 +105,7 @@ export interface ManifestBranchReader {
   /** For messages: `origin/main`, or `main` where nothing is pushed. */
   describe(): Promise<string>;
   /** What would keep ship from committing here, such as a HEAD that the remote lacks. */
-  obstacles(call?: Call): Promise<{ reason: string; message: string; remedy: string }[]>;
+  obstacles(call?: Call): Promise<Obstacle[]>;
   /** The branch's tip as of now: the user's own folder where that is HEAD, otherwise a scratch copy. */
   checkout(call?: Call): Promise<Checkout>;
   /** This release's newest commit in `tip` that was not reverted. It may be left out where HEAD already has it. */

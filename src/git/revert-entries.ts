@@ -1,5 +1,7 @@
 import { ShipError } from '../system/errors.js';
+import { short } from '../system/sha.js';
 import type { Git } from './git.js';
+import { revertLines } from './revert-lines.js';
 import { type Entry, readEntries } from './write-commit.js';
 
 /** The entries that take `sha` out of `tip`. Both are read from `reader`; new files are stored with `writer`. */
@@ -24,13 +26,7 @@ export async function revertEntries(
     if (status !== 'M' || !current) throw conflict(sha, path);
     // Stored again, as a shallow clone may lack the old file.
     if (current.id === after) return [{ ...current, id: await store(await read(before)) }];
-    const [{ revertLines }, ...texts] = await Promise.all([
-      import('./revert-lines.js'),
-      read(before),
-      read(after),
-      read(current.id),
-    ]);
-    const result = revertLines(...texts);
+    const result = revertLines(...(await Promise.all([read(before), read(after), read(current.id)])));
     if ('conflict' in result) throw conflict(sha, path, result.conflict);
     return [{ ...current, id: await store(result.text) }];
   };
@@ -38,7 +34,7 @@ export async function revertEntries(
 }
 
 function conflict(sha: string, file: string, line?: number): ShipError {
-  const commit = sha.slice(0, 12);
+  const commit = short(sha);
   return new ShipError({
     reason: 'RevertConflict',
     message: `Commit ${commit} cannot be reverted: a later commit changed what it wrote in ${file}`,

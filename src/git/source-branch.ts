@@ -1,13 +1,14 @@
 import type { GitConfig } from '../config/project.js';
 import { ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
+import { short } from '../system/sha.js';
 import { BranchWriter } from './branch-writer.js';
 import { positionOf } from './clone.js';
 import type { Destination } from './destination.js';
-import { type Obstacle, outside, unpushed } from './errors.js';
+import { outside } from './errors.js';
 import { pathFromRoot } from './pathspecs.js';
 import { releasesIn } from './releases.js';
-import type { Checkout, PastCommit, ReleaseName } from './repositories.js';
+import type { Checkout, Obstacle, PastCommit, ReleaseName } from './repositories.js';
 import type { Source } from './source.js';
 
 /** A branch of the repository that is being released. It must hold HEAD, and is read in place where it is at HEAD. */
@@ -50,7 +51,13 @@ export class SourceBranch extends BranchWriter {
 
   protected override async obstacleAt(tip: string | undefined, call?: Call): Promise<Obstacle | undefined> {
     const { head } = this.source.clone;
-    return (await this.holds(tip, head, call)) ? undefined : unpushed(head, this.target().name);
+    if (await this.holds(tip, head, call)) return undefined;
+    const branch = this.target().name;
+    return {
+      reason: 'UnpushedCommits',
+      message: `HEAD (${short(head)}) is not on ${branch}, and ship adds no commit there but its own`,
+      remedy: `Push or merge your commits to ${branch}, then run again.`,
+    };
   }
 
   protected override async rootOf(tip: string): Promise<string> {

@@ -1,5 +1,5 @@
 import type { Call } from '../system/logger.js';
-import { once } from '../system/once.js';
+import { memoize, once } from '../system/once.js';
 import { ciBranch } from './branch-name.js';
 import { type Clone, openClone } from './clone.js';
 import { Copies } from './copies.js';
@@ -21,9 +21,7 @@ import { scratchRepository } from './scratch-repository.js';
 import { isPartialClone, remoteOf, urlOf } from './settings.js';
 import { readStatus } from './uncommitted.js';
 
-type LastChange = { sha: string; exact: boolean };
-
-export async function openSource(dir: string): Promise<SourceRepository> {
+export async function openSource(dir: string): Promise<Source> {
   return new Source(await openClone(dir));
 }
 
@@ -35,7 +33,6 @@ export class Source implements SourceRepository {
   readonly history: History;
   readonly copies: Copies;
   private readonly statuses = new Map<string, Promise<Status>>();
-  private readonly lastChanges = new Map<string, Promise<LastChange>>();
 
   /** Ship's commits at HEAD, then the user's newest, as far as history reaches. */
   private readonly newest = once(async () => {
@@ -71,7 +68,7 @@ export class Source implements SourceRepository {
 
   async ownHead(): Promise<ShipCommit | undefined> {
     const [head] = await this.newest();
-    // A forge's merge commit names the branch that it merges.
+    // GitHub's or GitLab's merge commit names the branch that it merges.
     if (!head || head.ship || !/\bship\/[^/\s]+\/\S/.test(head.subject)) return head?.ship;
     const found = await this.history.search(async (view) =>
       view.boundary.has(head.sha)
@@ -99,12 +96,17 @@ export class Source implements SourceRepository {
     return this.clone.git.fields(['ls-files', ...options, '--', ...this.pathspecsOf(paths)]);
   }
 
-  lastChange(paths: Paths): Promise<LastChange> {
-    const key = JSON.stringify(paths);
-    const found = this.lastChanges.get(key) ?? this.findLastChange(paths);
-    this.lastChanges.set(key, found);
-    return found;
-  }
+  readonly lastChange = memoize(async (paths: Paths) => {
+    const inputs = pathsFromRoot(this.root, paths);
+    const selection = [this.clone.head, '--', ...pathspecs(inputs)];
+    const found = await this.history.search(async (view) => {
+      const commits = await readPastShip(view, selection, { neverEdited: inputs.always });
+      const sha = commits.find(({ ship }) => !ship)?.sha;
+      // At the boundary every path seems new, and a path that seems never to have changed may have beyond it.
+      return isCut(view, commits) || (!sha && view.boundary.size > 0) ? undefined : { sha };
+    });
+    return { sha: found?.sha ?? (await this.state()).commit, exact: found !== undefined };
+  }, JSON.stringify);
 
   async recentChanges(paths: Paths, most: number): Promise<string[]> {
     await this.lastChange(paths);
@@ -138,17 +140,5 @@ export class Source implements SourceRepository {
 
   private pathspecsOf(paths: Paths): string[] {
     return pathspecs(pathsFromRoot(this.root, paths));
-  }
-
-  private async findLastChange(paths: Paths): Promise<LastChange> {
-    const inputs = pathsFromRoot(this.root, paths);
-    const selection = [this.clone.head, '--', ...pathspecs(inputs)];
-    const found = await this.history.search(async (view) => {
-      const commits = await readPastShip(view, selection, { neverEdited: inputs.always });
-      const sha = commits.find(({ ship }) => !ship)?.sha;
-      // At the boundary every path seems new, and a path that seems never to have changed may have beyond it.
-      return isCut(view, commits) || (!sha && view.boundary.size > 0) ? undefined : { sha };
-    });
-    return { sha: found?.sha ?? (await this.state()).commit, exact: found !== undefined };
   }
 }

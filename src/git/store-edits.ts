@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { ShipError } from '../system/errors.js';
 import { short } from '../system/sha.js';
@@ -16,21 +16,20 @@ export async function storeEdits(git: Git, tip: string, edits: FileEdit[]): Prom
     const entry = entries.get(path);
     // A file that is checked out as it is stored stays so: Git does not convert line ends that were committed.
     const verbatim = entry !== undefined && before !== null && isBlob(entry.id, before);
-    const hash = ['hash-object', '--stdin', verbatim ? '--no-filters' : `--path=${path}`];
-    if (!verbatim && entry?.id !== (before === null ? undefined : await git.text(hash, { input: before })))
+    const args = ['hash-object', '--stdin', verbatim ? '--no-filters' : `--path=${path}`];
+    if (!verbatim && entry?.id !== (before === null ? undefined : await git.text(args, { input: before })))
       throw new ShipError({
         reason: 'UncommittedChanges',
         message: `${path} ${entry ? 'differs from what is' : 'is not'} in commit ${short(tip)}, and ship commits only its own edits`,
         remedy: 'Commit the file to this repository or discard its changes, then run again.',
         file: path,
       });
-    return { path, mode: entry?.mode ?? '100644', id: await git.text([...hash, '-w'], { input: after }) };
+    return { path, mode: entry?.mode ?? '100644', id: await git.text([...args, '-w'], { input: after }) };
   };
   const limit = pLimit(AT_ONCE);
   return Promise.all(edits.map((edit) => limit(store, edit)));
 }
 
 function isBlob(id: string, text: string): boolean {
-  const hash = createHash(id.length === 40 ? 'sha1' : 'sha256');
-  return hash.update(`blob ${Buffer.byteLength(text)}\0${text}`).digest('hex') === id;
+  return hash(id.length === 40 ? 'sha1' : 'sha256', `blob ${Buffer.byteLength(text)}\0${text}`) === id;
 }

@@ -1,6 +1,5 @@
 import { existsSync, lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { scratchFolder } from '../system/scratch.js';
 import { Git } from './git.js';
 import type { Missing, Status } from './repositories.js';
 
@@ -65,7 +64,7 @@ function addSubmodule(status: Status, folder: string, { modified, untracked, mis
 /** Git does not look at files marked assume-unchanged or skip-worktree, so it is given an index without the marks. */
 async function modifiedAmong(git: Git, entries: IndexEntry[]): Promise<string[]> {
   if (entries.length === 0) return [];
-  const unmarked = git.with({ GIT_INDEX_FILE: join(scratchFolder('index'), 'index') });
+  const unmarked = git.withOwnIndex();
   const plain = ['ignoreStat', 'splitIndex', 'sparseCheckout'].flatMap((name) => ['-c', `core.${name}=false`]);
   const input = entries.map(({ record }) => `${record}\0`).join('');
   await unmarked.bytes([...plain, 'update-index', '-z', '--index-info'], { input });

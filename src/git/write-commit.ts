@@ -1,6 +1,4 @@
-import { join } from 'node:path';
 import { ShipError } from '../system/errors.js';
-import { scratchFolder } from '../system/scratch.js';
 import type { Git } from './git.js';
 import { isOn, type Settings, setting } from './settings.js';
 
@@ -29,7 +27,7 @@ export async function writeCommit(
   entries: Entry[],
   message: string,
 ): Promise<string> {
-  const git = repository.git.with({ GIT_INDEX_FILE: join(scratchFolder('index'), 'index') });
+  const git = repository.git.withOwnIndex();
   const plain = ['-c', 'core.splitIndex=false', '-c', 'core.sparseCheckout=false'];
   await git.text([...plain, 'read-tree', parent]);
   const input = entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}\0`).join('');

@@ -5,7 +5,6 @@ import { checkAliases } from './aliases.js';
 import { parseReference } from './registry/address.js';
 import { RegistryError } from './registry/errors.js';
 import type { RegistryReader } from './registry/registries.js';
-import type { RepositoryReader } from './registry/repository-reader.js';
 import { checkSbomFile } from './sbom/formats.js';
 import { checkSources } from './sources.js';
 
@@ -35,19 +34,16 @@ export async function checkImageAccess(
   // Opening a key is slow on purpose. A build goes on meanwhile, and waits for it before it writes a tag.
   if (push) signer?.catch(() => {});
   const repositories = [...new Set(own.map(({ repository }) => repository))].map((name) => registries.repository(name));
+  const refused = (error: unknown) =>
+    error instanceof RegistryError ? refuse?.(error.failure) : Promise.reject(error);
   await Promise.all([
     ...repositories.map((repository) => repository.checkAccess(false, { signal })),
-    ...(push && refuse ? repositories.map((repository) => checkPush(repository, refuse, { signal })) : []),
+    ...(push && refuse
+      ? repositories.map((repository) => repository.checkAccess(true, { signal }).catch(refused))
+      : []),
     ...given.map(({ repository, version }) => registries.repository(repository).manifest(version, { signal })),
     !push && signer,
   ]);
-}
-
-async function checkPush(repository: RepositoryReader, refuse: (failure: Failure) => void, call: Call): Promise<void> {
-  await repository.checkAccess(true, call).catch((error: unknown) => {
-    if (!(error instanceof RegistryError)) throw error;
-    refuse(error.failure);
-  });
 }
 
 /** Fails where the project's images could not be signed. */

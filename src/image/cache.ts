@@ -1,8 +1,8 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode } from '../system/errors.js';
-import { packagedFile } from '../system/installation.js';
+import { version } from '../system/installation.js';
 import { once } from '../system/once.js';
 import { cachePath } from '../system/paths.js';
 
@@ -11,9 +11,6 @@ export const WORTH_REMEMBERING = 256 * 1024;
 
 const KEPT_MS = 30 * 24 * 3_600_000;
 const SEAL_LENGTH = 64;
-
-/** What another version of ship found out may be less, or in another form. */
-export const cacheVersion = once(() => String(JSON.parse(readFileSync(packagedFile('package.json'), 'utf8')).version));
 
 /** Facts about layers, kept between runs. An entry that is missing, damaged or out of reach only costs time. */
 export class Cache<Value> {
@@ -24,7 +21,7 @@ export class Cache<Value> {
       const name = this.nameOf(key);
       const text = readFileSync(join(folder(), name), 'utf8');
       const json = text.slice(SEAL_LENGTH);
-      return text.startsWith(sha256(name + json)) ? JSON.parse(json) : undefined;
+      return text.startsWith(hash('sha256', name + json)) ? JSON.parse(json) : undefined;
     });
   }
 
@@ -34,14 +31,15 @@ export class Cache<Value> {
       const json = JSON.stringify(value);
       const draft = join(folder(), randomUUID());
       mkdirSync(folder(), { recursive: true, mode: 0o700 });
-      writeFileSync(draft, sha256(name + json) + json);
+      writeFileSync(draft, hash('sha256', name + json) + json);
       renameSync(draft, join(folder(), name));
       removeOld();
     });
   }
 
+  // What another version of ship found out may be less, or in another form.
   private nameOf(key: string): string {
-    return `${this.kind}-${sha256(`${cacheVersion()} ${key}`)}`;
+    return `${this.kind}-${hash('sha256', `${version()} ${key}`)}`;
   }
 }
 
@@ -54,10 +52,6 @@ const removeOld = once(() => {
 });
 
 const folder = () => cachePath('layers');
-
-function sha256(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
-}
 
 function unlessRefused<Result>(work: () => Result): Result | undefined {
   try {

@@ -7,7 +7,7 @@ import type { RegistryReader } from './registry/registries.js';
 import { SharedWork } from './registry/shared-work.js';
 import { tagOf } from './tag.js';
 
-export type Past = Call & { project: Project; registries: RegistryReader; source(): Promise<SourceRepository> };
+export type ImageSources = Call & { project: Project; registries: RegistryReader; source(): Promise<SourceRepository> };
 
 // One push may hold several commits, of which CI builds only the last.
 const COMMITS = 8;
@@ -15,7 +15,10 @@ const COMMITS = 8;
 const found = new WeakMap<ImageConfig, SharedWork<string[]>>();
 
 /** The digests built from the latest commits to an image, newest first. They stand in for the cache on a new runner. */
-export function earlierImages(image: ImageConfig, { project, registries, source, signal }: Past): Promise<string[]> {
+export function earlierImages(
+  image: ImageConfig,
+  { project, registries, source, signal }: ImageSources,
+): Promise<string[]> {
   const work = found.get(image) ?? new SharedWork<string[]>();
   found.set(image, work);
   return work.get('', { signal }, async () => {

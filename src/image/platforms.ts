@@ -1,7 +1,8 @@
 import { isRecord } from '../system/data.js';
 import { ShipError } from '../system/errors.js';
+import { jsonObject } from '../system/json.js';
 import type { Call } from '../system/logger.js';
-import { type Descriptor, type ImageManifest, jsonObject, type Platform } from './registry/formats.js';
+import type { Descriptor, ImageManifest, Platform } from './registry/formats.js';
 import type { RepositoryReader } from './registry/repository-reader.js';
 
 /** An image's configuration. Fields that ship does not know are carried along. */

@@ -8,7 +8,7 @@ export function secretSource(setting: string, dir: string): { variable: string }
   return setting.startsWith('env://') ? { variable: setting.slice('env://'.length) } : { file: resolve(dir, setting) };
 }
 
-/** Reads and conceals it. `what` names it in errors. */
+/** Reads and redacts it. `what` names it in errors. */
 export async function readSecret(setting: string, dir: string, what: string): Promise<string> {
   const secret = await readSetting(setting, dir, what);
   addSecret(secret);

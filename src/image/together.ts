@@ -8,14 +8,12 @@ export async function together<Item, Result>(
 ): Promise<Result[]> {
   outer?.throwIfAborted();
   const stop = new AbortController();
+  const signal = outer ? AbortSignal.any([outer, stop.signal]) : stop.signal;
   // Every request under way listens to it.
-  setMaxListeners(0, stop.signal);
-  const forward = () => stop.abort(outer?.reason);
-  outer?.addEventListener('abort', forward);
-  const results = items.map((item) => work(item, stop.signal));
+  setMaxListeners(0, signal);
+  const results = items.map((item) => work(item, signal));
   await Promise.all(results.map((result) => result.catch((error: unknown) => stop.abort(error))));
-  outer?.removeEventListener('abort', forward);
-  stop.signal.throwIfAborted();
+  signal.throwIfAborted();
   return Promise.all(results);
 }
 

@@ -5,6 +5,7 @@ import type { ClusterReader } from '../kubernetes/cluster.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Call } from '../system/logger.js';
+import { memoize } from '../system/once.js';
 import { decode } from '../system/text.js';
 import type { Finding } from './finding.js';
 import { fieldFinder } from './lines.js';
@@ -71,18 +72,12 @@ export async function inspect(manifests: readonly Manifest[], inspection: Inspec
 }
 
 function textReader(dir: string): (file: string) => string {
-  const texts = new Map<string, string>();
-  const read = (file: string) => {
+  return memoize((file) => {
     try {
       return decode(readFileSync(resolve(dir, file)), file);
     } catch {
       // It is in an archive, or in another repository.
       return '';
     }
-  };
-  return (file) => {
-    const text = texts.get(file) ?? read(file);
-    texts.set(file, text);
-    return text;
-  };
+  });
 }

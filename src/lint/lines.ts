@@ -2,30 +2,27 @@ import { type EventType, load, type State } from 'js-yaml';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Path } from '../system/data.js';
 import { isRecord, valueAt } from '../system/data.js';
+import { memoize, once } from '../system/once.js';
 import { KUBECTL_SCHEMA } from '../system/yaml/schema.js';
 import { type Span, splitDocuments } from '../system/yaml/split.js';
 
 /** A map's parts are its keys and values in turn; a list's, its items. */
 type Node = { value: unknown; line: number; parts: Node[] };
-type Source = { text: string; spans: Span[]; documents: Map<Span, Node[]> };
 
 /** Gives the line of a field or, where that is not written, of the nearest one around it. Reads a file when first asked. */
 export function fieldFinder(textOf: (file: string) => string): (manifest: Manifest, path: Path) => number | undefined {
-  const sources = new Map<string, Source>();
+  const documentsOf = memoize((file: string) => {
+    const text = textOf(file);
+    const read = ({ start, end, line }: Span) => objectsIn(parse(text.slice(start, end), line));
+    return splitDocuments(text).map((span) => ({ line: span.line, objects: once(() => read(span)) }));
+  });
   return ({ object, file, line }, path) => {
     if (!file || !line || path.length === 0) return line;
-    const source = sources.get(file) ?? sourceOf(textOf(file));
-    sources.set(file, source);
-    const span = lastFrom(source.spans, line);
-    if (!span) return line;
-    const objects = source.documents.get(span) ?? objectsIn(parse(source.text.slice(span.start, span.end), span.line));
-    source.documents.set(span, objects);
+    const objects = lastFrom(documentsOf(file), line)?.objects() ?? [];
     const root = lastFrom(objects, line) ?? objects[0];
     return (root && descend(root, object, path)) ?? line;
   };
 }
-
-const sourceOf = (text: string): Source => ({ text, spans: splitDocuments(text), documents: new Map() });
 
 // The parser that keeps source ranges is ten times slower, and this runs in every deploy that has a warning.
 function parse(source: string, firstLine: number): Node | undefined {

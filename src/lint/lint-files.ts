@@ -50,13 +50,6 @@ function renderOffline(sources: ManifestSource[], { images = [], ...offline }: O
   return render(input).catch((error: unknown) => {
     if (images.length === 0 || failureOf(error).reason !== 'RenderFailed') throw error;
     // A chart may require the tag that a deploy would give it.
-    const unbuilt = images.map(({ name, repository, match, bump }) => ({
-      name,
-      repository,
-      match,
-      bump,
-      tag: 'unbuilt',
-    }));
-    return render({ ...input, images: unbuilt });
+    return render({ ...input, images: images.map((image) => ({ ...image, tag: 'unbuilt' })) });
   });
 }

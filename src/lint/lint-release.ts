@@ -1,3 +1,4 @@
+import { BUILT_IN_PIPELINES } from '../config/pipeline-file.js';
 import type { Project } from '../config/project.js';
 import { isDirect } from '../config/project.js';
 import type { ClusterReader } from '../kubernetes/cluster.js';
@@ -14,7 +15,6 @@ type Place = Call & Pick<LintInput, 'platformsOf'> & { dir: string; namespace: s
 
 // No report shows more, and a deploy waits on this.
 const MOST_LOCATED = 500;
-const OWN_PIPELINES = ['default', 'build', 'deploy'];
 
 /** The rules as a deploy runs them. */
 export async function lintRelease(manifests: readonly Manifest[], project: Project, place: Place): Promise<Finding[]> {
@@ -25,7 +25,7 @@ export async function lintRelease(manifests: readonly Manifest[], project: Proje
     ...(await lintSettings(project)),
     ...place,
     mostLocated: MOST_LOCATED,
-    othersMaySupply: !isDirect(environment) || !place.cluster || !OWN_PIPELINES.includes(environment.pipeline),
+    othersMaySupply: !isDirect(environment) || !place.cluster || !BUILT_IN_PIPELINES.includes(environment.pipeline),
     prunes: (live) => prunes && belongsTo(live, release) && !isNeverDeleted(live),
   });
 }

@@ -12,18 +12,18 @@ type Policy = { severities: Project['lint']; goingBack: boolean };
 const ACROSS = ['missing-reference', 'service-port', 'route-backend'];
 
 /** The rules' findings together with those of the comparison with the cluster, and nothing said twice. */
-export function merged(linted: readonly Finding[], survey: Compared, { severities, goingBack }: Policy): Finding[] {
+export function merged(linted: readonly Finding[], diff: Compared, { severities, goingBack }: Policy): Finding[] {
   const idOf = (rule: string, { object, file }: Finding) => `${rule} ${object} ${file}`;
-  const theirs = new Set(survey.findings.map((finding) => idOf(finding.rule, finding)));
+  const theirs = new Set(diff.findings.map((finding) => idOf(finding.rule, finding)));
   const ours = new Map(linted.map((finding) => [idOf(finding.rule, finding), finding]));
   const refused = new Set(RULES.flatMap(({ name, refusedByServer }) => (refusedByServer ? name : [])));
-  const standing = new Set(survey.standing.map(nameOf));
-  for (const change of survey.changes) standing.delete(nameOf(change));
-  const changesAny = survey.changes.length > 0;
+  const standing = new Set(diff.standing.map(nameOf));
+  for (const change of diff.changes) standing.delete(nameOf(change));
+  const changesAny = diff.changes.length > 0;
 
   return [
-    // Where both know a fault, the rule knows its field and its fix, and the survey whether it stops the release.
-    ...survey.findings.map((finding) => ({
+    // Where both know a fault, the rule knows its field and its fix, and the diff whether it stops the release.
+    ...diff.findings.map((finding) => ({
       ...(ours.get(idOf(finding.rule, finding)) ?? finding),
       severity: finding.severity,
     })),

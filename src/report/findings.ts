@@ -3,6 +3,7 @@ import type { Rule } from '../lint/rules/rule.js';
 import { groupBy } from '../system/data.js';
 import { count } from '../system/quantities.js';
 import type { Colors } from './colors.js';
+import { columns } from './columns.js';
 import { prose } from './markup.js';
 import { indent, safe } from './safe-text.js';
 import { located } from './wording.js';
@@ -39,10 +40,7 @@ export function findingsMarkdown(linted: Linted): string {
 }
 
 export function rulesText(rules: readonly Pick<Rule, 'name' | 'severity' | 'summary'>[]): string {
-  const width = Math.max(...rules.map(({ name }) => name.length));
-  return rules
-    .map(({ name, severity, summary }) => `${name.padEnd(width)}  ${severity.padEnd(7)}  ${summary}\n`)
-    .join('');
+  return `${columns(rules.map(({ name, severity, summary }) => [name, severity, summary])).join('\n')}\n`;
 }
 
 const oneLine = (text: string) => safe(safe(text).replaceAll('\n', ' '));

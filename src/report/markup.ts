@@ -1,7 +1,7 @@
 import { safe } from './safe-text.js';
 
 const WORD = /`(\w[\w .:-]*)`([.,:;]?)(?!\S)|\S+/g;
-// No forge finds a mention, a link, a reference or any markup in these.
+// Neither GitHub nor GitLab finds a mention, a link, a reference or any markup in these.
 const PLAIN_WORD =
   /^(\(?"?[A-Za-z]+(['-][A-Za-z]+)*"?\)?[.,:;]?|\(?\d{1,6}(\.\d{1,3})?((ms|s|m|%|[KMGT]i)[.,:;]?|[,:;])?|→|…)$/;
 const COMMIT_LIKE = /[a-f]{7}/i;

@@ -1,4 +1,5 @@
 import { type Colors, colorDiff } from './colors.js';
+import { columns } from './columns.js';
 import type { Item, Outline } from './outline.js';
 import { indent, safe } from './safe-text.js';
 import { paragraphs, wrapped } from './wrap.js';
@@ -16,16 +17,9 @@ export function outlineText({ verdict, bad, lead, links, sections }: Outline, co
   };
   const bodies = sections
     .filter(({ items }) => items.length > 0)
-    .map(
-      ({ title, items, columns }) =>
-        `${colors.bold(title)}\n${columns ? table(columns, items) : items.map(itemText).join('\n')}`,
-    );
+    .map(({ title, items, columns: header }) => {
+      const table = header && indent(safe(columns([header, ...items.map(({ cells = [] }) => cells)]).join('\n')));
+      return `${colors.bold(title)}\n${table ?? items.map(itemText).join('\n')}`;
+    });
   return paragraphs([head.join('\n'), ...bodies]);
-}
-
-function table(columns: string[], items: Item[]): string {
-  const rows = [columns, ...items.map(({ cells = [] }) => cells.map(safe))];
-  const widths = columns.map((_name, index) => rows.reduce((most, row) => Math.max(most, row[index]?.length ?? 0), 0));
-  const lines = rows.map((row) => row.map((text, index) => text.padEnd(widths[index] ?? 0)).join('  '));
-  return indent(safe(lines.map((line) => line.trimEnd()).join('\n')));
 }

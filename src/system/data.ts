@@ -2,6 +2,8 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+export const recordsIn = (list: unknown) => (Array.isArray(list) ? list.filter(isRecord) : []);
+
 export type Path = readonly (string | number)[];
 
 export function valueAt(root: unknown, path: Path): unknown {
@@ -28,4 +30,12 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
 /** Those of `names` that `values` has. */
 export function pick(values: unknown, names: readonly string[]): Record<string, unknown> {
   return Object.fromEntries(Object.entries(isRecord(values) ? values : {}).filter(([name]) => names.includes(name)));
+}
+
+/** Only these methods of `client`: a cast or a plain JavaScript task finds no others. */
+export function methodsOf<Client, Name extends keyof Client>(
+  client: Client,
+  names: readonly Name[],
+): Pick<Client, Name> {
+  return Object.fromEntries(names.map((name) => [name, (client[name] as () => unknown).bind(client)])) as never;
 }

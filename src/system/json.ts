@@ -1,3 +1,4 @@
+import { isRecord } from './data.js';
 export const unicodeEscape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 /** The same JSON, with escapes for whatever would act on a terminal or a CI log. */
@@ -14,4 +15,10 @@ export function parseJson(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** Undefined where `bytes` are not one JSON object. */
+export function jsonObject(bytes: Buffer | string): Record<string, unknown> | undefined {
+  const value = parseJson(bytes.toString().replace(/^\uFEFF/, ''));
+  return isRecord(value) ? value : undefined;
 }

@@ -83,15 +83,8 @@ export async function runProgram(command: readonly string[], options: ProgramOpt
   throw fail('CommandFailed', result.signal ? `was ended by ${result.signal}` : `exited with code ${result.exitCode}`);
 }
 
-/** The path of the first of `names` that is installed. */
-export async function findProgram(...names: string[]): Promise<string | undefined> {
-  const { default: which } = await import('which');
-  for (const name of names) {
-    const path = await which(name, { nothrow: true });
-    if (path) return path;
-  }
-  return undefined;
-}
+/** Its path, where it is installed. */
+export const findProgram = async (name: string) => (await import('which')).default(name, { nothrow: true });
 
 function supervise(pid: number | undefined, signals: (AbortSignal | undefined)[]): () => void {
   if (pid === undefined) return () => {};

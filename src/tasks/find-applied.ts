@@ -1,6 +1,6 @@
 import { refOfChange } from '../delivery/change.js';
 import type { Committed } from '../delivery/delivery.js';
-import { handedOf } from '../delivery/gitops/handed.js';
+import { commitToAwait } from '../delivery/gitops/handed.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import { count, someOf } from '../system/quantities.js';
 import type { ReadContext } from './context.js';
@@ -42,7 +42,7 @@ export const findApplied: BuiltInTask<Inputs, Outputs & { release: Committed }, 
 
   async run({ applied, release }, context) {
     // The job that committed is not the one that will see the release fail.
-    if ((await deliveryOf(context)).controller) await context.save(handedOf(release));
+    if ((await deliveryOf(context)).controller) await context.save(commitToAwait(release));
     return { applied };
   },
 };

@@ -16,7 +16,7 @@ export type ReleaseObjects = {
   /** Some may be those of a release that never went through. */
   mayBeAbsent?: boolean;
   /** Why ship cannot see the workloads. */
-  blind?: string;
+  unseen?: string;
 };
 
 export function inRecord(record: ReleaseRecord): ReleaseObjects {
@@ -30,14 +30,14 @@ export function inRecord(record: ReleaseRecord): ReleaseObjects {
 
 /** What a controller makes of the manifests. Objects of the same names here are not those that it keeps elsewhere. */
 export async function objectsInGit(manifests: Manifest[], context: ReadContext): Promise<ReleaseObjects> {
-  if (commitsOnly(context)) return { subjects: [], blind: 'ship only commits to this environment' };
+  if (commitsOnly(context)) return { subjects: [], unseen: 'ship only commits to this environment' };
   const [{ expectedOf }, target] = await Promise.all([
     import('../delivery/gitops/expected.js'),
     gitOpsTargetOf(context),
   ]);
-  const { objects, charts, blind } = await expectedOf(manifests, target);
-  return blind
-    ? { subjects: [], blind: `${nameOf(target.app.ref)}: ${blind}` }
+  const { objects, charts, unseen } = await expectedOf(manifests, target);
+  return unseen
+    ? { subjects: [], unseen: `${nameOf(target.app.ref)}: ${unseen}` }
     : { subjects: [...objects, ...charts].map(refOf) };
 }
 
@@ -48,10 +48,10 @@ export async function releaseObjectsOf(context: ReadContext): Promise<ReleaseObj
     return inRecord(await readRecord(cluster, release, context));
   }
   const found = await objectsInGit((await renderWith([], context)).manifests, context);
-  if (!found.blind) return found;
+  if (!found.unseen) return found;
   throw new ShipError({
     reason: 'WorkloadsUnseen',
-    message: `cannot see the release's workloads (${found.blind})`,
+    message: `cannot see the release's workloads (${found.unseen})`,
     remedy: 'Work in their own cluster: ship diagnose --all --context NAME -n NAMESPACE, or kubectl rollout restart.',
   });
 }

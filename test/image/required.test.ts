@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import { execa } from 'execa';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import which from 'which';
-import { generateKeyPair } from '../../src/image/sign/keys.js';
+import { generateKeyPair } from '../../sandbox/signing-key.js';
 import { openVerifier } from '../../src/image/sign/verifier.js';
 import { build } from '../../src/tasks/build.js';
 import { checkSignatures } from '../../src/tasks/check-signatures.js';

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { listen } from '../../sandbox/listen.js';
-import { generateKeyPair } from '../../src/image/sign/keys.js';
+import { generateKeyPair } from '../../sandbox/signing-key.js';
 import { app } from '../support/app.js';
 import { chart, settings, workload } from '../support/chart.js';
 import { startForge } from '../support/forges.js';

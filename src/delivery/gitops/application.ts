@@ -29,12 +29,12 @@ export type Question = {
   /** Whether any of the revisions is the awaited commit, or descends from it. */
   reached(...revisions: (string | undefined)[]): Promise<boolean>;
   /** In an undo, the same for the commit that was reverted. */
-  spoiled?: Question['reached'];
+  reachedReverted?: Question['reached'];
   /** The names of the requests that were made so far, and of those that ship may not make. */
   asked: ReadonlySet<string>;
   denied: ReadonlySet<string>;
   /** Ship cannot see the workloads, so the controller's health is the verdict. */
-  blind: boolean;
+  unseen: boolean;
   /** The release's own HelmReleases. */
   charts: ObjectRef[];
 };

@@ -67,13 +67,13 @@ export async function assessArgo(app: ArgoApplication, question: Question): Prom
 
   // What a later commit's sync comes to is that commit's affair.
   const isLater = isOurs && last.phase !== 'Succeeded' && `${stood}` !== `${tried}`;
-  if (isLater && !question.blind && (await question.reached(...stood))) return { stage: 'done', summary: 'synced' };
+  if (isLater && !question.unseen && (await question.reached(...stood))) return { stage: 'done', summary: 'synced' };
   if (isRunning && isOurs)
     return (last.retryCount ?? 0) >= MOST_ATTEMPTS
       ? syncFailed(app, last)
       : { stage: 'applying', summary: said('syncing', last.message) };
   if (isRunning) {
-    const ends = last.phase !== 'Terminating' && (await question.spoiled?.(...tried));
+    const ends = last.phase !== 'Terminating' && (await question.reachedReverted?.(...tried));
     const summary = said('an earlier sync is still running', last.message);
     return { stage: 'behind', summary, request: ends ? terminationOf(app) : refresh };
   }
@@ -106,7 +106,7 @@ export async function assessArgo(app: ArgoApplication, question: Question): Prom
   const isWhole = last?.operation?.initiatedBy?.automated || !last?.operation?.sync?.resources?.length;
   if (isOurs && last.phase === 'Succeeded' && isWhole) {
     const summary = `it was synced, but stays OutOfSync: ${unsynced}`;
-    return question.blind ? { stage: 'applying', summary } : { stage: 'done', summary, warning: summary };
+    return question.unseen ? { stage: 'applying', summary } : { stage: 'done', summary, warning: summary };
   }
   // After a sync that ended without a result, Argo CD starts no other by itself.
   const needsAsking = isManual(app) || (last !== undefined && !last.syncResult);
@@ -123,17 +123,17 @@ function unsyncedOf({ status: { sync, resources = [] } = {} }: ArgoApplication):
   return someOf(unapplied.map(named)) || `its status is ${sync?.status ?? 'Unknown'}`;
 }
 
-function healthOf(app: ArgoApplication, { blind }: Question): Progress {
+function healthOf(app: ArgoApplication, { unseen }: Question): Progress {
   const { health: { status = 'Unknown', message } = {}, resources = [] } = app.status ?? {};
   const ill = resources.filter(({ health }) => health?.status === status && status !== 'Healthy');
   const why = someOf(ill.map((one) => said(named(one), one.health?.message))) || message;
   const summary = said(`it is ${status}`, why);
   // A Deployment keeps an earlier ProgressDeadlineExceeded until it next makes progress.
-  if (blind && status === 'Degraded') return { ...failed(app, status, summary, 'ready'), doubtful: true };
-  if (blind && status !== 'Healthy') return { stage: 'applying', summary };
+  if (unseen && status === 'Degraded') return { ...failed(app, status, summary, 'ready'), doubtful: true };
+  if (unseen && status !== 'Healthy') return { stage: 'applying', summary };
   const left = resources.filter(({ requiresPruning }) => requiresPruning).map(named);
   const warning = left.length > 0 ? `it has not pruned ${someOf(left)}` : undefined;
-  return { stage: 'done', summary: blind ? 'Synced and Healthy' : 'synced', warning };
+  return { stage: 'done', summary: unseen ? 'Synced and Healthy' : 'synced', warning };
 }
 
 function syncFailed(app: ArgoApplication, { message, syncResult }: Operation): Progress {

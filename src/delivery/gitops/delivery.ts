@@ -9,8 +9,8 @@ import { appliedCommit, diffInGit } from './diff.js';
 import { expectedOf } from './expected.js';
 import { firstChecksumInGit } from './first-checksum.js';
 import { findFlux } from './flux.js';
-import type { Handed } from './handed.js';
-import { handedOf } from './handed.js';
+import type { AwaitedCommit } from './handed.js';
+import { commitToAwait } from './handed.js';
 import { checkApplication } from './preflight.js';
 import { checkNotSuperseded } from './superseded.js';
 import { SyncWaiter } from './sync-waiter.js';
@@ -36,7 +36,7 @@ export function gitOpsDelivery(
     diff: (bumped) => diffInGit(bumped, target),
 
     async apply(release, save) {
-      await save(handedOf(release));
+      await save(commitToAwait(release));
       const { goal, expected } = await awaitedOf(release, target);
       const waiter = new SyncWaiter(goal, expected, target);
       await unlessSuperseded(release, target, () => waiter.until(({ stage }) => stage !== 'behind', target.cluster));
@@ -50,7 +50,7 @@ export function gitOpsDelivery(
       const result = await unlessSuperseded(release, target, async () => {
         const awaited = await awaitedOf(release, target);
         const { soakMs } = target.project.environment;
-        if (awaited.expected.blind && soakMs > 0) {
+        if (awaited.expected.unseen && soakMs > 0) {
           await pause(soakMs, target.signal);
           await waitForSync(awaited, target);
         }
@@ -63,17 +63,17 @@ export function gitOpsDelivery(
 
     // The commit's own undo pushes the revert. The controller would put back anything else.
     undo: async () => {},
-    waitForUndo: ([saved]) => followRevert(saved as Handed | undefined, target),
+    waitForUndo: ([saved]) => followRevert(saved as AwaitedCommit | undefined, target),
   };
 }
 
 export async function awaitedOf(release: Committed, target: GitOpsTarget): Promise<Awaited> {
   const marks = { images: release.images, files: release.edits.files };
-  return { goal: { sha: handedOf(release).sha }, expected: await expectedOf(release.manifests, target), marks };
+  return { goal: { sha: commitToAwait(release).sha }, expected: await expectedOf(release.manifests, target), marks };
 }
 
 function placeOf(release: Committed) {
-  const { sha } = handedOf(release);
+  const { sha } = commitToAwait(release);
   return { sha, source: release.source?.commit ?? sha };
 }
 

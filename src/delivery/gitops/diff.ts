@@ -23,12 +23,12 @@ export async function appliedCommit(target: GitOpsTarget, tip?: string) {
 export async function diffInGit(bumped: Bumped, target: GitOpsTarget): Promise<Diff> {
   const { app } = target;
   const { manifests, edits } = bumped;
-  const [wanted, { blind }, applied] = await Promise.all([
+  const [wanted, { unseen }, applied] = await Promise.all([
     placed(manifests, target),
     expectedOf(manifests, target),
     appliedCommit(target, edits.tip),
   ]);
-  if (blind) target.warn(`${nameOf(app.ref)}: ${blind}, so the verdict is ${app.controller}'s own`);
+  if (unseen) target.warn(`${nameOf(app.ref)}: ${unseen}, so the verdict is ${app.controller}'s own`);
 
   const isApplied = applied === edits.tip && edits.files.length === 0;
   const before = isApplied ? manifests : applied && (await renderPast(applied, target));

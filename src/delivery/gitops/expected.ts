@@ -14,7 +14,7 @@ export type Expected = {
   /** HelmReleases, whose workloads are in no manifest. */
   charts: KubeObject[];
   /** Why ship cannot see the workloads. */
-  blind?: string;
+  unseen?: string;
 };
 
 export const isHelmRelease = (subject: KubeObject | ObjectRef) =>
@@ -41,7 +41,7 @@ export async function expectedOf(manifests: readonly Manifest[], target: GitOpsT
   const charts = all.filter(isHelmRelease);
   const objects = all.filter((object) => !isHelmRelease(object) && followed([refOf(object)], health).length > 0);
   const expected: Expected = { objects, charts };
-  if (app.elsewhere) return { ...expected, blind: `it deploys to ${app.elsewhere}` };
+  if (app.elsewhere) return { ...expected, unseen: `it deploys to ${app.elsewhere}` };
 
   const inCharts = charts.map((chart) => ({
     ...{ apiVersion: 'apps/v1', kind: 'Deployment', name: '' },
@@ -49,8 +49,9 @@ export async function expectedOf(manifests: readonly Manifest[], target: GitOpsT
   }));
   const needed = accessToFollow([...objects.map(refOf), ...inCharts]);
   const [denied] = needed.length > 0 ? await deniedOf(target.cluster, needed, target) : [];
-  const blind = denied && `this user may not ${denied.verb} ${denied.resource} in ${denied.namespace ?? 'the cluster'}`;
-  return { ...expected, blind };
+  const unseen =
+    denied && `this user may not ${denied.verb} ${denied.resource} in ${denied.namespace ?? 'the cluster'}`;
+  return { ...expected, unseen };
 }
 
 // The controller runs a hook, judges it, and may delete it.

@@ -58,7 +58,7 @@ export async function assessKustomization(object: FluxObject, source: Source, qu
   const error = ready?.status === 'False' ? ready : undefined;
   const isChecking = healthy?.status === 'Unknown' && !error;
 
-  if (isAttempted && error?.reason === 'HealthCheckFailed' && question.blind) return failed(object, error, 'ready');
+  if (isAttempted && error?.reason === 'HealthCheckFailed' && question.unseen) return failed(object, error, 'ready');
   if (isApplied) {
     const checks = object.spec?.wait || Boolean(object.spec?.healthChecks?.length);
     return { stage: 'done', summary: checks ? 'applied, and healthy' : 'applied', unchecked: !checks };
@@ -67,7 +67,7 @@ export async function assessKustomization(object: FluxObject, source: Source, qu
   if (error && BUILD_ERRORS.includes(error.reason ?? '')) return failed(object, error);
   // Health is checked after the apply, and may be that of other services. Ship's own verdict needs no more.
   const isPastApply = error?.reason === 'HealthCheckFailed' || (isChecking && healthy.message?.includes(attempt));
-  if (isPastApply && !question.blind) return { stage: 'done', summary: 'applied' };
+  if (isPastApply && !question.unseen) return { stage: 'done', summary: 'applied' };
   return { stage: 'applying', summary: (error ?? conditionOf(object, 'Reconciling'))?.message ?? 'applying' };
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Environment } from '../../config/project.js';
 import { type ClusterReader, hasStatus, ignoreForbidden } from '../../kubernetes/cluster.js';
 import { keyOf, nameOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
@@ -112,7 +112,7 @@ function parentOf({ metadata: { labels = {} } }: FluxObject): ObjectRef | undefi
 function releaseNameOf({ spec, metadata }: FluxObject): string {
   const name = spec?.releaseName ?? [spec?.targetNamespace, metadata.name].filter(Boolean).join('-');
   if (name.length <= LONGEST_RELEASE_NAME) return name;
-  return `${name.slice(0, 40)}-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
+  return `${name.slice(0, 40)}-${hash('sha256', name).slice(0, 12)}`;
 }
 
 function suspension(object: FluxObject | undefined): Failure | undefined {
@@ -129,17 +129,14 @@ function whyNotFromGit(chart: FluxObject, isChartInGit: boolean): Failure | unde
   const { reconcileStrategy, sourceRef } = chart.spec?.chart?.spec ?? {};
   if (isChartInGit && reconcileStrategy === 'Revision' && sourceRef?.kind === 'GitRepository') return undefined;
   const object = nameOf(chart);
+  const failure = (message: string, remedy: string) => ({ reason: 'NotFromGit', object, message, remedy });
   return isChartInGit
-    ? {
-        reason: 'NotFromGit',
-        object,
-        message: `${object} does not build its chart anew from each commit`,
-        remedy: 'Give its chart a GitRepository as sourceRef, and reconcileStrategy: Revision.',
-      }
-    : {
-        reason: 'NotFromGit',
-        object,
-        message: `no Kustomization applies ${object}, so a commit to it would not reach the cluster`,
-        remedy: 'Have a Kustomization apply it, or name its chart and values under manifests.',
-      };
+    ? failure(
+        `${object} does not build its chart anew from each commit`,
+        'Give its chart a GitRepository as sourceRef, and reconcileStrategy: Revision.',
+      )
+    : failure(
+        `no Kustomization applies ${object}, so a commit to it would not reach the cluster`,
+        'Have a Kustomization apply it, or name its chart and values under manifests.',
+      );
 }

@@ -1,7 +1,7 @@
 import { ShipError } from '../../system/errors.js';
 import type { Committed } from '../delivery.js';
 
-export function handedOf({ commit, edits: { files, tip } }: Committed): Handed {
+export function commitToAwait({ commit, edits: { files, tip } }: Committed): AwaitedCommit {
   if (files.length > 0 && commit) return { sha: commit, isOwn: true };
   if (files.length === 0 && tip) return { sha: tip, isOwn: false };
   throw new ShipError({
@@ -12,4 +12,4 @@ export function handedOf({ commit, edits: { files, tip } }: Committed): Handed {
 }
 
 /** `sha` is the commit that was waited for. `isOwn`: this run made it, and so reverts it. */
-export type Handed = { sha: string; isOwn: boolean };
+export type AwaitedCommit = { sha: string; isOwn: boolean };

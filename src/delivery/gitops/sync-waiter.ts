@@ -1,8 +1,8 @@
-import type { ManifestBranchReader } from '../../git/repositories.js';
 import { type Cluster, hasStatus } from '../../kubernetes/cluster.js';
 import { nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { pause } from '../../system/abort.js';
 import { ShipError } from '../../system/errors.js';
+import { memoize } from '../../system/once.js';
 import { formatDuration } from '../../system/quantities.js';
 import { short } from '../../system/sha.js';
 import type { Progress, Question, Request } from './application.js';
@@ -22,7 +22,16 @@ export class SyncWaiter {
   readonly #asked = new Set<string>();
   readonly #denied = new Set<string>();
   readonly #repeats = new Map<string, { at: number; pauseMs: number }>();
-  readonly #answers = new Map<string, Promise<boolean>>();
+  readonly #holding = memoize((sha: string): Question['reached'] => {
+    const holds = memoize((revision: string) => this.#descends(revision, sha));
+    return async (...revisions) => {
+      // An application with several sources also lists versions of charts.
+      const commits = revisions.filter((one): one is string => /^[0-9a-f]{12,64}$/.test(one ?? ''));
+      if (commits.some((commit) => sha.startsWith(commit))) return true;
+      for (const commit of commits) if (await holds(commit)) return true;
+      return false;
+    };
+  });
   #endsAt: number;
   #queuedMs = 0;
 
@@ -40,13 +49,13 @@ export class SyncWaiter {
 
   async look(): Promise<Progress> {
     const { goal, expected, target } = this;
-    const { app, branch, cluster } = target;
+    const { app, cluster } = target;
     const question: Question = {
-      reached: this.#holding(goal.sha, branch),
-      spoiled: goal.reverted ? this.#holding(goal.reverted, branch) : undefined,
+      reached: this.#holding(goal.sha),
+      reachedReverted: goal.reverted ? this.#holding(goal.reverted) : undefined,
       asked: this.#asked,
       denied: this.#denied,
-      blind: expected.blind !== undefined,
+      unseen: expected.unseen !== undefined,
       charts: expected.charts.map(refOf),
     };
     return app.look(question, cluster, target);
@@ -98,23 +107,8 @@ export class SyncWaiter {
     }
   }
 
-  #holding(sha: string, branch: ManifestBranchReader): Question['reached'] {
-    const holds = (revision: string) => {
-      const key = `${revision} ${sha}`;
-      const answer = this.#answers.get(key) ?? this.#descends(revision, sha, branch);
-      this.#answers.set(key, answer);
-      return answer;
-    };
-    return async (...revisions) => {
-      // An application with several sources also lists versions of charts.
-      const commits = revisions.filter((one): one is string => /^[0-9a-f]{12,64}$/.test(one ?? ''));
-      if (commits.some((commit) => sha.startsWith(commit))) return true;
-      for (const commit of commits) if (await holds(commit)) return true;
-      return false;
-    };
-  }
-
-  async #descends(revision: string, sha: string, branch: ManifestBranchReader): Promise<boolean> {
+  async #descends(revision: string, sha: string): Promise<boolean> {
+    const { branch } = this.target;
     if (revision.length < sha.length) {
       // An abbreviation cannot be fetched, but comes with the branch.
       const tip = await branch.tip(this.target);

@@ -11,7 +11,7 @@ import { someOf } from '../../system/quantities.js';
 import { short } from '../../system/sha.js';
 import type { Undid } from '../target.js';
 import { expectedOf } from './expected.js';
-import type { Handed } from './handed.js';
+import type { AwaitedCommit } from './handed.js';
 import { changesBetween, releasesOf, renderAt, renderPast } from './renders.js';
 import { laterRelease } from './superseded.js';
 import type { GitOpsTarget, InGit } from './target.js';
@@ -22,16 +22,16 @@ type Departure = { objects: string[]; commits: CommitSummary[] };
 
 /** Follows the revert to its verdict. Rejects, naming the commits, where Git still differs from the last good release. */
 export async function followRevert(
-  handed: Handed | undefined,
+  commit: AwaitedCommit | undefined,
   target: GitOpsTarget<Cluster> & Undid,
 ): Promise<Verdict[]> {
   const releases = await releasesOf(target);
-  const standing = releases.filter(({ reverted }) => !reverted);
-  if (handed && !handed.isOwn) throw new ShipError(await nothingToRevert(handed.sha, standing, target));
-  // Without `handed`, the run failed between its commit and the handover.
-  const own = handed ? releases.find(({ sha }) => sha === handed.sha) : releases[0];
+  const unreverted = releases.filter(({ reverted }) => !reverted);
+  if (commit && !commit.isOwn) throw new ShipError(await nothingToRevert(commit.sha, unreverted, target));
+  // Without `commit`, the run failed after its commit, before it began to wait.
+  const own = commit ? releases.find(({ sha }) => sha === commit.sha) : releases[0];
   const tip = await target.branch.tip(target);
-  const [good] = standing;
+  const [good] = unreverted;
   if (own && good && releases.indexOf(good) < releases.indexOf(own)) return leftTo(good, target);
   // The commit's own undo reports why there is no revert.
   if (!own?.reverted || !tip) return [];
@@ -68,8 +68,8 @@ function leftTo({ source }: PastCommit, target: Undid): Verdict[] {
 }
 
 /** The release was in Git before this run: by the user's own commits, by a merged pull request, or by an earlier run. */
-async function nothingToRevert(sha: string, standing: PastCommit[], target: InGit) {
-  const [last, earlier] = standing;
+async function nothingToRevert(sha: string, unreverted: PastCommit[], target: InGit) {
+  const [last, earlier] = unreverted;
   const opening = 'the release was in Git before this run, and still is';
   const now = { sha, manifests: await renderAt(sha, target) };
   const since = last && (await departureOf(last, now, target));

@@ -16,7 +16,7 @@ export async function verifyAgain(awaited: Awaited, target: GitOpsTarget): Promi
   const { app, cluster, namespace } = target;
   const progress = await new SyncWaiter(goal, expected, target).look();
   if (progress.failure) throw new ShipError(progress.failure);
-  if (progress.stage !== 'done' || (expected.blind && progress.unchecked))
+  if (progress.stage !== 'done' || (expected.unseen && progress.unchecked))
     throw new ShipError({
       reason: 'NotSynced',
       object: nameOf(app.ref),
@@ -26,7 +26,7 @@ export async function verifyAgain(awaited: Awaited, target: GitOpsTarget): Promi
   const { dir, environment } = target.project;
   const options = { ...target, deadlineMs: DEADLINE_MS };
   const { subjects, verdicts } = await judge(awaited, progress, options, target);
-  const checks = environment.verify.filter((check) => 'http' in check && ('url' in check.http || !expected.blind));
+  const checks = environment.verify.filter((check) => 'http' in check && ('url' in check.http || !expected.unseen));
   await soak(cluster, subjects, verdicts, { ...options, soakMs: environment.soakMs }, async (pods, signal) => {
     await runChecks(checks, { ...options, cluster, namespace, pods, signal, cwd: dir });
   });

@@ -21,7 +21,7 @@ export type Synced = { subjects: Subject[]; verdicts: Verdict[] };
 export async function waitForSync(awaited: Awaited, target: GitOpsTarget<Cluster>, undoing = false): Promise<Synced> {
   const { goal, expected } = awaited;
   const waiter = new SyncWaiter(goal, expected, target);
-  const early = undoing || expected.blind ? undefined : new EarlyWatch(awaited, target);
+  const early = undoing || expected.unseen ? undefined : new EarlyWatch(awaited, target);
   const enough = async ({ stage }: Progress) => {
     if (stage === 'applying') await early?.update();
     return stage === 'done';
@@ -40,7 +40,7 @@ export async function judge(
   const { app } = target;
   const object = nameOf(app.ref);
   if (done.warning) target.warn(`${object}: ${done.warning}`);
-  if (expected.blind) {
+  if (expected.unseen) {
     if (done.unchecked) target.warn(`${object} checks no health, so nothing shows that its pods came up`);
     const health = done.unchecked ? 'unchecked' : 'healthy';
     const summary = `${done.summary}, says ${app.controller}`;
@@ -48,13 +48,13 @@ export async function judge(
   }
 
   const pairs = await readWorkloads(expected, target);
-  const stray = findMismatch(pairs, marks);
-  if (stray)
+  const mismatch = findMismatch(pairs, marks);
+  if (mismatch)
     throw new ShipError({
       stage: 'revision',
       reason: 'NotDelivered',
-      object: stray.object,
-      message: `${app.controller} has applied ${short(goal.sha)}, but ${stray.message}`,
+      object: mismatch.object,
+      message: `${app.controller} has applied ${short(goal.sha)}, but ${mismatch.message}`,
       remedy: `Check that ${object} applies these manifests as they are, without another name, image or value, and that nobody changed the workload by hand.`,
     });
   // With its template noted, a later release's pods cannot pass for this one's.
@@ -63,15 +63,15 @@ export async function judge(
     ...expected.objects.filter((one) => !podTemplateOf(one)).map(refOf),
   ];
   const verdicts = await follow(target.cluster, subjects, { ...target, ...options });
-  const charts = expected.charts.map((chart): Verdict => {
-    return {
+  const charts = expected.charts.map(
+    (chart): Verdict => ({
       object: nameOf(chart),
       namespace: chart.metadata.namespace,
       health: 'healthy',
       summary: 'Ready',
       stages: {},
-    };
-  });
+    }),
+  );
   return { subjects, verdicts: [...verdicts, ...charts] };
 }
 

@@ -1,13 +1,17 @@
 import { UsageError } from '../../system/errors.js';
-import type { HostAddress, HostKind, Variables } from './host.js';
+import type { HostAddress, HostKind } from './host.js';
 import { apiOf, isHostedGitHub, knownServers } from './servers.js';
 
 const SCP_LIKE = /^(?:[^@/]+@)?([^:/\\]{2,}):(?!\/\/)(.+)$/;
 // These take SSH on port 443.
 const SSH_ALIAS = /^(ssh(?=\.github\.com$)|altssh(?=\.gitlab\.com$))\./;
 
-/** The forge and repository that a Git remote's address stands for. `remote` holds no login. */
-export function addressOf(remote: string, given: { forge?: HostKind; api?: string }, env: Variables): HostAddress {
+/** The Git server and repository that a Git remote's address stands for. `remote` holds no login. */
+export function addressOf(
+  remote: string,
+  given: { forge?: HostKind; api?: string },
+  env: NodeJS.ProcessEnv,
+): HostAddress {
   const whole = remote.replace(SCP_LIKE, 'ssh://$1/$2');
   const url = URL.canParse(whole) ? new URL(whole) : undefined;
   if (!url?.hostname)
@@ -29,7 +33,7 @@ export function addressOf(remote: string, given: { forge?: HostKind; api?: strin
     );
   const api = given.api?.replace(/\/+$/, '') ?? server?.api ?? apiOf(kind, web);
 
-  // A forge may be served from a folder, which its HTTP remotes start with.
+  // A Git server may be served from a folder, which its HTTP remotes start with.
   const folder = overHttp ? new URL(api).pathname.replace(/\/api\/v\d$|\/$/, '') : '';
   const path = url.pathname.startsWith(`${folder}/`) ? url.pathname.slice(folder.length) : url.pathname;
   const parts = path

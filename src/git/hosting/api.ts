@@ -3,10 +3,11 @@ import { pause } from '../../system/abort.js';
 import { isTransient } from '../../system/http/network-error.js';
 import { request } from '../../system/http/request.js';
 import { isTransientStatus } from '../../system/http/retry.js';
+import { parseJson } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { backoffMs } from '../../system/retry.js';
 import { type Answer, HostDenied, HostError, PERMISSIONS, rateLimitMs, refusal } from './errors.js';
-import type { GitHost, HostAddress, Variables } from './host.js';
+import type { GitHost, HostAddress } from './host.js';
 import { TITLES, tokenAdvice, tokenFor } from './servers.js';
 
 /** `doing` completes "ship could not …". A POST is not repeated after a lost answer, unless it `onlyReads`. */
@@ -18,14 +19,14 @@ const MOST_PAGES = 200;
 const MOVED = [301, 302, 307, 308];
 const GITHUB_HEADERS = { accept: 'application/vnd.github+json', 'x-github-api-version': '2022-11-28' };
 
-/** A forge's JSON API. The token goes to its origin and no other. */
+/** A Git server's JSON API. The token goes to its origin and no other. */
 export class Api {
   readonly tokenMissing: GitHost['tokenMissing'];
   readonly #token: string | undefined;
 
   constructor(
     readonly address: HostAddress,
-    env: Variables,
+    env: NodeJS.ProcessEnv,
   ) {
     this.#token = tokenFor(address, env);
     this.tokenMissing = this.#token
@@ -50,7 +51,7 @@ export class Api {
       items.push(...this.read(answer, page, call));
       const next = /<[^>?]*\?([^>]*)>\s*;\s*rel="next"/.exec(String(answer.headers.link))?.[1];
       if (next === undefined) return items;
-      // Only the query is taken: behind a proxy, a forge may not know its own address.
+      // Only the query is taken: behind a proxy, a Git server may not know its own address.
       url.search = next;
     }
     throw new HostError({
@@ -92,16 +93,11 @@ export class Api {
   }
 
   private read<Value>({ text, status }: Answer, shape: z.ZodType<Value>, { doing }: ApiCall): Value {
-    try {
-      return shape.parse(JSON.parse(text));
-    } catch {
-      const { api, kind } = this.address;
-      const message = `Ship could not ${doing}: ${api} does not answer as ${TITLES[kind]}'s API does`;
-      throw new HostError(
-        { reason: 'NotAForge', message, remedy: 'Check git.forge and git.api in ship.yaml.' },
-        status,
-      );
-    }
+    const result = shape.safeParse(parseJson(text));
+    if (result.success) return result.data;
+    const { api, kind } = this.address;
+    const message = `Ship could not ${doing}: ${api} does not answer as ${TITLES[kind]}'s API does`;
+    throw new HostError({ reason: 'NotAForge', message, remedy: 'Check git.forge and git.api in ship.yaml.' }, status);
   }
 }
 

@@ -1,12 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import type { Call } from '../../system/logger.js';
+import { branchOf } from '../branch-name.js';
 import { openGitHost } from './connect.js';
-import type { GitHost, Variables } from './host.js';
+import type { GitHost } from './host.js';
 import { ciServer } from './servers.js';
 
 /** `base` is the branch that it would be merged into. */
-export type CurrentPullRequest = { forge: GitHost; repository: string; number: number; base: string };
+export type CurrentPullRequest = { host: GitHost; repository: string; number: number; base: string };
 
 type Job = { repository?: string; number?: number; base?: string; sha?: string; branch?: string };
 
@@ -14,23 +15,23 @@ const event = z.object({ pull_request: z.object({ number: z.int(), base: z.objec
 
 /**
  * The pull request that this job of GitHub Actions, GitLab CI or Gitea Actions runs for.
- * Only a job that was started by a push asks the forge, and only if it has a token.
+ * Only a job that was started by a push asks the Git server, and only if it has a token.
  */
-export async function currentPullRequest(env: Variables, call?: Call): Promise<CurrentPullRequest | undefined> {
+export async function currentPullRequest(env: NodeJS.ProcessEnv, call?: Call): Promise<CurrentPullRequest | undefined> {
   const server = ciServer(env);
   if (!server) return undefined;
   const { repository, number, base, sha, branch } = server.kind === 'gitlab' ? gitlabJob(env) : await actionsJob(env);
   if (!repository) return undefined;
-  const forge = openGitHost({ kind: server.kind, api: server.api, repository }, env);
-  if (number && base) return { forge, repository, number, base };
-  if (!sha || forge.tokenMissing) return undefined;
+  const host = openGitHost({ kind: server.kind, api: server.api, repository }, env);
+  if (number && base) return { host, repository, number, base };
+  if (!sha || host.tokenMissing) return undefined;
   // A commit is also in every pull request that is stacked on its own, and the branch may have moved on since.
-  const candidates = branch ? await forge.from(branch, call) : await forge.holding(sha, call);
+  const candidates = branch ? await host.from(branch, call) : await host.holding(sha, call);
   const [found] = candidates.filter(({ fromFork }) => !branch || !fromFork).sort((a, b) => a.number - b.number);
-  return found && { forge, repository, number: found.number, base: found.base };
+  return found && { host, repository, number: found.number, base: found.base };
 }
 
-function gitlabJob(env: Variables): Job {
+function gitlabJob(env: NodeJS.ProcessEnv): Job {
   return {
     // A fork's pipeline runs in another project than the merge request is in.
     repository: env.CI_MERGE_REQUEST_PROJECT_PATH || env.CI_PROJECT_PATH,
@@ -41,7 +42,7 @@ function gitlabJob(env: Variables): Job {
   };
 }
 
-async function actionsJob(env: Variables): Promise<Job> {
+async function actionsJob(env: NodeJS.ProcessEnv): Promise<Job> {
   // With `pull_request_target` only the event's file has the number.
   const payload = await readFile(env.GITHUB_EVENT_PATH ?? '', 'utf8')
     .then((text) => event.parse(JSON.parse(text)).pull_request)
@@ -51,6 +52,6 @@ async function actionsJob(env: Variables): Promise<Job> {
     number: payload?.number ?? Number(/^refs\/pull\/(\d+)\//.exec(env.GITHUB_REF ?? '')?.[1]),
     base: payload?.base.ref ?? env.GITHUB_BASE_REF,
     sha: env.GITHUB_SHA,
-    branch: /^refs\/heads\/(.+)/.exec(env.GITHUB_REF ?? '')?.[1],
+    branch: branchOf(env.GITHUB_REF),
   };
 }

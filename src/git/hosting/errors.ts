@@ -1,13 +1,14 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { ShipError } from '../../system/errors.js';
 import { isTransientStatus } from '../../system/http/retry.js';
+import { jsonObject } from '../../system/json.js';
 import { redact } from '../../system/redact.js';
 import type { HostAddress } from './host.js';
 import { TITLES } from './servers.js';
 
 export type Answer = { status: number; headers: IncomingHttpHeaders; text: string };
 
-/** A forge's refusal. `status` is absent where nothing was sent. */
+/** A Git server's refusal. `status` is absent where nothing was sent. */
 export class HostError extends ShipError {
   constructor(
     failure: ShipError['failure'],
@@ -46,7 +47,7 @@ export function rateLimitMs({ status, headers, text }: Answer, now = Date.now())
 
 export function refusal({ kind, api, repository }: HostAddress, doing: string, answer: Answer): HostError {
   const { status } = answer;
-  const forge = `${TITLES[kind]} at ${new URL(api).host}`;
+  const host = `${TITLES[kind]} at ${new URL(api).host}`;
   const said = `${status}${detailOf(answer.text)}`;
   const waitMs = rateLimitMs(answer);
   const fail = (reason: string, message: string, remedy: string, Kind = HostError) =>
@@ -54,10 +55,10 @@ export function refusal({ kind, api, repository }: HostAddress, doing: string, a
   if (waitMs !== undefined)
     return fail(
       'RateLimited',
-      `${forge} is limiting this token's requests, so ship could not ${doing}`,
+      `${host} is limiting this token's requests, so ship could not ${doing}`,
       `Run again in ${Math.max(1, Math.ceil(waitMs / 60_000))} min.`,
     );
-  const cannot = `${forge} did not let ship ${doing} in ${repository} (${said})`;
+  const cannot = `${host} did not let ship ${doing} in ${repository} (${said})`;
   if (status === 401) return fail('HostDenied', cannot, 'The token is wrong or has expired: replace it.', HostDenied);
   // No permission of the token's lifts this, and only the message tells it apart.
   if (status === 403 && /not permitted to create or approve/.test(answer.text))
@@ -77,19 +78,13 @@ export function refusal({ kind, api, repository }: HostAddress, doing: string, a
 }
 
 function detailOf(text: string): string {
-  const words = (value: unknown): string[] =>
-    typeof value === 'object' && value !== null
-      ? Object.values(value).flatMap(words)
-      : typeof value === 'string'
-        ? [value]
-        : [];
-  try {
-    const { message, error, error_description, errors } = JSON.parse(text);
-    const details = Array.isArray(errors) ? errors.map((one) => one?.message ?? one) : [];
-    const said = redact(words([message, error_description ?? error, details]).join('; '));
-    return said && `: ${said.replace(/\s+/g, ' ').slice(0, LONGEST_DETAIL)}`;
-  } catch {
-    // A proxy's page says no more than its status.
-    return '';
-  }
+  const words = (value: unknown): string[] => {
+    if (typeof value === 'string') return [value];
+    return Object.values(value ?? {}).flatMap(words);
+  };
+  // A proxy's page says no more than its status.
+  const { message, error, error_description, errors } = jsonObject(text) ?? {};
+  const details = Array.isArray(errors) ? errors.map((one) => one?.message ?? one) : [];
+  const said = redact(words([message, error_description ?? error, details]).join('; '));
+  return said && `: ${said.replace(/\s+/g, ' ').slice(0, LONGEST_DETAIL)}`;
 }

@@ -1,7 +1,6 @@
-import * as z from 'zod';
 import type { Call } from '../../system/logger.js';
 import type { Api } from './api.js';
-import { github, pull } from './github.js';
+import { github, pull, user } from './github.js';
 import type { GitHost } from './host.js';
 
 /** Gitea writes as GitHub does, but cannot search for an open pull request by branch or commit. */
@@ -18,11 +17,6 @@ export function gitea(api: Api): GitHost {
     from: async (branch, call) => (await open(call)).filter(({ head }) => head === branch),
     holding: async (commit, call) => (await open(call)).filter(({ sha }) => sha === commit),
     account: async (call) =>
-      (
-        await api.send('GET', '/user', z.object({ login: z.string() }), {
-          ...call,
-          doing: "ask for the token's account",
-        })
-      ).login,
+      (await api.send('GET', '/user', user, { ...call, doing: "ask for the token's account" })).login,
   };
 }

@@ -5,6 +5,8 @@ import type { Comment, GitHost, PullRequest } from './host.js';
 // The repository of a deleted fork is null.
 const side = z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }).nullish() });
 
+export const user = z.object({ login: z.string() });
+
 /** Gitea's have this shape too. */
 export const pull = z
   .object({
@@ -26,11 +28,13 @@ const comment = z
     id: z.number(),
     html_url: z.string(),
     body: z.string().nullish(),
-    user: z.object({ login: z.string() }).nullish(),
+    user: user.nullish(),
   })
-  .transform(({ id, html_url, body, user }): Comment => ({ id, url: html_url, body: body ?? '', author: user?.login }));
+  .transform(
+    ({ id, html_url, body, user: by }): Comment => ({ id, url: html_url, body: body ?? '', author: by?.login }),
+  );
 
-const viewer = z.object({ data: z.object({ viewer: z.object({ login: z.string() }) }) });
+const viewer = z.object({ data: z.object({ viewer: user }) });
 
 export function github(api: Api): GitHost {
   const { address, tokenMissing } = api;

@@ -1,8 +1,7 @@
 import type { Call } from '../../system/logger.js';
+import type { Obstacle } from '../repositories.js';
 
 export type HostKind = 'github' | 'gitlab' | 'gitea';
-
-export type Variables = Record<string, string | undefined>;
 
 /** `api` has no final slash. `repository` is `owner/name`, on GitLab with any subgroups. */
 export type HostAddress = { kind: HostKind; api: string; repository: string };
@@ -25,8 +24,8 @@ export interface GitHost {
   readonly address: HostAddress;
   /** The most UTF-8 bytes that a comment or a pull request's body may have. */
   readonly longestBody: number;
-  /** Why no call can be made, where there is no token for this forge. */
-  readonly tokenMissing: { reason: string; message: string; remedy: string } | undefined;
+  /** Why no call can be made, where there is no token for this Git server. */
+  readonly tokenMissing: Obstacle | undefined;
   /** The open pull requests from branches called `head`. */
   from(head: string, call?: Call): Promise<PullRequest[]>;
   /** The open pull requests that hold a commit. Gitea tells only those that end in it. */

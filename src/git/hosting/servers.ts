@@ -1,31 +1,23 @@
 import { isLoopback } from '../../system/http/proxy.js';
 import { addSecret } from '../../system/redact.js';
-import type { HostAddress, HostKind, Variables } from './host.js';
+import type { HostAddress, HostKind } from './host.js';
 
-/** A forge, and the variables whose tokens belong to it. */
+/** A Git server, and the variables whose tokens belong to it. */
 export type Server = { kind: HostKind; web: URL; api: string; variables: string[] };
 
 export const TITLES = { github: 'GitHub', gitlab: 'GitLab', gitea: 'Gitea' };
 const ENTERPRISE_TOKENS = ['GH_ENTERPRISE_TOKEN', 'GITHUB_ENTERPRISE_TOKEN'];
 
-/** The forge that runs this CI job. Gitea's runner also sets GitHub's variables. */
-export function ciServer(env: Variables): Omit<Server, 'variables'> | undefined {
-  const at = (kind: HostKind, address: string | undefined, api: string | undefined) => {
-    const web = urlOf(address);
-    return web && { kind, web, api: api?.replace(/\/+$/, '') || apiOf(kind, web) };
-  };
+/** The Git server that runs this CI job. Gitea's runner also sets GitHub's variables. */
+export function ciServer(env: NodeJS.ProcessEnv): Omit<Server, 'variables'> | undefined {
   if (env.GITEA_ACTIONS || env.FORGEJO_ACTIONS) return at('gitea', env.GITHUB_SERVER_URL, env.GITHUB_API_URL);
   if (env.GITHUB_ACTIONS) return at('github', env.GITHUB_SERVER_URL, env.GITHUB_API_URL);
   return env.GITLAB_CI ? at('gitlab', env.CI_SERVER_URL, env.CI_API_V4_URL) : undefined;
 }
 
 /** Only the environment says where a token belongs: ship.yaml, which a pull request can change, never does. */
-export function knownServers(env: Variables): Server[] {
+export function knownServers(env: NodeJS.ProcessEnv): Server[] {
   const ci = ciServer(env);
-  const at = (kind: HostKind, address: string | undefined) => {
-    const web = urlOf(address);
-    return web && { kind, web, api: apiOf(kind, web) };
-  };
   const job = (kind: HostKind) => (ci?.kind === kind ? ci : undefined);
   const github = at('github', env.GH_HOST) ?? job('github');
   const hosted = github && isHostedGitHub(github.web) ? github : at('github', 'github.com');
@@ -44,8 +36,8 @@ export function knownServers(env: Variables): Server[] {
   return owners.flatMap(([server, variables]) => (server ? [{ ...server, variables }] : []));
 }
 
-/** The token that belongs to this forge. It goes over plain HTTP only where its server is named so, or on loopback. */
-export function tokenFor({ kind, api }: HostAddress, env: Variables): string | undefined {
+/** The token that belongs to this Git server. It goes over plain HTTP only where its server is named so, or on loopback. */
+export function tokenFor({ kind, api }: HostAddress, env: NodeJS.ProcessEnv): string | undefined {
   const url = new URL(api);
   const isIt = (other: URL) => other.origin === url.origin || (other.host === url.host && isLoopback(url));
   const token = knownServers(env)
@@ -56,8 +48,8 @@ export function tokenFor({ kind, api }: HostAddress, env: Variables): string | u
   return token;
 }
 
-/** The variables to set, for a forge that has no token. */
-export function tokenAdvice({ kind, api }: HostAddress, env: Variables): string {
+/** The variables to set, for a Git server that has no token. */
+export function tokenAdvice({ kind, api }: HostAddress, env: NodeJS.ProcessEnv): string {
   const url = new URL(api);
   const own = knownServers(env).filter((server) => server.kind === kind && new URL(server.api).origin === url.origin);
   const variables = own.flatMap((server) => server.variables);
@@ -77,7 +69,9 @@ export function isHostedGitHub({ hostname }: URL): boolean {
   return hostname === 'github.com' || hostname.endsWith('.ghe.com');
 }
 
-function urlOf(address: string | undefined): URL | undefined {
+function at(kind: HostKind, address: string | undefined, api?: string) {
   const whole = address && (/^https?:\/\//i.test(address) ? address : `https://${address}`);
-  return whole && URL.canParse(whole) ? new URL(whole) : undefined;
+  if (!whole || !URL.canParse(whole)) return undefined;
+  const web = new URL(whole);
+  return { kind, web, api: api?.replace(/\/+$/, '') || apiOf(kind, web) };
 }

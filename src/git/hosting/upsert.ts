@@ -15,8 +15,8 @@ const ATTEMPTS = 3;
 const DUPLICATE = [409, 422];
 
 /** The most UTF-8 bytes that `upsertComment` takes as a body beside this marker. */
-export function commentLimit({ forge }: { forge: GitHost }, marker: string): number {
-  return forge.longestBody - Buffer.byteLength(markerLine(marker)) - 2;
+export function commentLimit({ host }: { host: GitHost }, marker: string): number {
+  return host.longestBody - Buffer.byteLength(markerLine(marker)) - 2;
 }
 
 /**
@@ -24,45 +24,45 @@ export function commentLimit({ forge }: { forge: GitHost }, marker: string): num
  * are edited. Throws `HostDenied` for want of a token or permission.
  */
 export async function upsertComment(
-  { forge, number }: { forge: GitHost; number: number },
+  { host, number }: { host: GitHost; number: number },
   marker: string,
   text: string,
   call?: Call,
 ): Promise<Upserted> {
   const line = markerLine(marker);
-  const body = fitting(forge, `${line}\n\n${text}`);
+  const body = fitting(host, `${line}\n\n${text}`);
   return untilKnown(async () => {
-    const [account, comments] = await Promise.all([forge.account(call), forge.comments(number, call)]);
+    const [account, comments] = await Promise.all([host.account(call), host.comments(number, call)]);
     const own = comments.find((comment) => comment.author === account && comment.body.startsWith(line));
     if (own && isSame(own.body, body)) return { action: 'unchanged', url: own.url };
-    const { url } = await forge.comment(number, { id: own?.id, body }, call);
+    const { url } = await host.comment(number, { id: own?.id, body }, call);
     return { action: own ? 'updated' : 'created', url };
   }, call);
 }
 
 /** The open pull request from this repository's branch `head` into `base`. */
 export async function findPullRequest(
-  forge: GitHost,
+  host: GitHost,
   { head, base }: { head: string; base: string },
   call?: Call,
 ): Promise<PullRequest | undefined> {
-  return (await forge.from(head, call)).find((found) => !found.fromFork && found.head === head && found.base === base);
+  return (await host.from(head, call)).find((found) => !found.fromFork && found.head === head && found.base === base);
 }
 
 /** Opens the pull request, or brings its text up to date. */
 export async function upsertPullRequest(
-  forge: GitHost,
+  host: GitHost,
   wanted: PullRequestText & { head: string; base: string },
   call?: Call,
 ): Promise<Upserted & { url: string }> {
-  const text = { title: redact(wanted.title), body: fitting(forge, wanted.body) };
+  const text = { title: redact(wanted.title), body: fitting(host, wanted.body) };
   return untilKnown(async () => {
-    const found = await findPullRequest(forge, wanted, call);
-    if (!found) return { action: 'created', url: (await forge.open({ ...wanted, ...text }, call)).url };
-    // Some forges mark a draft by a prefix to the title, which is its reviewers' to remove.
+    const found = await findPullRequest(host, wanted, call);
+    if (!found) return { action: 'created', url: (await host.open({ ...wanted, ...text }, call)).url };
+    // Some Git servers mark a draft by a prefix to the title, which is its reviewers' to remove.
     const title = `${/^(\[?(draft|wip)\]?:?\s+)/i.exec(found.title)?.[0] ?? ''}${text.title}`;
     if (found.title === title && isSame(found.body, text.body)) return { action: 'unchanged', url: found.url };
-    await forge.edit(found.number, { title, body: text.body }, call);
+    await host.edit(found.number, { title, body: text.body }, call);
     return { action: 'updated', url: found.url };
   }, call);
 }
@@ -90,7 +90,7 @@ function fitting({ longestBody, address }: GitHost, text: string): string {
   });
 }
 
-/** Forges trim a text, and change its line ends. */
+/** Git servers trim a text, and change its line ends. */
 function isSame(stored: string, wanted: string): boolean {
   return stored.replaceAll('\r', '').trim() === wanted.replaceAll('\r', '').trim();
 }

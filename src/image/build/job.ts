@@ -1,13 +1,13 @@
 import type { ImageConfig, Project } from '../../config/project.js';
 import type { Call, Logger } from '../../system/logger.js';
-import type { Past } from '../earlier.js';
+import type { ImageSources } from '../earlier.js';
 import type { Registries } from '../registry/registries.js';
 import type { Repository } from '../registry/repository.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 
 /** One image to build. `commit` is the one that its tag names. */
 export type BuildJob = Logger &
-  Omit<Past, 'registries'> & {
+  Omit<ImageSources, 'registries'> & {
     image: ImageConfig;
     tag: string;
     commit: string;

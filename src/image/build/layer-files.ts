@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { lstatSync, readdirSync, readlinkSync, type Stats, statSync } from 'node:fs';
 import { basename, posix, resolve, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -74,7 +74,7 @@ export async function layersOf(
 function fingerprintOf(files: LayerFile[]): string {
   const detail = (file: LayerFile) => ('stamp' in file ? file.stamp : 'linkpath' in file ? file.linkpath : '');
   const text = files.map((file) => `${file.type} ${file.mode} ${file.path}\0${detail(file)}\0`).join('');
-  return createHash('sha256').update(text).digest('hex');
+  return hash('sha256', text);
 }
 
 function describe(source: string, path: string, stats: Stats): LayerFile {

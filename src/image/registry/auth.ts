@@ -1,13 +1,13 @@
-import { isRecord } from '../../system/data.js';
+import { recordsIn } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
 import { type HttpRequest, request } from '../../system/http/request.js';
 import { withRetries } from '../../system/http/retry.js';
+import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { once } from '../../system/once.js';
 import { addSecret } from '../../system/redact.js';
 import type { Challenge } from './challenge.js';
 import { denial, explanation, refusal } from './errors.js';
-import { jsonObject } from './formats.js';
 import { findLogin, type Login } from './logins.js';
 import { SharedWork } from './shared-work.js';
 
@@ -84,7 +84,7 @@ export class Authenticator {
 /** Whether a token says that it lacks `action` on the repository. Opaque tokens say nothing. */
 export function withholds(header: string | undefined, path: string, action: string): boolean {
   const access = jsonObject(Buffer.from(header?.split('.')[1] ?? '', 'base64url'))?.access;
-  const entries = Array.isArray(access) ? access.filter(isRecord).filter(({ name }) => name === path) : [];
+  const entries = recordsIn(access).filter(({ name }) => name === path);
   const granted = entries.flatMap(({ actions }) => actions);
   return entries.length > 0 && !granted.includes(action) && !granted.includes('*');
 }

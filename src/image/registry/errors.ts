@@ -2,8 +2,8 @@ import { isRecord } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
 import type { HttpResponse } from '../../system/http/request.js';
 import { askedWaitMs } from '../../system/http/retry.js';
+import { jsonObject } from '../../system/json.js';
 import { redact } from '../../system/redact.js';
-import { jsonObject } from './formats.js';
 import type { Login } from './logins.js';
 
 const LONGEST_BODY = 64 * 1024;
@@ -23,19 +23,15 @@ export class RegistryError extends ShipError {
 /** `action` completes "refused to", as in "read shop/api:1". */
 export async function refusal(host: string, action: string, response: HttpResponse): Promise<RegistryError> {
   const { status } = response;
-  const waitMs = askedWaitMs(response);
   const message = `${host} refused to ${action} (${await explanation(response)})`;
-  if (status === 429)
-    return new RegistryError(
-      { reason: 'RateLimited', message, remedy: 'Log in, or wait and run again.' },
-      status,
-      waitMs,
-    );
-  const remedy =
-    status >= 500
-      ? 'The fault is in the registry: run again when it has recovered.'
-      : 'Check that the repository exists, and the limits and rules that the registry sets for it.';
-  return new RegistryError({ reason: 'RegistryRefused', message, remedy }, status, waitMs);
+  const fail = (reason: string, remedy: string) =>
+    new RegistryError({ reason, message, remedy }, status, askedWaitMs(response));
+  if (status === 429) return fail('RateLimited', 'Log in, or wait and run again.');
+  if (status >= 500) return fail('RegistryRefused', 'The fault is in the registry: run again when it has recovered.');
+  return fail(
+    'RegistryRefused',
+    'Check that the repository exists, and the limits and rules that the registry sets for it.',
+  );
 }
 
 export function denial(host: string, action: string, login: Login | undefined, status: number, why: string) {

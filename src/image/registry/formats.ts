@@ -1,6 +1,7 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { isRecord } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
+import { jsonObject } from '../../system/json.js';
 
 export const OCI = {
   manifest: 'application/vnd.oci.image.manifest.v1+json',
@@ -51,22 +52,12 @@ export function isTag(text: string): boolean {
 }
 
 export function describeBytes(mediaType: string, bytes: Buffer): Descriptor {
-  return { mediaType, digest: `sha256:${createHash('sha256').update(bytes).digest('hex')}`, size: bytes.length };
+  return { mediaType, digest: `sha256:${hash('sha256', bytes)}`, size: bytes.length };
 }
 
 export function jsonContent(mediaType: string, value: unknown): Content {
   const bytes = Buffer.from(JSON.stringify(value));
   return { descriptor: describeBytes(mediaType, bytes), open: () => [bytes] };
-}
-
-/** Undefined where `bytes` are not one JSON object. */
-export function jsonObject(bytes: Buffer | string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(bytes.toString().replace(/^\uFEFF/, ''));
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 export function parseManifest(bytes: Buffer, reference: string): StoredManifest {

@@ -3,9 +3,9 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { isRecord } from '../../system/data.js';
 import { errorCode, ShipError } from '../../system/errors.js';
+import { jsonObject } from '../../system/json.js';
 import { ProgramError, runProgram } from '../../system/process.js';
 import { addSecret } from '../../system/redact.js';
-import { jsonObject } from './formats.js';
 
 /** `origin` says where it came from, for messages. A `refresh` secret is an OAuth refresh token, not a password. */
 export type Login = { username: string; secret: string; refresh: boolean; origin: string };

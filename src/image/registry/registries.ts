@@ -1,3 +1,5 @@
+import { memoize } from '../../system/once.js';
+import { fullRepository } from '../image.js';
 import { addressOf } from './address.js';
 import { Repository } from './repository.js';
 import { type Known, RepositoryReader } from './repository-reader.js';
@@ -16,20 +18,13 @@ export interface Registries extends RegistryReader {
 
 /** Nothing is read or sent until a repository is used. `insecure` hosts may speak plain HTTP. */
 export function openRegistries({ insecure }: { insecure: string[] }): Registries {
-  const transports = new Map<string, Transport>();
-  const repositories = new Map<string, { reader: RepositoryReader; writer: Repository }>();
-  function open(name: string) {
+  const transportTo = memoize((host: string) => new Transport(host, insecure));
+  const open = memoize((name: string) => {
     const { host, path } = addressOf(name);
-    let pair = repositories.get(`${host}/${path}`);
-    if (!pair) {
-      const transport = transports.get(host) ?? new Transport(host, insecure);
-      const known: Known = { manifests: new Map(), blobs: new Map() };
-      pair = { reader: new RepositoryReader(transport, path, known), writer: new Repository(transport, path, known) };
-      transports.set(host, transport);
-      repositories.set(`${host}/${path}`, pair);
-    }
-    return pair;
-  }
+    const known: Known = { manifests: new Map(), blobs: new Map() };
+    const transport = transportTo(host);
+    return { reader: new RepositoryReader(transport, path, known), writer: new Repository(transport, path, known) };
+  }, fullRepository);
   return {
     repository: (name) => open(name).writer,
     readOnly: () => ({ repository: (name) => open(name).reader }),

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { ShipError } from '../../system/errors.js';
-import { type HttpResponse, NetworkError, request } from '../../system/http/request.js';
+import { NetworkError } from '../../system/http/network-error.js';
+import { type HttpResponse, request } from '../../system/http/request.js';
 import { withRetries } from '../../system/http/retry.js';
 import type { Call } from '../../system/logger.js';
 import { allowsPlainHttp, isLoopbackHost } from './address.js';

@@ -3,13 +3,13 @@ import { dirname } from 'node:path';
 import type { SbomSettings } from '../../config/project.js';
 import { errorCode, ShipError } from '../../system/errors.js';
 import type { Logger } from '../../system/logger.js';
-import { earlierImages, type Past } from '../earlier.js';
+import { earlierImages, type ImageSources } from '../earlier.js';
 import type { Registries } from '../registry/registries.js';
 import { digestOf, type Subject } from '../subjects.js';
 import { pushSbom, readSbom, type Sbom } from './attached.js';
 import { formatOf, sbomFileOf } from './formats.js';
 
-type Surroundings = Logger & Omit<Past, 'registries'> & { registries: Registries };
+type Surroundings = Logger & Omit<ImageSources, 'registries'> & { registries: Registries };
 
 /** Scans an image and pushes the result. Without a referrers API, it has yet to be listed. */
 export async function attachSbom(subject: Subject, settings: SbomSettings, context: Surroundings): Promise<Sbom> {

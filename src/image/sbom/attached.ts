@@ -1,7 +1,8 @@
 import { ShipError } from '../../system/errors.js';
+import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { findAttachments, pushAttachment, readAttachment } from '../registry/attachments.js';
-import { isDigest, jsonContent, jsonObject } from '../registry/formats.js';
+import { isDigest, jsonContent } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 import { FORMATS, type SbomFormat } from './formats.js';

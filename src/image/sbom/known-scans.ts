@@ -1,6 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { version } from '../../system/installation.js';
 import type { Call } from '../../system/logger.js';
-import { Cache, cacheVersion } from '../cache.js';
+import { Cache } from '../cache.js';
 import { ifAvailable } from '../earlier.js';
 import { pushArtifact } from '../registry/attachments.js';
 import { type Content, type Descriptor, describeBytes } from '../registry/formats.js';
@@ -83,5 +84,5 @@ export async function publishedScan(
 }
 
 function labelOf(layer: string): string {
-  return `${layer} by ${cacheVersion()}`;
+  return `${layer} by ${version()}`;
 }

@@ -35,7 +35,7 @@ export async function scanLayer(blob: AsyncIterable<Buffer>, name: string): Prom
       if (COPYRIGHT_PLACE.test(path)) found.set(path, Promise.resolve({ link }));
       return false;
     }
-    const reader = READERS.find(({ claims }) => claims(path, entry.size));
+    const reader = READERS.find(({ matches }) => matches(path, entry.size));
     if (entry.type === 'Link') {
       const first = found.get(clean(entry.linkpath ?? ''));
       const unread =

@@ -1,9 +1,9 @@
 import type { Project, SbomSettings } from '../../config/project.js';
-import { isRecord } from '../../system/data.js';
+import { isRecord, recordsIn } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
+import { jsonObject } from '../../system/json.js';
 import { runProgram } from '../../system/process.js';
 import { allowsPlainHttp } from '../registry/address.js';
-import { jsonObject } from '../registry/formats.js';
 import type { Scanned } from './attached.js';
 import type { ScanJob } from './builtin.js';
 
@@ -21,13 +21,14 @@ export async function scanWithSyft(project: Project, { format }: SbomSettings, j
     },
   );
   const document = jsonObject(output) ?? {};
-  const records = (list: unknown) => (Array.isArray(list) ? list.filter(isRecord) : []);
   if (format === 'spdx' && document.spdxVersion) {
-    const packages = records(document.packages).filter((item) => item.primaryPackagePurpose !== 'CONTAINER');
+    const packages = recordsIn(document.packages).filter((item) => item.primaryPackagePurpose !== 'CONTAINER');
     return { document, packages: packages.length };
   }
   if (format === 'cyclonedx' && document.bomFormat === 'CycloneDX') {
-    const packages = records(document.components).filter(({ type }) => type !== 'operating-system' && type !== 'file');
+    const packages = recordsIn(document.components).filter(
+      ({ type }) => type !== 'operating-system' && type !== 'file',
+    );
     const metadata = isRecord(document.metadata) ? { ...document.metadata, timestamp: undefined } : undefined;
     return { document: { ...document, serialNumber: undefined, metadata }, packages: packages.length };
   }

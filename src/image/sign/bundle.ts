@@ -1,6 +1,6 @@
-import { createHash, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
-import { isRecord } from '../../system/data.js';
-import { jsonObject } from '../registry/formats.js';
+import { createPublicKey, hash, type KeyObject, sign, verify } from 'node:crypto';
+import { isRecord, recordsIn } from '../../system/data.js';
+import { jsonObject } from '../../system/json.js';
 
 export const BUNDLE = 'application/vnd.dev.sigstore.bundle.v0.3+json';
 
@@ -9,10 +9,10 @@ export const SIGNATURE = 'https://sigstore.dev/cosign/sign/v1';
 
 const IN_TOTO = 'application/vnd.in-toto+json';
 
-export type Claim = { repository: string; digest: string; predicateType: string; predicate: object };
+export type Statement = { repository: string; digest: string; predicateType: string; predicate: object };
 
 /** A Sigstore bundle as cosign 3 writes one for a key, with no transparency log entry. */
-export function signedBundle({ repository, digest, predicateType, predicate }: Claim, key: KeyObject): object {
+export function signedBundle({ repository, digest, predicateType, predicate }: Statement, key: KeyObject): object {
   const subject = [{ name: repository, digest: { sha256: digest.slice('sha256:'.length) } }];
   const payload = Buffer.from(
     JSON.stringify({ _type: 'https://in-toto.io/Statement/v1', subject, predicateType, predicate }),
@@ -20,7 +20,7 @@ export function signedBundle({ repository, digest, predicateType, predicate }: C
   const publicKey = createPublicKey(key).export({ type: 'spki', format: 'der' });
   return {
     mediaType: BUNDLE,
-    verificationMaterial: { publicKey: { hint: createHash('sha256').update(publicKey).digest('base64') } },
+    verificationMaterial: { publicKey: { hint: hash('sha256', publicKey, 'base64') } },
     dsseEnvelope: {
       payload: payload.toString('base64'),
       payloadType: IN_TOTO,
@@ -34,10 +34,9 @@ export function provenPredicate(bundle: Buffer, digest: string, keys: KeyObject[
   const envelope = jsonObject(bundle)?.dsseEnvelope;
   if (!isRecord(envelope) || envelope.payloadType !== IN_TOTO) return undefined;
   const payload = Buffer.from(String(envelope.payload), 'base64');
-  const records = (list: unknown) => (Array.isArray(list) ? list.filter(isRecord) : []);
-  const signed = records(envelope.signatures).some(({ sig }) => isSigned(signedBytes(payload), String(sig), keys));
+  const signed = recordsIn(envelope.signatures).some(({ sig }) => isSigned(signedBytes(payload), String(sig), keys));
   const statement = signed ? jsonObject(payload) : undefined;
-  const about = records(statement?.subject).some(
+  const about = recordsIn(statement?.subject).some(
     (item) => isRecord(item.digest) && `sha256:${item.digest.sha256}` === digest,
   );
   return about ? String(statement?.predicateType) : undefined;

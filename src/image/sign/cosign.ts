@@ -8,7 +8,7 @@ import { scratchFolder } from '../../system/scratch.js';
 import { allowsPlainHttp } from '../registry/address.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 import { SharedWork } from '../registry/shared-work.js';
-import { type Claim, SIGNATURE } from './bundle.js';
+import { SIGNATURE, type Statement } from './bundle.js';
 
 const INSTALL = 'Install cosign 3: keyless signing and key services need it.';
 // Left to itself, cosign would enter every private image in a public log.
@@ -33,7 +33,7 @@ export async function signWithCosign(
   project: Project,
   sign: SignConfig,
   repository: RepositoryReader,
-  { digest, predicateType, predicate }: Claim,
+  { digest, predicateType, predicate }: Statement,
   call: Call,
 ): Promise<void> {
   let action = ['sign'];
@@ -48,12 +48,12 @@ export async function signWithCosign(
   );
 }
 
-/** Undefined where cosign accepts the claim as made by `identity`; otherwise what it said. */
+/** Undefined where cosign accepts the statement as made by `identity`; otherwise what it said. */
 export async function keylessObjection(
   project: Project,
   { identity, issuer }: KeylessIdentity,
   repository: RepositoryReader,
-  { digest, predicateType }: Pick<Claim, 'digest' | 'predicateType'>,
+  { digest, predicateType }: Pick<Statement, 'digest' | 'predicateType'>,
   call: Call,
 ): Promise<string[] | undefined> {
   const pattern = identity.replace(/[\\^$.|?+()[\]{}]/g, '\\$&').replaceAll('*', '.*');

@@ -1,41 +1,21 @@
-import { createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes, scrypt } from 'node:crypto';
+import { createPrivateKey, type KeyObject, scrypt } from 'node:crypto';
 import { secretbox } from '@noble/ciphers/salsa';
 import { isRecord } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
+import { jsonObject } from '../../system/json.js';
 import { addSecret } from '../../system/redact.js';
-import { jsonObject } from '../registry/formats.js';
 import { SharedWork } from '../registry/shared-work.js';
 import { readSecret } from '../secret-source.js';
 
 type Cost = { N: number; r: number; p: number };
 
-const LABEL = 'ENCRYPTED SIGSTORE PRIVATE KEY';
 const PEM = /-----BEGIN ENCRYPTED (?:SIGSTORE|COSIGN) PRIVATE KEY-----([^-]+)-----END/;
-const COST: Cost = { N: 65_536, r: 8, p: 1 };
+export const COST: Cost = { N: 65_536, r: 8, p: 1 };
 const COSTS_OF_COSIGN = [32_768, 65_536, 131_072];
-const NONCE_BYTES = 24;
+export const NONCE_BYTES = 24;
 
 // scrypt is slow on purpose, and preflight, plan and run each ask for the key.
 const opened = new SharedWork<KeyObject>();
-
-/** A key pair as `cosign generate-key-pair` writes it. */
-export async function generateKeyPair(password: string): Promise<{ privateKey: string; publicKey: string }> {
-  const pair = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  const [salt, nonce] = [randomBytes(32), randomBytes(NONCE_BYTES)];
-  const box = secretbox(await derive(password, salt, COST), nonce);
-  const envelope = {
-    kdf: { name: 'scrypt', params: COST, salt: salt.toString('base64') },
-    cipher: { name: 'nacl/secretbox', nonce: nonce.toString('base64') },
-    ciphertext: Buffer.from(box.seal(pair.privateKey.export({ type: 'pkcs8', format: 'der' }))).toString('base64'),
-  };
-  const body = Buffer.from(JSON.stringify(envelope))
-    .toString('base64')
-    .replace(/.{1,64}/g, '$&\n');
-  return {
-    privateKey: `-----BEGIN ${LABEL}-----\n${body}-----END ${LABEL}-----\n`,
-    publicKey: pair.publicKey.export({ type: 'spki', format: 'pem' }).toString(),
-  };
-}
 
 /** `setting` is a file, relative to `dir`, or `env://NAME`. The password is in COSIGN_PASSWORD. */
 export async function loadKey(setting: string, dir: string): Promise<KeyObject> {
@@ -71,7 +51,7 @@ async function decrypt(pem: string, password: string, name: string): Promise<Key
   throw unusable(name, 'is neither an ECDSA P-256 nor an RSA key');
 }
 
-function derive(password: string, salt: Buffer, cost: Cost): Promise<Buffer> {
+export function derive(password: string, salt: Buffer, cost: Cost): Promise<Buffer> {
   return new Promise((resolve, reject) =>
     scrypt(password, salt, 32, { ...cost, maxmem: 256 * cost.N * cost.r }, (error, key) =>
       error ? reject(error) : resolve(key),

@@ -1,5 +1,5 @@
+import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
-import { jsonObject } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 import { findSbom, readSbom } from '../sbom/attached.js';
@@ -37,14 +37,12 @@ export async function supplyLacking(
   { signature, attestation, sbom }: Lacking,
   { signer, format, signal }: Signing,
 ): Promise<void> {
-  const claim = (predicateType: string, predicate = {}) => ({
-    repository: repository.name,
-    digest,
-    predicateType,
-    predicate,
-  });
-  const claims = signature ? [claim(SIGNATURE)] : [];
+  const about = { repository: repository.name, digest };
+  const statementOf = (predicateType: string, predicate = {}) => ({ ...about, predicateType, predicate });
+  const statements = signature ? [statementOf(SIGNATURE)] : [];
   if (attestation && sbom)
-    claims.push(claim(format.predicateType, jsonObject(await readSbom(repository, sbom, format, { signal }))));
-  await signer.attach(repository, digest, claims, sbom ? [sbom] : [], { signal });
+    statements.push(
+      statementOf(format.predicateType, jsonObject(await readSbom(repository, sbom, format, { signal }))),
+    );
+  await signer.attach(repository, digest, statements, sbom ? [sbom] : [], { signal });
 }

@@ -6,7 +6,7 @@ import type { Call } from '../../system/logger.js';
 import { listAttachments, pushAttachment } from '../registry/attachments.js';
 import { jsonContent } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';
-import { BUNDLE, type Claim, signedBundle } from './bundle.js';
+import { BUNDLE, type Statement, signedBundle } from './bundle.js';
 import { checkInstalled, signWithCosign } from './cosign.js';
 import { loadKey } from './keys.js';
 import { keylessVerifier, keyVerifier, openVerifier, type Verifier } from './verifier.js';
@@ -14,8 +14,14 @@ import { keylessVerifier, keyVerifier, openVerifier, type Verifier } from './ver
 export interface Signer {
   /** Knows this signer's own work. */
   verifier: Verifier;
-  /** Attaches `claims` to `digest`, and lists them together with the `unlisted` artifacts. */
-  attach(repository: Repository, digest: string, claims: Claim[], unlisted: string[], call: Call): Promise<void>;
+  /** Attaches `statements` to `digest`, and lists them together with the `unlisted` artifacts. */
+  attach(
+    repository: Repository,
+    digest: string,
+    statements: Statement[],
+    unlisted: string[],
+    call: Call,
+  ): Promise<void>;
 }
 
 /** Fails where the key, its password or the cosign program is missing. */
@@ -31,13 +37,13 @@ export async function openSigner(project: Project, sign: SignConfig, call: Call)
 function inProcess(name: string, key: KeyObject): Signer {
   return {
     verifier: keyVerifier(name, [createPublicKey(key)]),
-    async attach(repository, digest, claims, unlisted, call) {
-      const pushed = claims.map((claim) => {
+    async attach(repository, digest, statements, unlisted, call) {
+      const pushed = statements.map((statement) => {
         const annotations = {
           'dev.sigstore.bundle.content': 'dsse-envelope',
-          'dev.sigstore.bundle.predicateType': claim.predicateType,
+          'dev.sigstore.bundle.predicateType': statement.predicateType,
         };
-        const payload = jsonContent(BUNDLE, signedBundle(claim, key));
+        const payload = jsonContent(BUNDLE, signedBundle(statement, key));
         return pushAttachment(repository, digest, { payload, annotations }, call);
       });
       await listAttachments(repository, digest, [...unlisted, ...(await Promise.all(pushed))], call);
@@ -48,11 +54,11 @@ function inProcess(name: string, key: KeyObject): Signer {
 function throughCosign(project: Project, sign: SignConfig, verifier: Verifier): Signer {
   return {
     verifier,
-    async attach(repository, digest, claims, unlisted, call) {
+    async attach(repository, digest, statements, unlisted, call) {
       // One after another: each rewrites the tag that lists the attachments.
       await listAttachments(repository, digest, unlisted, call);
-      for (const claim of claims) await signWithCosign(project, sign, repository, claim, call);
-      const wanted = claims.map(({ predicateType }) => predicateType);
+      for (const statement of statements) await signWithCosign(project, sign, repository, statement, call);
+      const wanted = statements.map(({ predicateType }) => predicateType);
       const { proven, logs } = await verifier.prove(repository, digest, wanted, call);
       if (proven.length === wanted.length) return;
       throw new ShipError({

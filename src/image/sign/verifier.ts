@@ -3,10 +3,10 @@ import { isKeyService } from '../../config/image-config.js';
 import type { KeylessIdentity, Project } from '../../config/project.js';
 import { valueAt } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
+import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { addSecret } from '../../system/redact.js';
 import { findAttachments } from '../registry/attachments.js';
-import { jsonObject } from '../registry/formats.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 import { readSetting } from '../secret-source.js';
 import { BUNDLE, isSigned, provenPredicate, SIGNATURE } from './bundle.js';
@@ -21,7 +21,7 @@ export interface Verifier {
   name: string;
   /** Empty where a certificate names the party. */
   keys: KeyObject[];
-  /** Which of the `wanted` predicate types the party has claimed of `digest`. */
+  /** Which of the `wanted` predicate types the party has signed of `digest`. */
   prove(repository: RepositoryReader, digest: string, wanted: string[], call: Call): Promise<Proof>;
 }
 

@@ -1,5 +1,6 @@
 import type { V1ResourceRule } from '@kubernetes/client-node';
 import type { Call } from '../../system/logger.js';
+import { memoize } from '../../system/once.js';
 import { type Access, ApiError } from '../cluster.js';
 import type { Requests } from './requests.js';
 
@@ -28,26 +29,24 @@ export async function denied(requests: Requests, wanted: Access[], { signal }: C
     });
     return status ?? {};
   };
-  const reviews = new Map<string, Promise<Verdict>>();
-  const shared = (key: string, ask: () => Promise<Verdict>) => {
-    const verdict = reviews.get(key) ?? ask();
-    reviews.set(key, verdict);
-    return verdict;
-  };
-  const rulesIn = (namespace: string) =>
+  const rulesIn = memoize((namespace: string) =>
     review('SelfSubjectRulesReview', { namespace }).catch((error): Verdict => {
       if (error instanceof ApiError) return {};
       throw error;
-    });
+    }),
+  );
+  const ask = memoize(
+    (resourceAttributes: object) => review('SelfSubjectAccessReview', { resourceAttributes }),
+    JSON.stringify,
+  );
 
   const allowed = await Promise.all(
     wanted.map(async (access) => {
       const { verb, group, resource, subresource, namespace } = access;
       // A namespace's rules mix in what its RoleBindings grant, so they say nothing about the cluster as a whole.
-      const rules = namespace ? (await shared(namespace, () => rulesIn(namespace))).resourceRules : [];
+      const rules = namespace ? (await rulesIn(namespace)).resourceRules : [];
       if (rules?.some((rule) => grants(rule, access))) return true;
-      const spec = { resourceAttributes: { verb, group, resource, subresource, namespace } };
-      return (await shared(JSON.stringify(spec), () => review('SelfSubjectAccessReview', spec))).allowed;
+      return (await ask({ verb, group, resource, subresource, namespace })).allowed;
     }),
   );
   return wanted.filter((_, index) => !allowed[index]);

@@ -1,4 +1,4 @@
-import { isRecord, valueAt } from '../../system/data.js';
+import { isRecord, recordsIn, valueAt } from '../../system/data.js';
 import { redact } from '../../system/redact.js';
 import { ApiError } from '../cluster.js';
 import { MISSHAPEN, TOO_LARGE, WEBHOOK_DENIED, WEBHOOK_DOWN } from './retry-policy.js';
@@ -28,12 +28,11 @@ export function statusOf(code: number, body: unknown): Status {
         .slice(0, 200),
       causes: [],
     };
-  const causes = valueAt(body, ['details', 'causes']);
   return {
     code,
     message: text(body.message) ?? '',
     reason: text(body.reason)?.match(/^[A-Z][A-Za-z]*$/)?.[0],
-    causes: Array.isArray(causes) ? causes.filter(isRecord) : [],
+    causes: recordsIn(valueAt(body, ['details', 'causes'])),
   };
 }
 

@@ -15,10 +15,7 @@ export async function connect(options: {
   /** Gets each of the server's warnings once. */
   warn(message: string): void;
 }): Promise<Cluster> {
-  const requests = new Requests(
-    new Server(findTarget(options), (message) => options.warn(message)),
-    options.writeTimeoutMs,
-  );
+  const requests = new Requests(new Server(findTarget(options), options.warn), options.writeTimeoutMs);
   const discovery = new Discovery(requests);
   return clusterOf({ reader: readerOf(requests, discovery), requests, discovery });
 }

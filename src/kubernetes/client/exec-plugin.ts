@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { valueAt } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
+import { parseJson } from '../../system/json.js';
 import { ProgramError, runProgram } from '../../system/process.js';
 import type { ExecEntry } from './kubeconfig.js';
 import type { Target } from './target.js';
@@ -32,12 +33,8 @@ export async function runExecPlugin(exec: ExecEntry, target: Target, signal: Abo
     throw failed(error.message, error.failure.logs);
   });
 
-  let answer: unknown;
-  try {
-    answer = JSON.parse(output.trim());
-  } catch {
-    throw failed(`${exec.command} did not print JSON`);
-  }
+  const answer = parseJson(output.trim());
+  if (answer === undefined) throw failed(`${exec.command} did not print JSON`);
   const [token, cert, key, expiry] = ['token', 'clientCertificateData', 'clientKeyData', 'expirationTimestamp']
     .map((field) => valueAt(answer, ['status', field]))
     .map((value) => (typeof value === 'string' && value ? value : undefined));

@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { agentFor } from '../../system/http/dial.js';
 import { collect, requestOn } from '../../system/http/request.js';
+import type { Call } from '../../system/logger.js';
 import { type ClusterReader, FIELD_MANAGER } from '../cluster.js';
 import { type KubeObject, nameOf, type ObjectRef, refOf, typeOf } from '../objects/object.js';
 import { denied } from './access.js';
@@ -24,6 +25,19 @@ export function about(verb: string, ref: ObjectRef): Pick<Request, 'subject' | '
 export function readerOf(requests: Requests, discovery: Discovery): ClusterReader {
   const { server } = requests;
   let version: string | undefined;
+  const dryRun = async (
+    ref: ObjectRef,
+    patch: Pick<Request, 'body' | 'contentType' | 'query'>,
+    { signal }: Call = {},
+  ) =>
+    requests.json<KubeObject>({
+      ...patch,
+      method: 'PATCH',
+      path: await discovery.servedPathOf(ref, { signal }),
+      query: { dryRun: 'All', fieldManager: FIELD_MANAGER, ...patch.query, fieldValidation: 'Strict' },
+      ...about('apply', ref),
+      signal,
+    });
   return {
     identity: server.target.identity,
     now: () => server.now(),
@@ -60,29 +74,9 @@ export function readerOf(requests: Requests, discovery: Discovery): ClusterReade
       }
     },
 
-    async tryApply(object, { signal } = {}) {
-      return requests.json({
-        method: 'PATCH',
-        path: await discovery.servedPathOf(refOf(object), { signal }),
-        query: { dryRun: 'All', fieldManager: FIELD_MANAGER, force: true, fieldValidation: 'Strict' },
-        body: object,
-        contentType: APPLY_PATCH,
-        ...about('apply', refOf(object)),
-        signal,
-      });
-    },
+    tryApply: (body, call) => dryRun(refOf(body), { body, contentType: APPLY_PATCH, query: { force: true } }, call),
 
-    async tryPatch(ref, patch, { signal } = {}) {
-      return requests.json({
-        method: 'PATCH',
-        path: await discovery.servedPathOf(ref, { signal }),
-        query: { dryRun: 'All', fieldManager: FIELD_MANAGER, fieldValidation: 'Strict' },
-        body: patch,
-        contentType: 'application/json-patch+json',
-        ...about('apply', ref),
-        signal,
-      });
-    },
+    tryPatch: (ref, body, call) => dryRun(ref, { body, contentType: 'application/json-patch+json' }, call),
 
     denied: (wanted, call = {}) => denied(requests, wanted, call),
 
@@ -118,12 +112,8 @@ export function readerOf(requests: Requests, discovery: Discovery): ClusterReade
       const socket = await forwardPort(server, { namespace, name, port }, signal);
       const url = urlInPod(path, `localhost:${port}`);
       try {
-        const answer = await requestOn(
-          agentFor(url, async () => socket as Socket),
-          url,
-          url.pathname + url.search,
-          { signal },
-        );
+        const agent = agentFor(url, async () => socket as Socket);
+        const answer = await requestOn(agent, url, url.pathname + url.search, { signal });
         return { status: answer.status, body: await answer.text(LONGEST_RELAYED) };
       } finally {
         socket.destroy();

@@ -6,7 +6,7 @@ import { groupBy } from '../../system/data.js';
 import type { Call } from '../../system/logger.js';
 import type { Autoscaler } from './autoscaler.js';
 import { NODES, PODS, questionFor, readSurroundings } from './cluster-state.js';
-import type { Capacity, Load, Trigger, WorkloadCapacity } from './figures.js';
+import type { Capacity, Load, Trigger } from './figures.js';
 import { Nodes } from './nodes.js';
 import { type Fit, type Fleet, quotaFit } from './quota.js';
 import { remarksOn } from './remarks.js';
@@ -14,8 +14,6 @@ import { each, requestFor } from './resources.js';
 import { type Sized, situationOf } from './situation.js';
 import { replicasOf, rollingLimitsOf } from './strategy.js';
 import { type Workload, workloadsOf } from './workload.js';
-
-export type { Capacity, Fit, Load, Trigger, WorkloadCapacity };
 
 export type CapacityOptions = Call & {
   /** Of the objects that name none. */
@@ -63,11 +61,11 @@ export async function capacityOf(objects: readonly KubeObject[], options: Capaci
   const judges = new Map(
     [...byNamespace].map(([name, group]) => {
       const { quotas, complete } = next.quotasIn(name);
-      const blind = quotas.length > 0 && group.some(({ unread }) => unread);
+      const isUnread = quotas.length > 0 && group.some(({ unread }) => unread);
       const running = group.flatMap((plan) => plan.running ?? []);
       const fit = quotaFit(quotas, group, running);
       const judge = (fleet: Fleet, pods: number): Fit => {
-        if (blind) return unknown('what these workloads hold now');
+        if (isUnread) return unknown('what these workloads hold now');
         const result = fit(fleet, pods);
         return result.fits === 'yes' && !complete ? unknown("the namespace's quota") : result;
       };

@@ -8,21 +8,21 @@ import { admit, amountsOf, each, formatAmount, RESOURCES, type Resources } from 
 import { type Workload, workloadsOf } from './workload.js';
 
 type Room = Resources & { pods: number };
-type Resident = Workload & { node?: string; requests: Resources };
+type ScheduledPod = Workload & { node?: string; requests: Resources };
 
 /** The cluster's nodes and, where they could be read, the pods on them. */
 export class Nodes {
   readonly #nodes: { node: Field; size: Room; taken: Room }[];
-  readonly #contents: LabelIndex<Resident> | undefined;
+  readonly #scheduled: LabelIndex<ScheduledPod> | undefined;
 
   constructor(nodes: readonly KubeObject[], pods: readonly KubeObject[] | undefined) {
-    const contents = workloadsOf(pods ?? [], '').map((workload) => ({
+    const scheduled = workloadsOf(pods ?? [], '').map((workload) => ({
       ...workload,
       node: workload.pod.at('nodeName').text,
       requests: admit(workload).requests,
     }));
-    const byNode = groupBy(contents, ({ node }) => node);
-    this.#contents = pods && new LabelIndex(contents);
+    const byNode = groupBy(scheduled, ({ node }) => node);
+    this.#scheduled = pods && new LabelIndex(scheduled);
     this.#nodes = nodes.map((object) => {
       const node = Field.of(object);
       const allocatable = node.at('status', 'allocatable');
@@ -51,7 +51,7 @@ export class Nodes {
     // The workload's present pods make way for its new ones.
     const selector = requirementsOf(workload.spec.at('selector'));
     const own = groupBy(
-      (selector.length > 0 && this.#contents?.select(workload.namespace, selector)) || [],
+      (selector.length > 0 && this.#scheduled?.select(workload.namespace, selector)) || [],
       ({ node }) => node,
     );
     const mostOnOne = workload.type === 'DaemonSet.apps' ? Math.ceil(pods / open.length) : Infinity;
@@ -61,13 +61,13 @@ export class Nodes {
       return sum + Math.min(mostOnOne, places({ ...each(free), pods: free('pods') }));
     }, 0);
     if (room < pods) return { fits: 'no', reason: `the nodes have room for ${room} of ${count(pods, 'pod')}` };
-    return this.#contents ? { fits: 'yes' } : { fits: 'unknown', reason: 'what other pods hold was not read' };
+    return this.#scheduled ? { fits: 'yes' } : { fits: 'unknown', reason: 'what other pods hold was not read' };
   }
 }
 
-function takenBy(contents: readonly Resident[] = []): Room {
-  const requests = each((resource) => contents.reduce((sum, { requests }) => sum + requests[resource], 0));
-  return { ...requests, pods: contents.length };
+function takenBy(scheduled: readonly ScheduledPod[] = []): Room {
+  const requests = each((resource) => scheduled.reduce((sum, { requests }) => sum + requests[resource], 0));
+  return { ...requests, pods: scheduled.length };
 }
 
 export function allows(node: Field, { type, pod }: Workload): boolean {

@@ -28,14 +28,8 @@ export function existingEnvironments(project: string, { environments }: Existing
       const own = { namespace: namespace ?? (environments.length > 1 ? `${project}-${name}` : undefined) };
       if (source.source !== 'chart')
         return [name, { ...own, manifests: source.source === 'path' ? source.path : undefined }];
-      return [
-        name,
-        {
-          ...own,
-          manifests: { chart: source.chart, values: source.values.length > 0 ? source.values : undefined },
-          delivery: 'helm',
-        },
-      ];
+      const values = source.values.length > 0 ? source.values : undefined;
+      return [name, { ...own, manifests: { chart: source.chart, values }, delivery: 'helm' }];
     }),
   );
 }

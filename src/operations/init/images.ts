@@ -17,7 +17,7 @@ export type ImageHints = {
   name: string;
   /** Given by the user. */
   repository?: string;
-  /** The forge's own registry. */
+  /** GitHub's or GitLab's own registry. */
   fallback?: string;
   /** References in the manifests. */
   used: string[];

@@ -21,7 +21,7 @@ export type InitOptions = {
   environments?: string[];
 };
 
-const FORGE_REGISTRIES: Record<string, string> = { 'github.com': 'ghcr.io', 'gitlab.com': 'registry.gitlab.com' };
+const HOST_REGISTRIES: Record<string, string> = { 'github.com': 'ghcr.io', 'gitlab.com': 'registry.gitlab.com' };
 
 /** What the repository lacks for a first deploy. Writes nothing. */
 export async function planInit({
@@ -37,7 +37,7 @@ export async function planInit({
   const nodePackage = packageOf(tree);
   const name = dnsLabel(basename(String(valueAt(nodePackage, ['name']) ?? repository ?? dir)));
   const [, , host = '', ...path] = webAddress(source?.url)?.toLowerCase().split('/') ?? [];
-  const fallback = FORGE_REGISTRIES[host] && [FORGE_REGISTRIES[host], ...path].join('/');
+  const fallback = HOST_REGISTRIES[host] && [HOST_REGISTRIES[host], ...path].join('/');
   const dockerfiles = tree.files.filter((file) => basename(file) === 'Dockerfile');
   const hasDockerfile = dockerfiles.includes('Dockerfile');
   const existing = await findExisting(tree, name, (text) => notes.push(text));
@@ -80,9 +80,9 @@ export async function planInit({
     repository: image?.repository,
     branch: source?.branch,
   };
-  const forges = (['github', 'gitlab'] as const).filter((forge) => (ci ? ci === forge : host.includes(forge)));
-  for (const forge of forges) Object.assign(files, ciFiles(forge, facts));
-  if (forges.length === 0 && !ci) notes.push('For CI jobs, run ship init --ci github or --ci gitlab.');
+  const systems = (['github', 'gitlab'] as const).filter((system) => (ci ? ci === system : host.includes(system)));
+  for (const system of systems) Object.assign(files, ciFiles(system, facts));
+  if (systems.length === 0 && !ci) notes.push('For CI jobs, run ship init --ci github or --ci gitlab.');
   return { files: { 'ship.yaml': configText(name, images, entries), ...files }, notes };
 }
 

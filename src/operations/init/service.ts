@@ -1,16 +1,11 @@
 import { valueAt } from '../../system/data.js';
+import { parseJson } from '../../system/json.js';
 import { type NewFiles, template } from './template.js';
 import type { Tree } from './tree.js';
 
 const MOST_SOURCES = 200;
 
-export function packageOf(tree: Tree): unknown {
-  try {
-    return JSON.parse(tree.read('package.json'));
-  } catch {
-    return undefined;
-  }
-}
+export const packageOf = (tree: Tree) => parseJson(tree.read('package.json'));
 
 /** The port and the health path, as far as the Dockerfile and the source show them. */
 export function guessEndpoints(tree: Tree): { PORT: string; HEALTH: string } {

@@ -41,10 +41,10 @@ export async function statusOf({ context, warnings }: Inspection): Promise<Statu
   async function look() {
     if (commitsOnly(context)) return { objects: [] };
     const cluster = await context.cluster();
-    const { subjects, mayBeAbsent, blind } = record
+    const { subjects, mayBeAbsent, unseen } = record
       ? inRecord(record)
       : await objectsInGit((await render()).manifests, context);
-    if (blind) context.warn(`${blind}, so its health is unchecked`);
+    if (unseen) context.warn(`${unseen}, so its health is unchecked`);
     const objects = await examine(cluster, subjects, { ...environment, ...context, mayBeAbsent, logs: false });
     return { objects, context: cluster.identity.context, namespace: await context.namespace() };
   }

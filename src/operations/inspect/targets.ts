@@ -42,13 +42,8 @@ function parseTarget(word: string): Target {
   });
   if (known) return { apiVersion: known[0], kind: known[1], name };
   const others = 'Write any other kind with its version and group, as in Database.v1.example.com/main.';
-  throw usage(
-    `ship does not know the kind "${type}"`,
-    `${chooseFrom(
-      type,
-      KINDS.map(([, kind]) => kind),
-    )} ${others}`,
-  );
+  const kinds = KINDS.map(([, kind]) => kind);
+  throw usage(`ship does not know the kind "${type}"`, `${chooseFrom(type, kinds)} ${others}`);
 }
 
 /** Refuses a target that is not there. */

@@ -17,7 +17,7 @@ export type Evidence = {
   named: Named[];
   capacity: Capacity;
   /** What `validate` found, and whether any of the release is in the cluster yet. */
-  surveyed: { changes: Change[]; isNew: boolean };
+  validated: { changes: Change[]; isNew: boolean };
   base?: { ref: string; commit: string; objects: KubeObject[] };
   unchecked: Pick<Unchecked, 'noCluster' | 'hidden' | 'notes'>;
 };
@@ -25,19 +25,19 @@ export type Evidence = {
 type Review = Omit<Preview, 'release' | 'userSteps'> & { changes: Change[] };
 
 /** The cluster's word where there is one, and the base branch's for the rest. */
-export function review({ namespace, manifests, named, capacity, surveyed, base, unchecked }: Evidence): Review {
+export function review({ namespace, manifests, named, capacity, validated, base, unchecked }: Evidence): Review {
   const { noCluster } = unchecked;
   const head = manifests.map(({ object }) => object);
   const renderings = base && renderingsOf(base.objects, head, namespace);
   const hidden = new Set([...unchecked.hidden.values()].map((ref) => keyIn(namespace, ref)));
-  const isBlind = noCluster !== undefined || head.every((object) => hidden.has(keyIn(namespace, object)));
+  const isUnread = noCluster !== undefined || head.every((object) => hidden.has(keyIn(namespace, object)));
   // On a first deploy even what cannot be read is new.
-  const isSeen = (change: Change) => !isBlind && (surveyed.isNew || !hidden.has(keyIn(namespace, change)));
-  const seen = surveyed.changes.filter(isSeen);
+  const isSeen = (change: Change) => !isUnread && (validated.isNew || !hidden.has(keyIn(namespace, change)));
+  const seen = validated.changes.filter(isSeen);
   const inferred = renderings ? changesFromBase(renderings).filter((change) => !isSeen(change)) : [];
   const changes = [...seen, ...inferred];
   // A first deploy, as to a pull request's own environment, has nothing to drift from.
-  const { own, drift } = renderings && !surveyed.isNew ? setDriftApart(seen, renderings) : { own: seen, drift: [] };
+  const { own, drift } = renderings && !validated.isNew ? setDriftApart(seen, renderings) : { own: seen, drift: [] };
 
   const instead = base ? `compared with ${base.ref}` : 'compared with nothing';
   const unread = someOf([...unchecked.hidden.values()].map(nameOf));
@@ -50,7 +50,7 @@ export function review({ namespace, manifests, named, capacity, surveyed, base, 
   return {
     changes,
     namespace,
-    comparedWith: isBlind ? (base ? 'base' : 'nothing') : 'cluster',
+    comparedWith: isUnread ? (base ? 'base' : 'nothing') : 'cluster',
     base: base && { ref: base.ref, commit: base.commit },
     images: imageChangesOf(changes, named),
     diffs: [...own, ...inferred].map(diffOf),

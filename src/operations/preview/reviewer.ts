@@ -45,8 +45,8 @@ export class Reviewer {
     const [values, given] = await Promise.all([validating, ref ? this.#base([ref], context) : undefined]);
     const { changes = [], standing = [] } = values;
     const guesses = [context.project.environment.git?.branch ?? [], 'main', 'master'].flat();
-    const isBlind = this.unchecked.noCluster !== undefined || this.unchecked.hidden.size > 0;
-    const base = !ref && isBlind ? await this.#base(guesses, context) : given;
+    const isUnread = this.unchecked.noCluster !== undefined || this.unchecked.hidden.size > 0;
+    const base = !ref && isUnread ? await this.#base(guesses, context) : given;
     const namespace = await context.namespace();
     const capacity =
       this.unchecked.noCluster === undefined
@@ -56,7 +56,7 @@ export class Reviewer {
       manifests,
       namespace,
       named: this.#named,
-      surveyed: { changes, isNew: standing.length === 0 && changes.every(({ action }) => action === 'create') },
+      validated: { changes, isNew: standing.length === 0 && changes.every(({ action }) => action === 'create') },
       base,
       capacity: await capacity.catch((error: unknown) => {
         this.unchecked.note('Capacity', error, context);

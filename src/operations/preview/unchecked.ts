@@ -56,19 +56,14 @@ export class Unchecked {
     const { dir, environment } = context.project;
     // Another repository's manifests cannot be done without.
     if (environment.git?.repository) return branch;
-    const miss = (error: unknown) => this.note('The remote could not be read', error, context);
+    const miss = (error: unknown) => {
+      this.note('The remote could not be read', error, context);
+      return [];
+    };
     return {
       ...branch,
-      obstacles: (call) =>
-        branch.obstacles(call).catch((error: unknown) => {
-          miss(error);
-          return [];
-        }),
-      history: (name, most, call) =>
-        branch.history(name, most, call).catch((error: unknown) => {
-          miss(error);
-          return [];
-        }),
+      obstacles: (call) => branch.obstacles(call).catch(miss),
+      history: (name, most, call) => branch.history(name, most, call).catch(miss),
       // The files under review, even where the branch has moved on.
       checkout: async () => ({ dir, tip: (await (await context.source()).state()).head }),
     };

@@ -9,8 +9,6 @@ import { agentFor, dial, proxyLogin } from './dial.js';
 import { NetworkError, networkError } from './network-error.js';
 import { proxyFor } from './proxy.js';
 
-export { NetworkError };
-
 export type HttpRequest = Call & {
   method?: string;
   headers?: Record<string, string | string[] | undefined>;

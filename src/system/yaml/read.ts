@@ -29,17 +29,11 @@ const USUAL_CAUSES: [RegExp, string][] = [
 
 /** The documents of a YAML or JSON text, as kubectl reads them. Empty ones are left out. */
 export function readDocuments(text: string, file: string): Document[] {
-  return [...eachDocument(text, file)];
-}
-
-/** The same, each parsed only when it is asked for. */
-export function* eachDocument(text: string, file: string): Generator<Document> {
   checkSize(Buffer.byteLength(text), file);
   const budget = budgetFor(text);
-  for (const span of splitDocuments(text)) {
-    const document = parse(text.slice(span.start, span.end), span, file, budget);
-    if (document.value !== null && document.value !== undefined) yield document;
-  }
+  return splitDocuments(text)
+    .map((span) => parse(text.slice(span.start, span.end), span, file, budget))
+    .filter(({ value }) => value !== null && value !== undefined);
 }
 
 /** The value of one document's text. */

@@ -15,11 +15,11 @@ const question = (more = {}) => ({
   reached: among(OURS, LATER),
   asked: new Set<string>(),
   denied: new Set<string>(),
-  blind: false,
+  unseen: false,
   charts: [],
   ...more,
 });
-const BLIND = { blind: true };
+const BLIND = { unseen: true };
 const metadata = { name: 'shop', namespace: 'cd', generation: 2, resourceVersion: '7' };
 
 /** As "behind, refresh", or "fails: SyncFailed". */
@@ -69,7 +69,7 @@ describe('an Argo CD Application', () => {
     [
       'busy with the reverted commit',
       { operationState: op('Running', OLD) },
-      { spoiled: among(OLD) },
+      { reachedReverted: among(OLD) },
       'behind, end to its running sync',
     ],
     ['whose earlier sync failed', { ...unsynced, operationState: op('Failed', OLD) }, {}, 'behind'],

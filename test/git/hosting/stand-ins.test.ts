@@ -41,12 +41,12 @@ describe.each(['github', 'gitlab'])('%s', (kind) => {
   test("keeps one pull request, passing over forks' and closed ones, and leaves a draft a draft", async () => {
     const { server, current } = await setUp(kind);
     server.addPull({ head: WANTED.head, open: false });
-    const made = await upsertPullRequest(current.forge, WANTED);
+    const made = await upsertPullRequest(current.host, WANTED);
     for (let n = 0; n < 101; n++) server.addPull({ head: WANTED.head, fork: true });
-    expect(await upsertPullRequest(current.forge, WANTED)).toEqual({ action: 'unchanged', url: made.url });
+    expect(await upsertPullRequest(current.host, WANTED)).toEqual({ action: 'unchanged', url: made.url });
     server.pulls[2].title = 'Draft: Deploy';
-    await upsertPullRequest(current.forge, { ...WANTED, title: 'Again', body: 'two' });
-    await current.forge.close(3);
+    await upsertPullRequest(current.host, { ...WANTED, title: 'Again', body: 'two' });
+    await current.host.close(3);
     expect(made).toEqual({ action: 'created', url: expect.stringMatching(/\/3$/) });
     expect(server.pulls[2]).toMatchObject({ title: 'Draft: Again', body: 'two', open: false });
     expect(server.writes).toHaveLength(3);
@@ -59,13 +59,13 @@ describe.each(['github', 'gitlab'])('%s', (kind) => {
     server.failNext(/^POST .*(pulls|merge_requests)$/, 'throttled');
     server.failNext(/^POST .*(pulls|merge_requests)$/, 'lost');
     server.failNext(/^POST .*\/1\//, 'lost');
-    await Promise.all([upsertComment(current, 'm', 'text'), upsertPullRequest(current.forge, WANTED)]);
+    await Promise.all([upsertComment(current, 'm', 'text'), upsertPullRequest(current.host, WANTED)]);
     expect([server.comments.length, server.pulls.length, server.writes.length]).toEqual([1, 2, 3]);
   });
 
   test('two runs at once open one pull request', async () => {
     const { server, current } = await setUp(kind);
-    const [a, b] = await Promise.all([1, 2].map(() => upsertPullRequest(current.forge, WANTED)));
+    const [a, b] = await Promise.all([1, 2].map(() => upsertPullRequest(current.host, WANTED)));
     expect([a.url, server.pulls.length]).toEqual([b.url, 2]);
   });
 
@@ -129,7 +129,7 @@ test('gives GitLab no quick action, and still knows the text as unchanged', asyn
   const body = '````\n```\n/merge\n````';
   for (const _ of [1, 2]) {
     await upsertComment(current, 'm', body);
-    await upsertPullRequest(current.forge, { ...WANTED, body });
+    await upsertPullRequest(current.host, { ...WANTED, body });
   }
   expect([server.commands, server.writes.length]).toEqual([[], 2]);
 });
@@ -138,22 +138,22 @@ test('follows a renamed repository, but takes the token to no other server', asy
   const [{ server, current }, other] = await Promise.all([setUp('github'), startForge('github')]);
   const path = '/repos/shop/billing/pulls';
   server.failNext(/pulls/, { status: 301, headers: { location: `${server.api}${path}` } });
-  expect(await current.forge.from('feature')).toHaveLength(1);
+  expect(await current.host.from('feature')).toHaveLength(1);
   server.failNext(/pulls/, { status: 200, json: [], headers: { link: `<${other.api}${path}?page=1>; rel="next"` } });
-  expect(await current.forge.from('feature')).toHaveLength(1);
+  expect(await current.host.from('feature')).toHaveLength(1);
   server.failNext(/pulls/, { status: 301, headers: { location: `${other.api}${path}` } });
-  await expect(current.forge.from('feature')).rejects.toMatchObject(reason('ForgeRefused'));
+  await expect(current.host.from('feature')).rejects.toMatchObject(reason('ForgeRefused'));
   expect(other.requests).toEqual([]);
 });
 
 test('gives up at once on a long rate limit, and explains an answer that is not the API', async () => {
   const { server, current } = await setUp('github');
   server.failNext(/pulls/, { status: 403, headers: { 'retry-after': '1800' } });
-  await expect(current.forge.from('a')).rejects.toMatchObject({
+  await expect(current.host.from('a')).rejects.toMatchObject({
     failure: { reason: 'RateLimited', remedy: 'Run again in 30 min.' },
   });
   server.failNext(/pulls/, { status: 200, json: 'Sign in' });
-  await expect(current.forge.from('a')).rejects.toMatchObject(reason('NotAForge'));
+  await expect(current.host.from('a')).rejects.toMatchObject(reason('NotAForge'));
   server.failNext(/pulls/, { status: 400, json: { message: `no ${server.token}` } });
-  await expect(current.forge.from('a')).rejects.toThrow('(400: no ***)');
+  await expect(current.host.from('a')).rejects.toThrow('(400: no ***)');
 });

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { generateKeyPair } from '../../../src/image/sign/keys.js';
+import { generateKeyPair } from '../../../sandbox/signing-key.js';
 import { app, changeSource, configure, DEPLOYMENT } from '../../support/app.js';
 import { changesOf, JSON_OUTPUT, readyPods, shipJson, statusOf } from '../../support/releases.js';
 import { repository } from '../../support/repository.js';

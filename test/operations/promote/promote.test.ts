@@ -1,6 +1,6 @@
 import { it } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { generateKeyPair } from '../../../src/image/sign/keys.js';
+import { generateKeyPair } from '../../../sandbox/signing-key.js';
 import { DEPLOYED, ends, imageOf } from '../../delivery/gitops/runs.js';
 import { changeSource, DEPLOYMENT } from '../../support/app.js';
 import { gitOpsService } from '../../support/controllers/service.js';

@@ -5,16 +5,8 @@ export const dpkg = textReader(/^var\/lib\/dpkg\/status(\.d\/(?!.*\.md5sums$)[^/
   packages: records(text).flatMap((fields): Package[] => {
     const [name, version] = [fields.get('Package'), fields.get('Version')];
     const removed = / (not-installed|config-files)$/.test(fields.get('Status') ?? '');
-    return name && version && !removed
-      ? [
-          {
-            type: 'deb',
-            name,
-            version,
-            architecture: fields.get('Architecture'),
-            upstream: fields.get('Source')?.replace(/ *\((.*)\)/, '@$1'),
-          },
-        ]
-      : [];
+    if (!name || !version || removed) return [];
+    const upstream = fields.get('Source')?.replace(/ *\((.*)\)/, '@$1');
+    return [{ type: 'deb', name, version, architecture: fields.get('Architecture'), upstream }];
   }),
 }));

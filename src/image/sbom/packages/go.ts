@@ -15,7 +15,7 @@ const OTHER_EXECUTABLES = /^(4d5a|c[ef]faedfe|cafebabe)/;
 
 /** The modules that Go's linker lists in every program. It has no name to go by, so each large file is looked at. */
 export const go: PackageReader = {
-  claims: (_path, size) => size >= SMALLEST_PROGRAM,
+  matches: (_path, size) => size >= SMALLEST_PROGRAM,
   async read(content) {
     let ranges: Range[] | undefined;
     let held: Buffer = Buffer.alloc(0);

@@ -1,5 +1,5 @@
 import { isRecord } from '../../../system/data.js';
-import { jsonObject } from '../../registry/formats.js';
+import { jsonObject } from '../../../system/json.js';
 import { textReader } from './reader.js';
 
 /** Wherever it lies: packages often carry copies of others outside `node_modules`. */

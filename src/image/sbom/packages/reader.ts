@@ -24,7 +24,7 @@ export type Evidence = {
 
 /** One package format. Paths have no leading slash. */
 export interface PackageReader {
-  claims(path: string, size: number): boolean;
+  matches(path: string, size: number): boolean;
   read(content: AsyncIterable<Buffer>): Promise<Evidence>;
 }
 
@@ -33,7 +33,7 @@ const LONGEST_TEXT = 32 * 1024 * 1024;
 /** A reader for a format of text files. `parse` gets the text without a BOM, and with LF line ends. */
 export function textReader(pattern: RegExp, parse: (text: string) => Evidence): PackageReader {
   return {
-    claims: (path) => pattern.test(path),
+    matches: (path) => pattern.test(path),
     async read(content) {
       const parts: Buffer[] = [];
       let size = 0;
@@ -49,13 +49,8 @@ export function textReader(pattern: RegExp, parse: (text: string) => Evidence): 
 
 /** The `key:value` records, set apart by empty lines, that dpkg and apk both keep. */
 export function records(text: string): Map<string, string>[] {
-  return text
-    .split(/\n[ \t]*\n/)
-    .map((record) => record.split('\n').flatMap((line) => fieldOf(line)))
-    .map((fields) => new Map(fields));
-}
-
-function fieldOf(line: string): [string, string][] {
-  const [, key, value = ''] = /^([^\s:]+):(.*)/.exec(line) ?? [];
-  return key ? [[key, value.trim()]] : [];
+  return text.split(/\n[ \t]*\n/).map((record) => {
+    const fields = record.split('\n').map((line) => /^([^\s:]+):(.*)/.exec(line) ?? []);
+    return new Map(fields.flatMap(([, key, value = '']) => (key ? [[key, value.trim()]] : [])));
+  });
 }

@@ -9,7 +9,7 @@ import type { PackageReader } from './reader.js';
 
 /** An SBOM that silently lacks a whole format would be trusted too far. */
 function unread(what: string, pattern: RegExp): PackageReader {
-  return { claims: (path) => pattern.test(path), read: async () => ({ unread: what }) };
+  return { matches: (path) => pattern.test(path), read: async () => ({ unread: what }) };
 }
 
 export const READERS: PackageReader[] = [

@@ -6,9 +6,9 @@ export const hpaTarget: Rule = {
   name: 'hpa-target',
   severity: 'warning',
   summary: 'An HPA scales a workload that does not exist',
-  asks: (release) => strays(release).map(({ ref }) => ref),
+  asks: (release) => outsideTargets(release).map(({ ref }) => ref),
   *check(release) {
-    for (const { at, ref } of strays(release)) {
+    for (const { at, ref } of outsideTargets(release)) {
       const absence = absenceOf(ref, release);
       if (!absence) continue;
       yield {
@@ -20,7 +20,7 @@ export const hpaTarget: Rule = {
   },
 };
 
-function strays(release: Release) {
+function outsideTargets(release: Release) {
   return release.autoscalers.flatMap((autoscaler) => {
     const at = autoscaler.spec.at('scaleTargetRef');
     const [apiVersion = 'apps/v1', kind, name] = ['apiVersion', 'kind', 'name'].map((key) => at.at(key).text);

@@ -24,7 +24,7 @@ export const probePort: Rule = {
               message: `${subject} calls the port "${at.text}", and the container has none of that name`,
               remedy: 'Give a containerPort that name, or probe the port by its number.',
               // The kubelet never acts on a liveness probe that it cannot run.
-              ...(probe.key === 'livenessProbe' && { severity: 'warning' as const }),
+              severity: probe.key === 'livenessProbe' ? 'warning' : undefined,
             };
           else if (at.number && own.length > 0 && !ofPod.has(at.number) && !doubted.has(at.number)) {
             doubted.add(at.number);

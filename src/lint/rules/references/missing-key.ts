@@ -38,7 +38,7 @@ export const missingKey: Rule = {
           at,
           message: `needs the key ${key}, which ${release.own(ref) ? '' : "the cluster's "}${nameOf(ref)} lacks`,
           remedy: meant ? `Did you mean "${meant}"?` : 'Add the key, or mark the reference optional.',
-          ...(!(blocks && isSettled) && { severity: 'warning' as const }),
+          severity: !(blocks && isSettled) ? 'warning' : undefined,
         };
       }
     }

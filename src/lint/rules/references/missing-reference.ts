@@ -33,17 +33,17 @@ export const missingReference: Rule = {
         at,
         message: `needs ${nameOf(ref)}, which ${absence.words}`,
         remedy: remedyFor(ref, release),
-        ...(!breaks && { severity: 'warning' as const }),
+        severity: !breaks ? 'warning' : undefined,
       };
     }
   },
 };
 
 function outside(release: Release): Reference[] {
-  const strays = referencesOf(release).filter(({ ref }) => !release.own(ref));
-  if (strays.length === 0) return [];
+  const foreign = referencesOf(release).filter(({ ref }) => !release.own(ref));
+  if (foreign.length === 0) return [];
   const isPromised = promisedBy(release);
-  return strays.filter(({ ref }) => !isPromised(ref));
+  return foreign.filter(({ ref }) => !isPromised(ref));
 }
 
 function remedyFor({ kind, name, namespace }: ObjectRef, release: Release): string {

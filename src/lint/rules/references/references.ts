@@ -41,7 +41,7 @@ function named(workload: Workload, release: Release): Reference[] {
     add('Secret', source.at('secretRef'), 'name');
   }
   const mounted = new Set(inContainers('volumeMounts').map((mount) => mount.at('name').text));
-  const templated = new Set(spec.at('volumeClaimTemplates').items.map((claim) => claim.at('metadata', 'name').text));
+  const templated = new Set(spec.at('volumeClaimTemplates').items.map((pvc) => pvc.at('metadata', 'name').text));
   for (const volume of pod.at('volumes').items) {
     const name = volume.at('name').text;
     if (templated.has(name)) continue;

@@ -39,7 +39,7 @@ export const routeBackend: Rule = {
         message: `leads to port ${wanted} of Service/${ref.name}, which has ${someOf(offered.map(String), 8) || 'none'}`,
         remedy: "Name one of the Service's own ports.",
         // Some ingress controllers also take a Service's targetPort.
-        ...((!release.own(ref) || all('targetPort').includes(wanted)) && { severity: 'warning' as const }),
+        severity: !release.own(ref) || all('targetPort').includes(wanted) ? 'warning' : undefined,
       };
     }
     for (const rule of release.all(...ROUTES).flatMap((route) => route.at('spec', 'rules').items)) {

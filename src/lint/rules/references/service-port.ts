@@ -22,7 +22,7 @@ export const servicePort: Rule = {
             message: `leads to port ${at.value}, which its pods do not declare`,
             remedy: `Correct targetPort, or list the port in the container.${theirs}`,
             // Beside a port that works, it may be meant for a container that a webhook adds.
-            ...(!(at.text && lost.length === targets.length) && { severity: 'warning' as const }),
+            severity: !(at.text && lost.length === targets.length) ? 'warning' : undefined,
           };
       }
     }

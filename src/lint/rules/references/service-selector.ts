@@ -23,7 +23,7 @@ export const serviceSelector: Rule = {
           at: spec.at('selector'),
           message: `selects ${wanted}, which no pod of this release${pods ? ' or its namespace' : ''} has, so it leads nowhere`,
           remedy: "Make the selector agree with the labels of the workload's pod template.",
-          ...(isOperated && { severity: 'note' as const }),
+          severity: isOperated ? 'note' : undefined,
         };
       }
     }

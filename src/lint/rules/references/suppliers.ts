@@ -18,7 +18,7 @@ const MAKES_NOTHING_ELSE = /Secret|(Issuer|Certificate|Monitor|Rule|Route|Policy
 
 const isCustom = (object: KubeObject) => /\./.test(groupOf(object)) && !groupOf(object).endsWith('.k8s.io');
 
-/** Whether the release has a custom resource whose operator may make pods, claims or ConfigMaps. */
+/** Whether the release has a custom resource whose operator may make pods, volumes or ConfigMaps. */
 export const hasOperator = ({ objects }: Release) =>
   objects.some((object) => isCustom(object) && !MAKES_NOTHING_ELSE.test(object.kind) && !podTemplatePath(object));
 

@@ -19,7 +19,7 @@ export const memoryUnit: Rule = {
           at,
           message: `${containerName(container)} has ${at.text} of memory in its ${side}, which is ${at.quantity} bytes: ${harm}`,
           remedy: `Write ${at.text?.slice(0, -1)}Mi.`,
-          ...(side === 'requests' && { severity: 'warning' as const }),
+          severity: side === 'requests' ? 'warning' : undefined,
         };
       }
     }

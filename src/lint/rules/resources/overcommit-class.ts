@@ -22,7 +22,7 @@ export const overcommitClass: Rule = {
         at,
         message: `the overcommit class ${at.text} ${unknown}, and the operator refuses pods that name an unknown one`,
         remedy: remedyFor(at.text),
-        ...((!certain || release.circumstances.othersMaySupply) && { severity: 'warning' as const }),
+        severity: !certain || release.circumstances.othersMaySupply ? 'warning' : undefined,
       };
     }
     const hasDefault = [...classes.values()].some((spec) => spec.at('isDefault').value === true);

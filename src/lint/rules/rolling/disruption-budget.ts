@@ -1,4 +1,5 @@
 import { requirementsOf } from '../../../kubernetes/objects/selector.js';
+import { memoize } from '../../../system/once.js';
 import { scaled } from '../../capacity/strategy.js';
 import type { Workload } from '../../capacity/workload.js';
 import type { Release } from '../release.js';
@@ -9,14 +10,13 @@ export const disruptionBudget: Rule = {
   severity: 'warning',
   summary: 'A PodDisruptionBudget allows no disruption',
   *check(release) {
-    const totals = new Map<readonly Workload[], number>();
+    const totalOf = memoize((selected: readonly Workload[]) => podsOf(selected, release));
     for (const budget of release.all('PodDisruptionBudget.policy')) {
       const [most, least] = [budget.at('spec', 'maxUnavailable'), budget.at('spec', 'minAvailable')];
       const selector = budget.at('spec', 'selector');
       if (!selector.present) continue;
       const selected = release.pods.select(release.refOf(budget.object).namespace, requirementsOf(selector));
-      const pods = totals.get(selected) ?? podsOf(selected, release);
-      totals.set(selected, pods);
+      const pods = totalOf(selected);
       const forbidden = most.value === 0 || most.value === '0%' || least.value === '100%';
       if (!forbidden && !(pods > 0 && (scaled(least, pods, Math.ceil) ?? 0) >= pods)) continue;
       yield {

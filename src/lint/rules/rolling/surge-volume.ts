@@ -8,11 +8,11 @@ export const surgeVolume: Rule = {
   name: 'surge-volume',
   severity: 'warning',
   summary: 'A rollout starts a new pod while the old one holds a ReadWriteOnce PersistentVolumeClaim',
-  asks: (release) => claimsOf(release).flatMap(({ ref }) => (release.own(ref) ? [] : ref)),
+  asks: (release) => pvcsOf(release).flatMap(({ ref }) => (release.own(ref) ? [] : ref)),
   *check(release) {
-    for (const { workload, ref, at } of claimsOf(release)) {
-      const claim = release.find(ref);
-      const modes = claim ? Field.of(claim).at('spec', 'accessModes').items : [];
+    for (const { workload, ref, at } of pvcsOf(release)) {
+      const pvc = release.find(ref);
+      const modes = pvc ? Field.of(pvc).at('spec', 'accessModes').items : [];
       if (modes.length === 0 || !modes.every(({ text }) => text?.startsWith('ReadWriteOnce'))) continue;
       yield {
         at: strategyOf(workload).present ? strategyOf(workload) : at,
@@ -23,7 +23,7 @@ export const surgeVolume: Rule = {
   },
 };
 
-function claimsOf(release: Release) {
+function pvcsOf(release: Release) {
   return referencesOf(release).filter(
     ({ ref, workload }) =>
       ref.kind === 'PersistentVolumeClaim' &&

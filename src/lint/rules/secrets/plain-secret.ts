@@ -22,7 +22,7 @@ export const plainSecret: Rule = {
           at,
           message: `${isDoubtful ? 'may have' : 'has'} its values in a file that all who read the repository can see; base64 hides nothing`,
           remedy: 'Use SOPS, a SealedSecret or an ExternalSecret, and change any value that has been committed.',
-          ...(isDoubtful && { severity: 'note' as const }),
+          severity: isDoubtful ? 'note' : undefined,
         };
       }
     }

@@ -37,7 +37,7 @@ function problemOf(sample: KubeObject, { answers, circumstances }: Release): Omi
       remedy: removal.successor
         ? `Move to ${removal.successor}, and check its fields against that version.`
         : 'Remove it, and label the namespace for Pod Security admission.',
-      ...((served ?? removal.minor > OLDEST_MINOR) && { severity: 'warning' as const }),
+      severity: (served ?? removal.minor > OLDEST_MINOR) ? 'warning' : undefined,
     };
   if (served) return undefined;
   // No custom kind can have a group without a dot.
@@ -49,6 +49,6 @@ function problemOf(sample: KubeObject, { answers, circumstances }: Release): Omi
   return {
     message: `the cluster does not serve ${kind} in ${apiVersion}`,
     remedy: 'Check apiVersion and kind. A custom kind needs its CRD, in the cluster or in this release.',
-    ...(!isBuiltIn && circumstances.othersMaySupply && { severity: 'warning' as const }),
+    severity: !isBuiltIn && circumstances.othersMaySupply ? 'warning' : undefined,
   };
 }
