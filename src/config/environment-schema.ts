@@ -25,12 +25,19 @@ const manifestSource = z.union([
     chart: z.union([word, map({ repository: word, name: word, version: word.optional() })]).optional(),
     values: oneOrMore(word).default([]),
     set: z.record(z.string(), scalar).default({}),
+    kubeVersion: word.optional(),
+    apiVersions: oneOrMore(word).optional(),
     command: command.optional(),
+    kustomize: word.optional(),
+    loadRestrictor: oneOf('rootOnly', 'none').optional(),
+    enableHelm: flag.optional(),
   })
-    .check(exactlyOneOf('chart', 'command'))
+    .check(exactlyOneOf('chart', 'command', 'kustomize'))
     .transform(
-      ({ chart, values, set, command = [] }): ManifestSource =>
-        chart ? { source: 'chart', chart, values, set } : { source: 'command', command },
+      ({ chart, values, set, kubeVersion, apiVersions, command = [], kustomize, ...settings }): ManifestSource => {
+        if (chart) return { source: 'chart', chart, values, set, kubeVersion, apiVersions };
+        return kustomize ? { source: 'path', path: kustomize, ...settings } : { source: 'command', command };
+      },
     ),
 ]);
 

@@ -51,9 +51,20 @@ export type Environment = {
 };
 
 export type ManifestSource =
-  | { source: 'path'; path: string }
-  | { source: 'chart'; chart: string | RemoteChart; values: string[]; set: Record<string, string | number | boolean> }
+  | ({ source: 'path'; path: string } & KustomizeSettings)
+  | ({
+      source: 'chart';
+      chart: string | RemoteChart;
+      values: string[];
+      set: Record<string, string | number | boolean>;
+    } & Capabilities)
   | { source: 'command'; command: string[] };
+
+/** As kustomize's flags. Without `enableHelm`, it is on where a local kustomization has `helmCharts`. */
+export type KustomizeSettings = { loadRestrictor?: 'rootOnly' | 'none'; enableHelm?: boolean };
+
+/** What a chart is told of a cluster that is not asked. */
+export type Capabilities = { kubeVersion?: string; apiVersions?: string[] };
 
 export type RemoteChart = { repository: string; name: string; version?: string };
 

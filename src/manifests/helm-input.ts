@@ -4,6 +4,8 @@ export type HelmInput = {
   chart: string;
   version: string;
   values: Record<string, unknown>;
+  /** For the values that a file cannot give. */
+  flags: string[];
   /** A hash of chart and values, for a chart that renders differently each time. */
   inputs?: string;
 };

@@ -1,10 +1,10 @@
 import { referenceOf, splitReference } from '../image/image.js';
 import { nameOf, typeOf } from '../kubernetes/objects/object.js';
-import { valueAt } from '../system/data.js';
+import { groupBy, valueAt } from '../system/data.js';
 import { ShipError } from '../system/errors.js';
 import { someOf } from '../system/quantities.js';
 import { assignmentsFor, placesFor } from './chart/image-values.js';
-import { findImages, imageFor, pinned } from './images.js';
+import { findImages, findImagesInVariables, imageFor, pinned } from './images.js';
 import type { Manifest } from './manifest.js';
 import type { Rendered, Setting, Surroundings } from './sources/source.js';
 
@@ -28,6 +28,17 @@ export function imageSettings(sources: Rendered[], { images = [], warn }: Surrou
       return [{ manifest, path, value: referenceOf(pinned(image)), of: 'image' }];
     }),
   );
+  for (const [manifest, own] of groupBy(inObjects, (setting) => setting.manifest)) {
+    for (const { path, name, reference } of findImagesInVariables(manifest.object)) {
+      const twin = own.find((setting) => valueAt(manifest.object, setting.path) === reference);
+      const isRelease = own.some(({ value }) => value === reference);
+      if (twin) inObjects.push({ ...twin, path, of: 'value' });
+      else if (!isRelease && imageFor(reference, images, manifest)?.bump)
+        warn?.(
+          `${nameOf(manifest.object)} keeps ${reference} in ${name}. To have ship set it, make it equal to the container's image`,
+        );
+    }
+  }
   const inValues = releases.flatMap((manifest) =>
     bumped.flatMap((image) => {
       // A path that ship.yaml names may be new only where there is no doubt which release it is for.

@@ -1,8 +1,9 @@
 import type { ImageConfig } from '../config/project.js';
 import { fullRepository, type Image, splitReference } from '../image/image.js';
 import { type KubeObject, nameOf, typeOf } from '../kubernetes/objects/object.js';
+import { podTemplatePath } from '../kubernetes/objects/pods.js';
 import type { Path } from '../system/data.js';
-import { isRecord } from '../system/data.js';
+import { isRecord, valueAt } from '../system/data.js';
 import { ShipError } from '../system/errors.js';
 import { someOf } from '../system/quantities.js';
 import type { Manifest } from './manifest.js';
@@ -27,6 +28,24 @@ export function findImages(object: KubeObject): { path: Path; reference: string 
   };
   if (!WITHOUT_IMAGES.has(typeOf(object))) walk(object, []);
   return found;
+}
+
+/** The variables of an object's containers that hold what looks like an image with its tag or digest. */
+export function findImagesInVariables(object: KubeObject): { path: Path; name: string; reference: string }[] {
+  const spec = [...(podTemplatePath(object) ?? []), 'spec'];
+  const itemsAt = (path: Path): Path[] => {
+    const list = valueAt(object, path);
+    return Array.isArray(list) ? list.map((_item, index) => [...path, index]) : [];
+  };
+  return ['initContainers', 'containers']
+    .flatMap((list) => itemsAt([...spec, list]))
+    .flatMap((container) => itemsAt([...container, 'env']))
+    .flatMap((path) => {
+      const { name, value } = Object(valueAt(object, path));
+      return typeof value === 'string' && /^[\w.:/-]+[:@][\w.:@-]+$/.test(value)
+        ? { path: [...path, 'value'], name, reference: value }
+        : [];
+    });
 }
 
 export const namedValue = ({ bump }: BumpImage) => (bump ? bump.values : undefined);

@@ -30,7 +30,8 @@ export async function openSources(input: RenderInput): Promise<Rendered[]> {
     if (kustomization) {
       const { renderKustomization } = await import('./kustomize/source.js');
       const dir = reading('.', () => realpathSync(input.dir));
-      const rendered = byPath.get(kustomization) ?? keep(await renderKustomization(kustomization, { ...input, dir }));
+      const rendered =
+        byPath.get(kustomization) ?? keep(await renderKustomization(kustomization, { ...input, dir }, source));
       byPath.set(kustomization, rendered);
       return [rendered];
     }

@@ -16,11 +16,15 @@ export async function render(input: RenderInput): Promise<Manifest[]> {
 export async function buildKustomizationsAhead({ dir, environment }: Project, { signal }: Call): Promise<void> {
   for (const source of environment.git?.repository ? [] : environment.manifests) {
     const kustomization = source.source === 'path' && packageAt(resolve(dir, source.path)).kustomization;
-    if (kustomization)
-      (await import('./kustomize/source.js')).buildAhead(kustomization, {
-        dir,
-        signal,
-        delivery: environment.delivery,
-      });
+    if (kustomization && source.source === 'path')
+      (await import('./kustomize/source.js')).buildAhead(
+        kustomization,
+        {
+          dir,
+          signal,
+          delivery: environment.delivery,
+        },
+        source,
+      );
   }
 }

@@ -5,9 +5,10 @@ import { referenceOf } from '../image/image.js';
 import { bump as bumpManifests } from '../manifests/bump.js';
 import { diffFiles } from '../manifests/diff.js';
 import { bumpInput } from '../manifests/input.js';
+import type { ChartRevision } from '../manifests/sources/source.js';
 import { findWithdrawn, numberedHistory } from '../release/history.js';
 import { alreadyUndone, checkOrder, RECENT, releaseNameOf, Superseded } from '../release/order.js';
-import { currentRevision, wentThrough } from '../release/record.js';
+import { currentRevision, type ReleaseRecord, wentThrough } from '../release/record.js';
 import { failureOf } from '../system/errors.js';
 import { count, someOf } from '../system/quantities.js';
 import type { ReadContext } from './context.js';
@@ -48,6 +49,7 @@ export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs, Outpu
       namespace: await context.namespace(),
       release: delivery.helmRelease ?? environment.release,
       cluster: delivery.isHere && isDirect(environment) ? context.cluster : undefined,
+      revision: async () => (delivery.isHere ? chartRevision((await context.past()).record, source.commit) : undefined),
       toGit: checkout !== undefined,
       firstChecksum: await delivery.firstChecksum(),
     });
@@ -68,6 +70,15 @@ export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs, Outpu
 
   run: async (outputs) => outputs,
 };
+
+/** A commit that is deployed renders as it did then, so that running again changes nothing. */
+function chartRevision({ history }: ReleaseRecord, commit: string): ChartRevision | undefined {
+  const good = history.filter(wentThrough);
+  if (good.length === 0) return undefined;
+  const since = good.findLastIndex(({ source }) => source !== commit) + 1;
+  const number = good[since]?.number ?? (history.at(-1)?.number ?? 0) + 1;
+  return since === 0 && history[0]?.number === 1 ? undefined : { number, isUpgrade: true };
+}
 
 /** Refuses a commit that is older than the deployed one, and what was undone. */
 async function checkWanted(

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { Project } from '../../config/project.js';
 import { fullRepository, type Image, referenceOf, splitReference } from '../../image/image.js';
 import type { Cluster } from '../../kubernetes/cluster.js';
@@ -5,7 +6,9 @@ import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/
 import { belongsTo, hashOf, marked } from '../../kubernetes/objects/ownership-labels.js';
 import { containersOf, isJob, podTemplateOf } from '../../kubernetes/objects/pods.js';
 import { holds } from '../../kubernetes/objects/status.js';
+import { renamedBy } from '../../manifests/kustomize/kustomization.js';
 import { render } from '../../manifests/render.js';
+import { packageAt } from '../../manifests/sources/find-files.js';
 import type { InventoryItem } from '../../release/record.js';
 import { follow } from '../../rollout/follow.js';
 import { subjectOf } from '../../rollout/subject.js';
@@ -17,7 +20,7 @@ import { applyOne } from './write.js';
 export async function readStepJob(
   file: string,
   images: readonly Image[],
-  project: Pick<Project, 'dir' | 'images'>,
+  project: Pick<Project, 'dir' | 'images' | 'environment'>,
   { release, signal }: Pick<Target, 'release' | 'signal'>,
 ): Promise<KubeObject> {
   const [manifest, ...more] = await render({
@@ -37,9 +40,13 @@ export async function readStepJob(
   }
   const job = structuredClone(manifest.object);
   job.metadata.namespace ||= release.namespace;
+  const overlays = project.environment.manifests.flatMap((source) =>
+    source.source === 'path' ? (packageAt(resolve(project.dir, source.path)).kustomization ?? []) : [],
+  );
   for (const container of containersOf(podTemplateOf(job))) {
-    const written = fullRepository(splitReference(container.image ?? '').repository);
-    const means = (reference: string) => fullRepository(splitReference(reference).repository) === written;
+    const { repository: own } = splitReference(container.image ?? '');
+    const names = [own, ...overlays.map((top) => renamedBy(top, project.dir, own))].map(fullRepository);
+    const means = (reference: string) => names.includes(fullRepository(splitReference(reference).repository));
     const config =
       project.images.find(({ match }) => match.some(means)) ??
       project.images.find(({ repository }) => means(repository));

@@ -63,6 +63,7 @@ export async function upgrade(
   else {
     const args = [
       ...['upgrade', next.installation.chart, '--install', '--reset-values', '--values=-'],
+      ...next.installation.flags,
       `--description=${next.description}`,
       ...(foreign.length > 0 ? ['--take-ownership'] : []),
       ...(major > 3 && (!current || (last && isServerSide(last))) ? ['--force-conflicts'] : []),

@@ -24,35 +24,67 @@ export function agreedOn(manifests: Manifest[], renderings: Manifest[][]): Objec
   );
 }
 
+type Keeping = Call & { inputs: string; keepsPasswords: boolean; cluster: ClusterReader; namespace: string };
+
 /**
- * Gives the fields in which two renderings differ their live values, where those came from the same `inputs`.
- * With other inputs they must change, since a random field may hold real settings too.
+ * Gives the fields in which two renderings differ their live values, where those came from the same `inputs`. With other
+ * inputs such a field may hold a changed setting too, so only the passwords in it are put back.
  */
 export async function keepLive(
   manifests: Manifest[],
   renderings: Manifest[][],
-  { inputs, cluster, namespace, signal }: Call & { inputs: string; cluster: ClusterReader; namespace: string },
+  { inputs, keepsPasswords, cluster, namespace, signal }: Keeping,
 ): Promise<Manifest[]> {
   const varying = compared(manifests, renderings).filter(({ paths }) => paths.length > 0);
-  const kept = varying.map(async ({ manifest, paths }) => {
-    const { object } = manifest;
-    const ref = { namespace, ...refOf(object) };
-    const live = (await cluster.resource(ref, { signal })) && (await cluster.get(ref, { signal }));
-    if (live && isSecret(live)) redactSecretValues(live);
-    const same = valueAt(live, INPUTS) === inputs ? paths.filter((path) => valueAt(live, path) !== undefined) : [];
-    const steady = same.reduce((root, path) => withValue(root, path, valueAt(live, path)), object);
-    return [manifest, withValue(steady, INPUTS, inputs)] as const;
-  });
-  const objects = new Map(await Promise.all(kept));
+  const found = await Promise.all(
+    varying.map(async (one) => {
+      const ref = { namespace, ...refOf(one.manifest.object) };
+      const live = (await cluster.resource(ref, { signal })) && (await cluster.get(ref, { signal }));
+      if (live && isSecret(live)) redactSecretValues(live);
+      return { ...one, live };
+    }),
+  );
+  const passwords = found.flatMap(({ manifest, object, other, paths, live }) =>
+    paths.flatMap((path) => {
+      const [drawn = '', kept = '', one = '', two = ''] = [manifest.object, live, object, other].map((root) =>
+        textAt(root, path),
+      );
+      const isRandom = [...one].filter((letter, at) => letter !== two[at]).length > one.length / 2;
+      const isPassword = isSecret(object) && isRandom && /^\S{4,128}$/.test(drawn) && kept.length === drawn.length;
+      return keepsPasswords && isPassword ? [{ drawn, kept }] : [];
+    }),
+  );
+  const objects = new Map(
+    found.map(({ manifest, paths, live }) => {
+      const steady = paths.reduce((root, path) => {
+        const earlier = valueAt(live, INPUTS) === inputs ? valueAt(live, path) : undefined;
+        const text = textAt(root, path);
+        const restored = passwords.reduce((whole, { drawn, kept }) => whole?.split(drawn).join(kept), text);
+        if (earlier === undefined && restored === text) return root;
+        return withValue(root, path, earlier ?? (isEncoded(root, path) ? btoa(restored ?? '') : restored));
+      }, manifest.object);
+      return [manifest, withValue(steady, INPUTS, inputs)];
+    }),
+  );
   return manifests.map((manifest) => ({ ...manifest, object: objects.get(manifest) ?? manifest.object }));
+}
+
+const isEncoded = (object: KubeObject, path: Path) => isSecret(object) && path[0] === 'data';
+
+function textAt(object: KubeObject | undefined, path: Path): string | undefined {
+  const value = valueAt(object, path);
+  if (!object || typeof value !== 'string') return undefined;
+  return isEncoded(object, path) ? Buffer.from(value, 'base64').toString('latin1') : value;
 }
 
 function compared(manifests: Manifest[], renderings: Manifest[][]) {
   const [first, second] = renderings.map((all) => new Map(all.map(({ object }) => [keyOf(object), object])));
-  return manifests.flatMap((manifest): { manifest: Manifest; object: KubeObject; paths: Path[] }[] => {
-    const [object, other] = [first, second].map((objects) => objects?.get(keyOf(manifest.object)));
-    return object && other ? [{ manifest, object, paths: differences(object, other, []) }] : [];
-  });
+  return manifests.flatMap(
+    (manifest): { manifest: Manifest; object: KubeObject; other: KubeObject; paths: Path[] }[] => {
+      const [object, other] = [first, second].map((objects) => objects?.get(keyOf(manifest.object)));
+      return object && other ? [{ manifest, object, other, paths: differences(object, other, []) }] : [];
+    },
+  );
 }
 
 function differences(value: unknown, other: unknown, path: Path): Path[] {

@@ -4,18 +4,19 @@ import { contentHash } from '../../system/hash.js';
 import { once } from '../../system/once.js';
 import { someOf } from '../../system/quantities.js';
 import { shownFrom } from '../sources/find-files.js';
-import { cannotEdit, type Rendered, type Setting, type Surroundings } from '../sources/source.js';
+import { cannotEdit, onlyCommits, type Rendered, type Setting, type Surroundings } from '../sources/source.js';
 import { openChart } from './chart.js';
 import { readContents } from './contents.js';
-import { historyIfReadable } from './history.js';
 import { agreedOn, keepLive, RANDOM_FUNCTION } from './random-values.js';
+import { FIRST, nextRevision, withRevision } from './revision.js';
 import { checksumPlaces, hasOwnChecksum, setChecksums } from './set-checksums.js';
 import { type ImagesSet, type Render, setImages } from './set-images.js';
 import { template } from './template.js';
-import { assign, mergeValues, type Values } from './values.js';
+import { assign, mergeValues, setFlags, type Values } from './values.js';
 import { type ChartSource, openValues } from './values-files.js';
 
 const ASKS_CLUSTER = /\{\{[^}]*(\blookup\b|\.Capabilities\b)/;
+const DERIVES = /\{\{[^}]*\b(htpasswd|bcrypt|encryptAES|derivePassword)\b/;
 const ASKS_HISTORY = /\.Release\.(IsUpgrade|IsInstall|Revision)\b/;
 
 /** A Helm chart, rendered with the images in its values. */
@@ -27,20 +28,18 @@ export async function renderChart(source: ChartSource, surroundings: Surrounding
   const given = mergeValues(defaults, await values.with([]));
   // Values may be templates too.
   const uses = (pattern: RegExp) => mentions(pattern) || pattern.test(JSON.stringify(given));
-  const [byChance, asksHistory] = [uses(RANDOM_FUNCTION), delivery === 'helm' && uses(ASKS_HISTORY)];
+  const [byChance, asksHistory] = [uses(RANDOM_FUNCTION), !onlyCommits(surroundings) && uses(ASKS_HISTORY)];
   const cluster = uses(ASKS_CLUSTER) ? surroundings.cluster : undefined;
-  const past =
-    asksHistory && surroundings.cluster
-      ? await historyIfReadable(await surroundings.cluster(), { namespace, name: release }, { signal })
-      : [];
-  const isUpgrade = (past?.at(-1)?.status ?? 'uninstalled') !== 'uninstalled';
+  const { number, isUpgrade } = asksHistory ? await nextRevision(surroundings) : FIRST;
+  const numbered = number > 1 && uses(/\.Release\.Revision\b/) ? await withRevision(chart, number) : chart;
+  const { kubeVersion, apiVersions } = source;
+  const templating = { release, namespace, signal, isUpgrade, kubeVersion, apiVersions, integers: values.integers };
 
   const renderings = new Map<string, ReturnType<typeof template>>();
   const renderWith = (these: Values, { offline = false, again = false } = {}) => {
     const key = contentHash([these, offline || !cluster, again && byChance]);
     const rendering =
-      renderings.get(key) ??
-      template(chart, these, { release, namespace, signal, isUpgrade, cluster: offline ? undefined : cluster });
+      renderings.get(key) ?? template(numbered, these, { ...templating, cluster: offline ? undefined : cluster });
     renderings.set(key, rendering);
     return rendering;
   };
@@ -61,6 +60,7 @@ export async function renderChart(source: ChartSource, surroundings: Surrounding
     const inputs = contentHash([hash(), own]);
     manifests = await keepLive(manifests, await twice(), {
       inputs,
+      keepsPasswords: !uses(DERIVES),
       cluster: await surroundings.cluster(),
       namespace,
       signal,
@@ -97,7 +97,7 @@ export async function renderChart(source: ChartSource, surroundings: Surrounding
       const inputs = byChance || asksHistory ? contentHash([hash(), final]) : undefined;
       return {
         objects: new Map(manifests.map((manifest, index) => [manifest, (rendered[index] ?? manifest).object])),
-        installation: { chart: chart.path, version, values: final, inputs },
+        installation: { chart: chart.path, version, values: final, flags: setFlags(final, values.integers), inputs },
       };
     },
   };

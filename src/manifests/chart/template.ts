@@ -1,5 +1,8 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Capabilities } from '../../config/project.js';
+import { BUILT_IN_KINDS } from '../../kubernetes/objects/built-in-kinds.js';
+import type { Path } from '../../system/data.js';
 import { scratchFolder } from '../../system/scratch.js';
 import { writeYaml } from '../../system/yaml/write.js';
 import type { Manifest } from '../manifest.js';
@@ -9,12 +12,29 @@ import type { Chart } from './chart.js';
 import { clusterFlags, helm, helmVersion } from './helm.js';
 import { hooksOf, readOutput } from './output.js';
 import type { Values } from './values.js';
+import { setFlags } from './values.js';
 
-export type Templating = Pick<Surroundings, 'release' | 'namespace' | 'signal' | 'cluster'> & { isUpgrade: boolean };
+export type Templating = Pick<Surroundings, 'release' | 'namespace' | 'signal' | 'cluster'> &
+  Capabilities & { isUpgrade: boolean; integers: Path[] };
+
+// Helm's own default depends on how it was built, and may be as old as 1.20.
+const KUBE_VERSION = '1.34.0';
+
+const OFFLINE =
+  ' If it asks for the capabilities of a cluster, set apiVersions or kubeVersion beside chart in ship.yaml.';
 
 /** The chart's objects, tests aside. Values go through standard input, as they may be secret. */
 export async function template(chart: Chart, values: Values, templating: Templating): Promise<Manifest[]> {
-  const { release, namespace, isUpgrade, cluster, signal } = templating;
+  const {
+    release,
+    namespace,
+    isUpgrade,
+    cluster,
+    signal,
+    integers,
+    kubeVersion = KUBE_VERSION,
+    apiVersions = [],
+  } = templating;
   const run = (flags: string[]) =>
     helm(
       [
@@ -25,13 +45,19 @@ export async function template(chart: Chart, values: Values, templating: Templat
         '--include-crds',
         '--values=-',
         `--is-upgrade=${isUpgrade}`,
+        ...setFlags(values, integers),
         ...flags,
       ],
       { input: writeYaml(values), signal },
     ).catch((error: unknown) => {
-      throw refusalOf(error, chart.shown, 'Fix the chart or its values.');
+      throw refusalOf(error, chart.shown, `Fix the chart or its values.${cluster ? '' : OFFLINE}`);
     });
-  const text = await (cluster ? forCluster(run, clusterFlags(await cluster())) : run(['--skip-tests']));
+  const served = [
+    ...BUILT_IN_KINDS.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]),
+    ...apiVersions.flatMap((one) => [one, one.replace(/\/[A-Z]\w*$/, '')]),
+  ];
+  const offline = ['--skip-tests', `--kube-version=${kubeVersion}`, `--api-versions=${[...new Set(served)].join()}`];
+  const text = await (cluster ? forCluster(run, clusterFlags(await cluster())) : run(offline));
   return readOutput(text, chart).filter(({ object }) => !hooksOf(object).some((hook) => hook.startsWith('test')));
 }
 

@@ -56,6 +56,7 @@ export async function openValues(source: ChartSource, chart: Chart, defaults: Va
 
   return {
     paths: files.map(({ path }) => path),
+    integers: set.flatMap(({ path, value }) => (typeof value === 'number' ? [path] : [])),
     edit,
     /** What Helm is given. */
     with: async (assignments: Assignments) =>

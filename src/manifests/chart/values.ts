@@ -1,7 +1,7 @@
 import type { Path } from '../../system/data.js';
 import { isRecord, valueAt } from '../../system/data.js';
 import { UsageError } from '../../system/errors.js';
-import { addSecret } from '../../system/redact.js';
+import { addSecret, redact } from '../../system/redact.js';
 import { secretsInValue } from '../../system/secrets/recognize.js';
 import { withValue } from '../../system/with-value.js';
 import { readDocuments } from '../../system/yaml/read.js';
@@ -82,4 +82,16 @@ export function* entriesOf(
     yield { path: [...path, key], key, value: item, map: value };
     yield* entriesOf(item, [...path, key]);
   }
+}
+
+/** Helm reads each number in a values file as a float, and prints 1048576 as 1.048576e+06. From `--set` it is an integer. */
+export function setFlags(values: Values, paths: Path[]): string[] {
+  return paths.flatMap((path) => {
+    const value = valueAt(values, path);
+    if (!Number.isSafeInteger(value) || redact(String(value)) !== String(value)) return [];
+    const steps = path.map((step) =>
+      typeof step === 'number' ? `[${step}]` : `.${step.replace(/[.,=[\\]/g, '\\$&')}`,
+    );
+    return `--set=${steps.join('').slice(1)}=${value}`;
+  });
 }

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import type { KustomizeSettings } from '../../config/project.js';
 import type { KubeObject } from '../../kubernetes/objects/object.js';
 import type { Call } from '../../system/logger.js';
 import { findProgram, runProgram } from '../../system/process.js';
@@ -9,22 +10,31 @@ import { helmHome } from '../chart/helm.js';
 import type { Manifest } from '../manifest.js';
 import { readObjects } from '../objects.js';
 import { shownFrom } from '../sources/find-files.js';
-import { lineFinder, refusalOf } from '../sources/rendering.js';
+import { lineFinder, programErrorOf, refusalOf } from '../sources/rendering.js';
 import { ScratchCopy } from '../sources/scratch-copy.js';
 import { type Layers, readFields } from './kustomization.js';
 
 /** `top` is the absolute path of the kustomization file, and `dir` the folder that files are named from. */
-export type Kustomization = Call & { top: string; dir: string; layers: Layers; keepEncrypted: boolean };
+export type Kustomization = Call & {
+  top: string;
+  dir: string;
+  layers: Layers;
+  keepEncrypted: boolean;
+  inflates: boolean;
+} & KustomizeSettings;
 
+const SETTINGS = [
+  [/is not in or below/, 'loadRestrictor: none'],
+  [/--enable-helm/, 'enableHelm: true'],
+] as const;
 const ORIGIN = 'config.kubernetes.io/origin';
 
 /** The objects, as they would be with `pending` (text by absolute path) in place of the files. */
 export async function build(kustomization: Kustomization, pending = new Map<string, string>()): Promise<Manifest[]> {
-  const { top, dir, layers, signal, keepEncrypted } = kustomization;
+  const { top, dir, layers, signal, keepEncrypted, inflates, loadRestrictor } = kustomization;
   const file = shownFrom(dir, top);
   const wrapper = scratchFolder('kustomize');
   // kustomize downloads charts into the folder that names them.
-  const inflates = layers.fields.has('helmCharts');
   let folder = dirname(top);
   const replica = pending.size > 0 || inflates || isAbsolute(relative(wrapper, folder)) ? new ScratchCopy() : undefined;
   if (replica) {
@@ -46,8 +56,12 @@ export async function build(kustomization: Kustomization, pending = new Map<stri
   writeFileSync(join(wrapper, 'kustomization.yaml'), JSON.stringify(layer));
 
   const command = (await findProgram('kustomize')) ? ['kustomize', 'build'] : ['kubectl', 'kustomize'];
+  const flags = [
+    ...(inflates ? ['--enable-helm'] : []),
+    ...(loadRestrictor === 'none' ? ['--load-restrictor=LoadRestrictionsNone'] : []),
+  ];
   const run = (path: string) =>
-    runProgram([...command, path, ...(inflates ? ['--enable-helm'] : [])], {
+    runProgram([...command, path, ...flags], {
       signal,
       env: inflates ? helmHome() : undefined,
       install: 'Install kustomize or kubectl, to render a kustomization.',
@@ -56,7 +70,12 @@ export async function build(kustomization: Kustomization, pending = new Map<stri
     // Without ship's layer, the message is about the user's files alone.
     .catch(() => run(folder))
     .catch((error: unknown) => {
-      throw refusalOf(error, file, `Fix it until "${command.join(' ')} ${shownFrom(dir, dirname(top))}" works.`);
+      const shown = shownFrom(dir, dirname(top));
+      const [, setting] = SETTINGS.find(([said]) => said.test(programErrorOf(error)?.message ?? '')) ?? [];
+      const remedy = setting
+        ? `To allow that, write in ship.yaml: manifests: { kustomize: ${shown}, ${setting} }`
+        : `Fix it until "${[...command, shown, ...flags].join(' ')}" works.`;
+      throw refusalOf(error, file, remedy);
     })
     // It may hold decrypted files.
     .finally(() => replica?.remove());

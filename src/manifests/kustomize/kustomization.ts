@@ -67,3 +67,13 @@ function kindOf(path: string): 'file' | 'folder' | undefined {
     return undefined;
   }
 }
+
+/** The repository that the `images:` of a kustomization and its bases make of `repository`, as written in a base. */
+export function renamedBy(top: string, dir: string, repository: string): string {
+  const kustomizations = [...layersOf(top, dir).files].filter((file) => kustomizationIn(dirname(file)) === file);
+  const entries = kustomizations.toReversed().flatMap((file) => [readFields(file, dir).images].flat());
+  return entries.reduce<string>(
+    (name, entry) => (isRecord(entry) && entry.name === name && entry.newName ? String(entry.newName) : name),
+    repository,
+  );
+}

@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
+import type { KustomizeSettings } from '../../config/project.js';
 import { keyOf } from '../../kubernetes/objects/object.js';
 import { failureOf } from '../../system/errors.js';
 import { contentHash } from '../../system/hash.js';
@@ -17,23 +18,35 @@ const ahead = new Map<string, Promise<Manifest[] | undefined>>();
 const keyOfBuild = ({ dir, keepEncrypted }: Kustomization, texts: Map<string, string>) =>
   contentHash([dir, keepEncrypted, [...texts]]);
 
-function open(top: string, surroundings: Pick<Surroundings, 'dir' | 'signal' | 'delivery'>) {
+function open(
+  top: string,
+  surroundings: Pick<Surroundings, 'dir' | 'signal' | 'delivery'>,
+  { loadRestrictor, enableHelm }: KustomizeSettings,
+) {
   const { dir, signal } = surroundings;
   const layers = layersOf(top, dir);
   const texts = new Map(
     [...layers.files].map((absolute) => [absolute, withinLimits(absolute, shownFrom(dir, absolute))]),
   );
-  return { kustomization: { top, dir, layers, signal, keepEncrypted: onlyCommits(surroundings) }, texts };
+  return {
+    kustomization: {
+      top,
+      dir,
+      layers,
+      signal,
+      loadRestrictor,
+      inflates: enableHelm ?? layers.fields.has('helmCharts'),
+      keepEncrypted: onlyCommits(surroundings),
+    },
+    texts,
+  };
 }
 
 /** Starts the build that `renderKustomization` will want. It is used only if no file has changed by then. */
-export function buildAhead(top: string, surroundings: Parameters<typeof open>[1]): void {
-  const { kustomization, texts } = open(top, surroundings);
+export function buildAhead(top: string, surroundings: Parameters<typeof open>[1], settings: KustomizeSettings): void {
+  const { kustomization, texts } = open(top, surroundings, settings);
   // A chart's folder, and a file that is not text, could change without showing in the key.
-  if (
-    kustomization.layers.fields.has('helmCharts') ||
-    [...texts.values()].some((text) => isEncrypted(text) || text.includes('\ufffd'))
-  )
+  if (kustomization.inflates || [...texts.values()].some((text) => isEncrypted(text) || text.includes('\ufffd')))
     return;
   ahead.set(
     keyOfBuild(kustomization, texts),
@@ -42,9 +55,13 @@ export function buildAhead(top: string, surroundings: Parameters<typeof open>[1]
 }
 
 /** `top` is the absolute path of the kustomization file. */
-export async function renderKustomization(top: string, surroundings: Surroundings): Promise<Rendered> {
+export async function renderKustomization(
+  top: string,
+  surroundings: Surroundings,
+  settings: KustomizeSettings,
+): Promise<Rendered> {
   const { dir, signal } = surroundings;
-  const { kustomization, texts } = open(top, surroundings);
+  const { kustomization, texts } = open(top, surroundings, settings);
   const { layers, keepEncrypted } = kustomization;
   const decrypted = new Map<string, string>();
   for (const [absolute, text] of texts) {

@@ -11,6 +11,8 @@ import type { HelmInput } from '../helm-input.js';
 import type { BumpImage } from '../images.js';
 import type { Manifest } from '../manifest.js';
 
+export type ChartRevision = { number: number; isUpgrade: boolean };
+
 /** What any source is rendered for. */
 export type Surroundings = Call & {
   dir: string;
@@ -20,6 +22,8 @@ export type Surroundings = Call & {
   delivery?: Environment['delivery'];
   /** Where given, a chart that asks about its cluster is rendered for this one. */
   cluster?(): Promise<ClusterReader>;
+  /** Where ship applies a chart's objects itself: what Helm's history would have told the chart. */
+  revision?(): Promise<ChartRevision | undefined>;
   insecureRegistries?: string[];
   /** A chart is rendered with these, since it may not render without them. */
   images?: BumpImage[];
@@ -33,7 +37,7 @@ export type Setting = {
   manifest: Manifest;
   path: Path;
   value: string;
-  /** `value`: one of a HelmRelease's values. */
+  /** `value`: a variable, or one of a HelmRelease's values. */
   of: 'image' | 'value' | 'checksum';
   /** A first checksum that is not due yet. It counts only where it shares its place with one that is. */
   waits?: boolean;

@@ -1,7 +1,7 @@
-import type { Check } from '../../config/project.js';
+import type { Check, Environment } from '../../config/project.js';
 import { withStepVariables } from '../../config/variables.js';
 import type { Access, ClusterReader } from '../../kubernetes/cluster.js';
-import { Unseen } from '../../system/errors.js';
+import { ShipError, Unseen } from '../../system/errors.js';
 import type { Call, Logger } from '../../system/logger.js';
 import { type ProgramOptions, runProgram } from '../../system/process.js';
 import { askService } from './ask-service.js';
@@ -11,7 +11,7 @@ import { accessToAsk, type Release } from './service.js';
 
 export type CheckOptions = Release &
   Pick<Logger, 'progress' | 'warn'> &
-  Pick<ProgramOptions, 'cwd' | 'env' | 'onLine'> & { cluster: ClusterReader };
+  Pick<ProgramOptions, 'cwd' | 'env' | 'onLine'> & { cluster: ClusterReader; unchecked?: Environment['unchecked'] };
 
 /** Runs the checks in their order, up to the first that fails. Resolves to the descriptions of those that could be made. */
 export async function runChecks(checks: Check[], options: CheckOptions): Promise<string[]> {
@@ -22,6 +22,7 @@ export async function runChecks(checks: Check[], options: CheckOptions): Promise
       passed.push(describeCheck(check));
     } catch (error) {
       if (!(error instanceof Unseen)) throw error;
+      if (options.unchecked === 'fail') throw new ShipError({ ...error.failure, reason: 'Unchecked' });
       options.warn(`${error.message}. The release is unchecked there. ${error.failure.remedy ?? ''}`.trim());
     }
   return passed;
