@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 
 // Each asks ship itself, with the words before the cursor. No answer means a file name.
-const SCRIPTS = {
+const SCRIPTS: Record<string, string> = {
   bash: `_ship() {
   local word
   COMPREPLY=()
@@ -19,7 +19,7 @@ compdef _ship ship`,
   fish: `complete -c ship -a '(ship __complete (commandline -opc)[2..] (commandline -ct | string collect -a) 2>/dev/null)'`,
 };
 
-export function completionCommand(shell: keyof typeof SCRIPTS): number {
+export function completionCommand([shell = '']: string[]): number {
   process.stdout.write(`${SCRIPTS[shell]}\n`);
   return 0;
 }

@@ -1,10 +1,9 @@
 import { checkDestroyable, destroy } from '../operations/destroy/destroy.js';
 import { failedResult } from '../operations/result.js';
-import { colorsFor } from '../report/colors.js';
 import { destroyedDocument, destroyedMarkdown, destroyedSections, destroyedText } from '../report/destroyed.js';
 import { jsonText } from '../report/json.js';
-import type { Failure } from '../system/errors.js';
-import { failureOf } from '../system/errors.js';
+import { colorsFor } from '../report/layout.js';
+import { type Failure, failureOf } from '../system/errors.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
@@ -12,7 +11,7 @@ import { watch } from './screen.js';
 import { loadSetting } from './setting.js';
 
 export async function destroyCommand(
-  environment: string | undefined,
+  [environment]: string[],
   flags: Flags & { deleteData?: boolean },
 ): Promise<number> {
   const setting = await loadSetting(environment, flags);

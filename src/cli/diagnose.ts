@@ -5,8 +5,8 @@ import { inspecting, quietLogger } from '../operations/inspect/inspection.js';
 import { parseTargets, type Target } from '../operations/inspect/targets.js';
 import { diagnosisText, verdictsText } from '../report/health.js';
 import { UsageError, usage } from '../system/errors.js';
-import { printDocument, printWarnings } from './document.js';
 import type { Flags } from './flags.js';
+import { printDocument, printWarnings } from './output.js';
 import { loadSetting } from './setting.js';
 
 const NO_PROJECT = { restarts: 2, health: [] };

@@ -2,12 +2,12 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { NAME_PATTERN, NAME_REMEDY } from '../config/names.js';
 import { parseDuration } from '../system/quantities.js';
 
-export type Format = 'text' | 'json' | 'markdown' | 'sarif';
+const FORMATS = ['text', 'json', 'markdown', 'sarif'] as const;
 
 /** The flags that every command takes, before or after its name. */
 export type Flags = {
   config?: string;
-  output?: Format;
+  output?: (typeof FORMATS)[number];
   yes?: boolean;
   verbose?: boolean;
   context?: string;
@@ -45,14 +45,7 @@ export function addCommonFlags(program: Command): Command {
   return program
     .option('--dry-run', 'plan each step, and write nothing')
     .option('-c, --config <file>', 'the ship.yaml to use (default: the nearest one upwards)', named)
-    .addOption(
-      new Option('-o, --output <format>', 'the format of the result; sarif is for lint').choices([
-        'text',
-        'json',
-        'markdown',
-        'sarif',
-      ]),
-    )
+    .addOption(new Option('-o, --output <format>', 'the format of the result; sarif is for lint').choices(FORMATS))
     .option('--context <name>', "the kubeconfig context, in place of the environment's", named)
     .option('-n, --namespace <name>', "the namespace, in place of the environment's", namespace)
     .option('--kubeconfig <file>', 'the kubeconfig to use', named)

@@ -7,10 +7,12 @@ import { openSource } from '../git/source.js';
 import { type InitOptions, planInit } from '../operations/init/plan.js';
 import { safe } from '../report/safe-text.js';
 import { namingFile, usage } from '../system/errors.js';
-import { printDocument } from './document.js';
 import type { Flags } from './flags.js';
+import { printDocument } from './output.js';
 
-export async function initCommand(flags: Flags & Pick<InitOptions, 'repository' | 'base' | 'ci'>): Promise<number> {
+type InitFlags = Flags & Pick<InitOptions, 'repository' | 'base' | 'ci'>;
+
+export async function initCommand(_args: string[], flags: InitFlags): Promise<number> {
   const dir = await realpath(dirname(flags.config ?? 'ship.yaml'));
   const config = flags.config ? basename(flags.config) : existsSync('ship.yml') ? 'ship.yml' : 'ship.yaml';
   const settings = existsSync(join(dir, config)) ? await loadSettings(join(dir, config)) : undefined;

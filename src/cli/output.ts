@@ -1,11 +1,11 @@
-import { failedResult, type Result } from '../operations/result.js';
-import { colorsFor } from '../report/colors.js';
+import type { Restarted } from '../operations/restart/restart.js';
+import { failedResult, type Outcome, type Result } from '../operations/result.js';
 import { jsonText } from '../report/json.js';
+import { type Colors, colorsFor } from '../report/layout.js';
 import { resultMarkdown } from '../report/markdown.js';
-import { safe } from '../report/safe-text.js';
+import { indent, safe } from '../report/safe-text.js';
 import { errorText, resultText } from '../report/text.js';
-import { errorCode, failureOf, ShipError } from '../system/errors.js';
-import { exitCodeOf } from './exit-code.js';
+import { errorCode, failureOf, ShipError, UsageError } from '../system/errors.js';
 import type { Flags } from './flags.js';
 import { tellActions } from './publish.js';
 
@@ -36,4 +36,22 @@ export function reportError(error: unknown, flags: Printing): number {
   const result = failedResult(failureOf(error));
   tellActions(result);
   return reportResult(result, error, flags);
+}
+
+/** `error` is what the failure came from. */
+export function exitCodeOf(outcome: Outcome | Restarted['outcome'], error: unknown): number {
+  if (outcome === 'failed') return error instanceof UsageError ? 2 : 1;
+  return outcome === 'undone' ? 3 : outcome === 'stuck' ? 4 : 0;
+}
+
+/** Prints the result of a command that is no deploy. As Markdown it is its text in a code block. */
+export function printDocument(document: object, text: (colors: Colors) => string, { output }: Flags): void {
+  if (output === 'json') process.stdout.write(jsonText(document));
+  else if (output === 'markdown')
+    process.stdout.write(indent(text(colorsFor(process.stdout, { NO_COLOR: '1' })), '    '));
+  else process.stdout.write(text(colorsFor(process.stdout)));
+}
+
+export function printWarnings(warnings: string[]): void {
+  for (const warning of warnings) process.stderr.write(safe(`warning: ${warning}\n`));
 }

@@ -2,42 +2,11 @@ import { Command, CommanderError } from 'commander';
 import { UsageError, usage } from '../system/errors.js';
 import { version } from '../system/installation.js';
 import { nearest } from '../system/nearest.js';
-import { completion } from './definitions/completion.js';
-import { examplesHelp, type Finish } from './definitions/define.js';
-import { deploy } from './definitions/deploy.js';
-import { destroy } from './definitions/destroy.js';
-import { diagnose } from './definitions/diagnose.js';
-import { history } from './definitions/history.js';
-import { init } from './definitions/init.js';
-import { lint } from './definitions/lint.js';
-import { preview } from './definitions/preview.js';
-import { promote } from './definitions/promote.js';
-import { render } from './definitions/render.js';
-import { restart } from './definitions/restart.js';
-import { run } from './definitions/run.js';
-import { status } from './definitions/status.js';
-import { undo } from './definitions/undo.js';
+import { addCommands, examplesHelp } from './commands.js';
 import { watchOutput } from './exit.js';
 import { addCommonFlags, type Flags } from './flags.js';
 
-const COMMANDS = [
-  deploy,
-  preview,
-  run,
-  render,
-  lint,
-  status,
-  history,
-  diagnose,
-  restart,
-  undo,
-  promote,
-  destroy,
-  init,
-  completion,
-];
-
-function defineProgram(finish: Finish): Command {
+function defineProgram(finish: (code: number) => void): Command {
   const program = addCommonFlags(new Command('ship'))
     .description('Takes a commit to running pods, or leaves things as they were and says why.')
     .version(version(), '-V, --version')
@@ -49,9 +18,7 @@ function defineProgram(finish: Finish): Command {
         throw usage('--output sarif is for ship lint', 'Use text, json or markdown.');
     })
     .addHelpText('after', examplesHelp(['ship staging', 'ship staging --dry-run', 'ship status staging']));
-  for (const define of COMMANDS)
-    program.addCommand(define(finish).copyInheritedSettings(program), { isDefault: define === deploy });
-  return program;
+  return addCommands(program, finish);
 }
 
 export async function main(args: string[]): Promise<never> {

@@ -32,7 +32,7 @@ export function publishing<Value>(work: Promise<Value>, project: Project, flags:
 
 /** Looked up once: the base branch and the comment both need it. */
 export const pullRequest = once(async () =>
-  (await import('../git/hosting/current.js')).currentPullRequest(process.env),
+  (await import('../git/hosting/connect.js')).currentPullRequest(process.env),
 );
 
 async function comment(result: Result, { environment }: Project): Promise<void> {

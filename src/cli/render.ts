@@ -12,14 +12,14 @@ import { failureOf, UsageError } from '../system/errors.js';
 import { canonicalJson } from '../system/hash.js';
 import { someOf } from '../system/quantities.js';
 import type { ReadContext } from '../tasks/context.js';
-import { printWarnings } from './document.js';
 import type { Flags } from './flags.js';
+import { printWarnings } from './output.js';
 import { loadSetting } from './setting.js';
 
 const REGISTRY_TIMEOUT_MS = 5000;
 
 export async function renderCommand(
-  environment: string | undefined,
+  [environment]: string[],
   flags: Flags & { showSecrets?: boolean },
 ): Promise<number> {
   const setting = await loadSetting(environment, flags);

@@ -1,12 +1,11 @@
 import { parseTargets } from '../operations/inspect/targets.js';
 import { type Restarted, restart } from '../operations/restart/restart.js';
-import { colorsFor } from '../report/colors.js';
 import { restartText } from '../report/health.js';
+import { colorsFor } from '../report/layout.js';
 import type { Failure } from '../system/errors.js';
 import { confirm } from './confirm.js';
-import { printDocument } from './document.js';
-import { exitCodeOf } from './exit-code.js';
 import type { Flags } from './flags.js';
+import { exitCodeOf, printDocument } from './output.js';
 import { watch } from './screen.js';
 import { loadSetting } from './setting.js';
 

@@ -1,15 +1,13 @@
 import type { Project } from '../config/project.js';
 import type { Control, Performed } from '../operations/perform.js';
-import type { Result } from '../operations/result.js';
-import { failedResult } from '../operations/result.js';
+import { failedResult, type Result } from '../operations/result.js';
 import type { Emit } from '../pipeline/events.js';
-import { plainProgress } from '../report/plain.js';
-import type { Failure } from '../system/errors.js';
+import { plainProgress } from '../report/progress.js';
+import { type Failure, ShipError } from '../system/errors.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { publish, publishing } from './publish.js';
-import { interruption } from './signals.js';
 
 const STOPPING = 'stopping. What is not final yet is undone';
 // A rollout changes many times a second, and a log keeps every line.
@@ -77,4 +75,32 @@ export async function watchRelease(
   const result = { ...performed.result, warnings };
   await publish(result, project, flags);
   return reportResult(result, error, flags);
+}
+
+// npm, npx and timeout pass on a signal that the whole process group has already had.
+const ECHO_MS = 250;
+
+/** The first signal stops the run, which then undoes itself. The second exits at once, and leaves the record to the next run. */
+function interruption(onFirst: (name: string) => void, onSecond: (failure: Failure) => number): AbortSignal {
+  const controller = new AbortController();
+  let firstAt = 0;
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.on(signal, () => {
+      if (!controller.signal.aborted) {
+        firstAt = performance.now();
+        onFirst(signal);
+        controller.abort(
+          new ShipError({
+            reason: 'Interrupted',
+            message: `stopped by ${signal}`,
+            remedy: 'Run again when you are ready.',
+          }),
+        );
+      } else if (performance.now() - firstAt > ECHO_MS && signal !== 'SIGHUP') {
+        const remedy = 'Run ship again: it first rolls back whatever this run left.';
+        process.exit(onSecond({ reason: 'Interrupted', message: `stopped at once by a second ${signal}`, remedy }));
+      }
+    });
+  }
+  return controller.signal;
 }

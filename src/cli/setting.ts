@@ -10,16 +10,8 @@ import type { Flags } from './flags.js';
 /** `ship.yaml` for one environment, with the flags worked in. */
 export async function loadSetting(environment: string | undefined, flags: Flags): Promise<Setting> {
   redactVariables(process.env);
-  const {
-    config,
-    context,
-    namespace,
-    kubeconfig,
-    deadline: deadlineMs,
-    retry = false,
-    allowDirty = false,
-    adopt = false,
-  } = flags;
+  const { config, context, namespace, kubeconfig, deadline: deadlineMs } = flags;
+  const { retry = false, allowDirty = false, adopt = false } = flags;
   // A path on the command line starts where the user stands.
   const pipeline = flags.pipeline && /[./\\]/.test(flags.pipeline) ? resolve(flags.pipeline) : flags.pipeline;
   const project = await loadProject({ config, environment, overrides: { context, namespace, pipeline, deadlineMs } });

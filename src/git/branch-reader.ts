@@ -2,17 +2,14 @@ import { posix, resolve } from 'node:path';
 import type { GitConfig } from '../config/project.js';
 import { ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
-import { once } from '../system/once.js';
 import { proposalBranch } from './branch-name.js';
-import type { Copies } from './copies.js';
 import type { Destination } from './destination.js';
 import { DETACHED } from './errors.js';
 import type { Git } from './git.js';
-import type { History } from './history.js';
-import { addressOf } from './hosting/address.js';
-import type { Commit } from './log.js';
+import type { Copies, History } from './history.js';
+import { addressOf } from './hosting/servers.js';
+import { type Commit, readBetween, readReleases } from './log.js';
 import { formatMessage } from './message.js';
-import { readBetween, readReleases } from './releases.js';
 import { remoteTip } from './remote.js';
 import type {
   Checkout,
@@ -40,11 +37,6 @@ export class BranchReader implements ManifestBranchReader {
     /** Absent where nothing names the branch to push to. */
     protected readonly destination: Destination | undefined,
   ) {}
-
-  protected readonly host = once(async () => {
-    const { openGitHost } = await import('./hosting/connect.js');
-    return openGitHost(addressOf(this.remote().url, this.config, process.env), process.env);
-  });
 
   async describe(): Promise<string> {
     return this.destination?.name ?? 'a detached HEAD';
@@ -119,6 +111,11 @@ export class BranchReader implements ManifestBranchReader {
   /** What keeps ship from committing on this tip. */
   protected async obstacleAt(_tip: string | undefined, _call?: Call): Promise<Obstacle | undefined> {
     return undefined;
+  }
+
+  protected async host(call?: Call) {
+    const { openGitHost } = await import('./hosting/connect.js');
+    return openGitHost(addressOf(this.remote().url, this.config, process.env), process.env, call);
   }
 
   protected target(): Destination {

@@ -5,16 +5,14 @@ import type { Call, PushCall } from '../system/logger.js';
 import { short } from '../system/sha.js';
 import { BranchReader } from './branch-reader.js';
 import { notShips, outside } from './errors.js';
-import { readLog } from './log.js';
+import { readLog, releasesIn, revertsIn } from './log.js';
 import { formatMessage, parseMerged } from './message.js';
 import { pathFromRoot } from './pathspecs.js';
 import { type Draft, propose, type Site, withdraw } from './pull-requests.js';
-import { releasesIn, revertsIn } from './releases.js';
 import { ANSWER_MS } from './remote.js';
 import type { FileEdit, ManifestBranch, Proposal, Proposed, Review, ShipCommit, UndoCause } from './repositories.js';
-import { revertEntries } from './revert-entries.js';
-import { storeEdits } from './store-edits.js';
-import { type Entry, writeCommit } from './write-commit.js';
+import { revertEntries } from './revert.js';
+import { type Entry, storeEdits, writeCommit } from './write-commit.js';
 
 const REVERT_ATTEMPTS = 30;
 const LONGEST_PAUSE_MS = 2000;
@@ -65,7 +63,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
   }
 
   async withdraw(proposal: Proposal, call?: Call): Promise<string | undefined> {
-    return withdraw(await this.site(call), proposal, call);
+    return withdraw(await this.site(call), proposal);
   }
 
   async revert(sha: string, cause: UndoCause, call?: PushCall): Promise<string | undefined> {
@@ -143,7 +141,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
 
   private async site(call?: Call): Promise<Site> {
     const { name, branch } = this.remote();
-    return { ...this.repository, remote: name, base: await branch(call), host: await this.host() };
+    return { ...this.repository, remote: name, base: await branch(call), host: await this.host(call) };
   }
 
   private async write(parent: string, entries: Entry[], commit: ShipCommit, skipCi: boolean): Promise<string> {

@@ -1,13 +1,90 @@
 import type { GitConfig } from '../config/project.js';
 import { methodsOf } from '../system/data.js';
-import { UsageError } from '../system/errors.js';
+import { ShipError, UsageError } from '../system/errors.js';
+import type { Call } from '../system/logger.js';
+import { short } from '../system/sha.js';
 import { isBranchName } from './branch-name.js';
+import { BranchWriter } from './branch-writer.js';
+import { positionOf } from './clone.js';
 import { type Destination, localBranch, remoteBranch } from './destination.js';
-import type { ManifestBranch, ManifestBranchReader } from './repositories.js';
+import { outside } from './errors.js';
+import { releasesIn } from './log.js';
+import { pathFromRoot } from './pathspecs.js';
+import type {
+  Checkout,
+  ManifestBranch,
+  ManifestBranchReader,
+  Obstacle,
+  PastCommit,
+  ReleaseName,
+} from './repositories.js';
 import type { Source } from './source.js';
-import { SourceBranch } from './source-branch.js';
 
-export type BranchOptions = {
+/** A branch of the repository that is being released. It must hold HEAD, and is read in place where it is at HEAD. */
+class SourceBranch extends BranchWriter {
+  private readonly copied = new Set<string>();
+
+  constructor(
+    private readonly source: Source,
+    private readonly dir: string,
+    config: GitConfig,
+    destination: Destination | undefined,
+  ) {
+    const { clone, history, copies } = source;
+    super({ git: clone.git, settings: clone.settings, history, copies }, config, destination);
+  }
+
+  override async checkout(call?: Call): Promise<Checkout> {
+    const { clone } = this.source;
+    const [tip, { head }] = await Promise.all([this.destination?.tip(call), positionOf(clone)]);
+    // A HEAD that the branch lacks is never published, but its preview must show its own files.
+    if (!tip || tip === head || !(await this.holds(tip, clone.head, call))) return { dir: this.dir, tip: head };
+    this.copied.add(tip);
+    return this.checkoutAt(tip, call);
+  }
+
+  override async deployed(tip: string, release: ReleaseName): Promise<PastCommit | undefined> {
+    return releasesIn(await this.between(this.source.clone.head, tip), release).find(({ reverted }) => !reverted);
+  }
+
+  protected override folder(): string {
+    const path = pathFromRoot(this.source.root, this.dir);
+    if (path === undefined) throw outside(this.dir);
+    return path;
+  }
+
+  /** A push would start the job that made it again. A pull request needs its checks. */
+  protected override skipsCi(): boolean {
+    return !this.config.pullRequest && (!this.destination || this.destination.remote !== undefined);
+  }
+
+  protected override async obstacleAt(tip: string | undefined, call?: Call): Promise<Obstacle | undefined> {
+    const { head } = this.source.clone;
+    if (await this.holds(tip, head, call)) return undefined;
+    const branch = this.target().name;
+    return {
+      reason: 'UnpushedCommits',
+      message: `HEAD (${short(head)}) is not on ${branch}, and ship adds no commit there but its own`,
+      remedy: `Push or merge your commits to ${branch}, then run again.`,
+    };
+  }
+
+  protected override async rootOf(tip: string): Promise<string> {
+    return this.copied.has(tip) ? super.rootOf(tip) : this.source.root;
+  }
+
+  protected override storing() {
+    return this.source.clone.git;
+  }
+
+  protected override async moved(tip: string | undefined, parent: string, call?: Call): Promise<'tip-moved'> {
+    const obstacle = parent === this.source.clone.head && (await this.obstacleAt(tip, call));
+    if (obstacle) throw new ShipError(obstacle);
+    return 'tip-moved';
+  }
+}
+
+type BranchOptions = {
   source: Source;
   /** The folder that the environment's `manifests` are relative to. */
   dir: string;

@@ -6,17 +6,14 @@ import type { Call } from '../system/logger.js';
 import { scratchFolder } from '../system/scratch.js';
 import { BranchWriter } from './branch-writer.js';
 import { Cache } from './cache.js';
-import type { Clone } from './clone.js';
-import { accessTo } from './config-settings.js';
-import { Copies } from './copies.js';
+import { type Clone, OVERRIDES } from './clone.js';
 import { type Destination, PROTECTED } from './destination.js';
 import { Git } from './git.js';
-import { History, type Place } from './history.js';
+import { Copies, History, type Place } from './history.js';
 import { withoutLogins } from './logins.js';
 import { listRemote, pushCommit, unreachable } from './remote.js';
 import type { ManifestBranch } from './repositories.js';
-import { OVERRIDES } from './scratch-repository.js';
-import { asVariables, readSettings, remoteOf, type Settings, urlOf, without } from './settings.js';
+import { accessTo, asVariables, readSettings, remoteOf, type Settings, urlOf, without } from './settings.js';
 
 const REMOTE = 'ship-config';
 

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Call } from '../system/logger.js';
+import { scratchFolder } from '../system/scratch.js';
 import type { Git, GitResult } from './git.js';
 import { fetchObjects } from './remote.js';
 
@@ -11,7 +12,7 @@ export type View = { git: Git; boundary: ReadonlySet<string> };
 /** A repository. `dir` holds its objects. */
 export type Place = { git: Git; dir: string };
 
-export type Origin = {
+type Origin = {
   /** The user's clone, which is read until something must be fetched. */
   clone?: Place;
   /** Ship's own repository, to fetch into. */
@@ -143,5 +144,31 @@ export class History {
     const result = await fetchObjects(git, [...depth, this.origin.remote ?? '', ...refspecs], call);
     if (result.code === 0) this.empty = false;
     return result;
+  }
+}
+
+/** Commits' files in scratch folders, each written once. */
+export class Copies {
+  private readonly roots = new Map<string, Promise<string>>();
+
+  constructor(private readonly history: History) {}
+
+  /** The root of the copy of a commit that is at hand. */
+  of(sha: string, call?: Call): Promise<string> {
+    const known = this.roots.get(sha);
+    if (known) return known;
+    const root = this.write(sha, call);
+    this.roots.set(sha, root);
+    // An undo may need the copy that a signal interrupted.
+    root.catch(() => this.roots.delete(sha));
+    return root;
+  }
+
+  private async write(sha: string, call?: Call): Promise<string> {
+    const root = scratchFolder('tip');
+    const git = (await this.history.workspace()).withOwnIndex();
+    const env = { GIT_WORK_TREE: root, GIT_LFS_SKIP_SMUDGE: '1' };
+    await git.text(['read-tree', '--reset', '-u', sha], { ...call, env });
+    return root;
   }
 }

@@ -1,10 +1,8 @@
 import type { Call } from '../system/logger.js';
 import { memoize, once } from '../system/once.js';
 import { ciBranch } from './branch-name.js';
-import { type Clone, openClone } from './clone.js';
-import { Copies } from './copies.js';
-import { hashFiles } from './hash-files.js';
-import { History, type View } from './history.js';
+import { type Clone, openClone, scratchRepository } from './clone.js';
+import { Copies, History, type View } from './history.js';
 import { isCut, isRangeExact, readLog, readPastShip } from './log.js';
 import { mergeBase } from './merge-base.js';
 import { pathsFromRoot, pathspecs } from './pathspecs.js';
@@ -17,9 +15,8 @@ import type {
   SourceState,
   Status,
 } from './repositories.js';
-import { scratchRepository } from './scratch-repository.js';
 import { isPartialClone, remoteOf, urlOf } from './settings.js';
-import { readStatus } from './uncommitted.js';
+import { hashFiles, readStatus } from './uncommitted.js';
 
 export async function openSource(dir: string): Promise<Source> {
   return new Source(await openClone(dir));

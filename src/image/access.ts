@@ -2,11 +2,11 @@ import type { Project } from '../config/project.js';
 import type { Failure } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
 import { checkAliases } from './aliases.js';
+import { checkSources } from './inputs.js';
 import { parseReference } from './registry/address.js';
 import { RegistryError } from './registry/errors.js';
-import type { RegistryReader } from './registry/registries.js';
+import type { RegistryReader } from './registry/repository.js';
 import { checkSbomFile } from './sbom/formats.js';
-import { checkSources } from './sources.js';
 
 export type AccessOptions = Call & {
   /** Whether this run builds. */

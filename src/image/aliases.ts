@@ -3,7 +3,7 @@ import { UsageError } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
 import { fullRepository, type Image } from './image.js';
 import { isTag } from './registry/formats.js';
-import type { Registries } from './registry/registries.js';
+import type { Registries } from './registry/repository.js';
 import { together } from './together.js';
 
 /** Points each alias at the release's image, unless it does already. */

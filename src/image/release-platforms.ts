@@ -4,7 +4,7 @@ import { ifAvailable } from './earlier.js';
 import { fullRepository, type Image, splitReference } from './image.js';
 import { parsePlatform, platformImages, readSettings } from './platforms.js';
 import type { Platform } from './registry/formats.js';
-import type { RegistryReader } from './registry/registries.js';
+import type { RegistryReader } from './registry/repository.js';
 import type { RepositoryReader } from './registry/repository-reader.js';
 
 /** Tells what a container's image is built for: nothing for one that is not the release's, or cannot be read. */

@@ -1,12 +1,13 @@
 import { BUILT_IN_PIPELINES } from '../config/pipeline-file.js';
-import type { Project } from '../config/project.js';
-import { isDirect } from '../config/project.js';
+import { isDirect, type Project } from '../config/project.js';
 import type { ClusterReader } from '../kubernetes/cluster.js';
+import { nameOf, type ObjectRef } from '../kubernetes/objects/object.js';
 import { belongsTo, isNeverDeleted } from '../kubernetes/objects/ownership-labels.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Call } from '../system/logger.js';
 import type { Finding } from './finding.js';
 import { inspect } from './inspect.js';
+import { RULES } from './rules/list.js';
 import type { LintInput } from './rules/release.js';
 import { lintSettings } from './settings.js';
 
@@ -28,4 +29,38 @@ export async function lintRelease(manifests: readonly Manifest[], project: Proje
     othersMaySupply: !isDirect(environment) || !place.cluster || !BUILT_IN_PIPELINES.includes(environment.pipeline),
     prunes: (live) => prunes && belongsTo(live, release) && !isNeverDeleted(live),
   });
+}
+
+type Compared = { findings: readonly Finding[]; changes: readonly ObjectRef[]; standing: readonly ObjectRef[] };
+
+/** No rule stops a release that is `goingBack` to an earlier one. */
+type Policy = { severities: Project['lint']; goingBack: boolean };
+
+// A change to another object can cause these in one that stays as it is.
+const ACROSS = ['missing-reference', 'service-port', 'route-backend'];
+
+/** The rules' findings together with those of the comparison with the cluster, and nothing said twice. */
+export function merged(linted: readonly Finding[], diff: Compared, { severities, goingBack }: Policy): Finding[] {
+  const idOf = (rule: string, { object, file }: Finding) => `${rule} ${object} ${file}`;
+  const theirs = new Set(diff.findings.map((finding) => idOf(finding.rule, finding)));
+  const ours = new Map(linted.map((finding) => [idOf(finding.rule, finding), finding]));
+  const refused = new Set(RULES.flatMap(({ name, refusedByServer }) => (refusedByServer ? name : [])));
+  const standing = new Set(diff.standing.map(nameOf));
+  for (const change of diff.changes) standing.delete(nameOf(change));
+  const changesAny = diff.changes.length > 0;
+
+  return [
+    // Where both know a fault, the rule knows its field and its fix, and the diff whether it stops the release.
+    ...diff.findings.map((finding) => ({
+      ...(ours.get(idOf(finding.rule, finding)) ?? finding),
+      severity: finding.severity,
+    })),
+    ...linted.flatMap((finding): Finding | [] => {
+      const { rule, severity, object } = finding;
+      if (theirs.has(idOf(rule, finding)) || (refused.has(rule) && theirs.has(idOf('admission', finding)))) return [];
+      // A fault that the cluster has lived with must not hold up a fix to something else.
+      const isOld = !severities[rule] && standing.has(object) && !(changesAny && ACROSS.includes(rule));
+      return severity === 'error' && (isOld || goingBack) ? { ...finding, severity: 'warning' } : finding;
+    }),
+  ];
 }

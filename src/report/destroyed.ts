@@ -2,9 +2,8 @@ import { nameOf } from '../kubernetes/objects/object.js';
 import type { Destroyed } from '../operations/destroy/destroy.js';
 import type { StepReport } from '../pipeline/events.js';
 import { count } from '../system/quantities.js';
-import type { Colors } from './colors.js';
+import { type Colors, paragraphs } from './layout.js';
 import { indent, safe } from './safe-text.js';
-import { paragraphs } from './wrap.js';
 
 /** `name` is the release's. */
 type Named = Destroyed & { environment: string; name: string };

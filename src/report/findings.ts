@@ -2,12 +2,10 @@ import type { Finding } from '../lint/finding.js';
 import type { Rule } from '../lint/rules/rule.js';
 import { groupBy } from '../system/data.js';
 import { count } from '../system/quantities.js';
-import type { Colors } from './colors.js';
-import { columns } from './columns.js';
+import { type Colors, columns, paragraphs } from './layout.js';
 import { prose } from './markup.js';
 import { indent, safe } from './safe-text.js';
 import { located } from './wording.js';
-import { paragraphs } from './wrap.js';
 
 /** `objects` is how many were checked. */
 export type Linted = { objects: number; findings: Finding[] };

@@ -4,11 +4,9 @@ import type { Health, ObjectHealth } from '../rollout/examine.js';
 import type { SavedVerdict } from '../rollout/saved.js';
 import type { Failure } from '../system/errors.js';
 import { someOf } from '../system/quantities.js';
-import type { Colors } from './colors.js';
-import { columns } from './columns.js';
+import { type Colors, columns, paragraphs, wrapped } from './layout.js';
 import { indent, safe, safeLog } from './safe-text.js';
 import { located } from './wording.js';
-import { paragraphs, wrapped } from './wrap.js';
 
 export function paintHealth(health: Health, colors: Colors): string {
   return { failing: colors.red, progressing: colors.yellow, healthy: colors.green, unchecked: colors.dim }[health](

@@ -1,3 +1,6 @@
+import { type Colors, colorDiff, columns, paragraphs, wrapped } from './layout.js';
+import { indent, safe } from './safe-text.js';
+
 /** A report before it has a format. All of its text is taken as foreign: the format makes it safe. */
 export type Outline = { verdict: string; bad: boolean; lead: string[]; links: string[]; sections: Section[] };
 
@@ -14,3 +17,23 @@ export type Section = {
 export type Item = { text: string; cells?: string[]; block?: { language: 'diff' | 'text'; text: string } };
 
 export const itemsOf = (texts: readonly string[] = []): Item[] => texts.map((text) => ({ text }));
+
+export function outlineText({ verdict, bad, lead, links, sections }: Outline, colors: Colors, width?: number): string {
+  const paint = bad ? colors.red : colors.green;
+  const head = [
+    paint(colors.bold(wrapped(verdict, width))),
+    ...[...lead, ...links].map((text) => wrapped(text, width)),
+  ];
+  const itemText = ({ text, block }: Item) => {
+    const body = safe(block?.text ?? '').trimEnd();
+    const painted = block?.language === 'diff' ? colorDiff(body, colors) : body;
+    return [wrapped(indent(text), width), indent(painted, '    ')].filter(Boolean).join('\n');
+  };
+  const bodies = sections
+    .filter(({ items }) => items.length > 0)
+    .map(({ title, items, columns: header }) => {
+      const table = header && indent(safe(columns([header, ...items.map(({ cells = [] }) => cells)]).join('\n')));
+      return `${colors.bold(title)}\n${table ?? items.map(itemText).join('\n')}`;
+    });
+  return paragraphs([head.join('\n'), ...bodies]);
+}

@@ -1,11 +1,12 @@
 import { splitReference } from '../image/image.js';
+import type { Capacity, Load, WorkloadCapacity } from '../lint/capacity/figures.js';
+import { formatAmount } from '../lint/capacity/resources.js';
 import type { Finding } from '../lint/finding.js';
 import type { ImageChange, ObjectDiff, Preview } from '../operations/preview-result.js';
 import type { Result } from '../operations/result.js';
 import { count } from '../system/quantities.js';
 import { short } from '../system/sha.js';
-import { capacityRemarks, capacityTable } from './capacity-table.js';
-import { type Item, itemsOf, type Outline } from './outline.js';
+import { type Item, itemsOf, type Outline, type Section } from './outline.js';
 import { findingText, located } from './wording.js';
 
 const MOST_OPEN_WARNINGS = 5;
@@ -104,4 +105,47 @@ function imageText({ from, to, built }: ImageChange): string {
 // The line above a diff names its object, and the line numbers are those of no file.
 function withoutHeaders({ diff }: ObjectDiff): string {
   return diff.replace(/^--- .*\n\+\+\+ .*\n@@ .*\n/, '').replace(/^@@ .*/gm, '@@');
+}
+
+const loadsOf = ({ peak, atMaximum }: WorkloadCapacity) => (atMaximum ? [peak, atMaximum] : [peak]);
+
+/** What a reviewer must see: pods that do not fit, a trigger point that moves, what overcommit costs. */
+function capacityRemarks({ workloads }: Capacity): string[] {
+  return workloads.flatMap((workload) =>
+    [...misfits(workload), ...workload.remarks].map((text) => `${workload.object}: ${text}`),
+  );
+}
+
+function capacityTable({ workloads }: Capacity): Section {
+  const items = workloads.map((workload) => {
+    const { object, qos, least, replicas, peak, atMaximum, perNode } = workload;
+    const pods = [`${replicas}${perNode ? ' a node' : ''}`, String(least)];
+    return {
+      text: object,
+      cells: [object, qos, ...pods, loadText(peak), atMaximum ? loadText(atMaximum) : '', fitText(workload)],
+    };
+  });
+  const columns = ['Workload', 'QoS', 'Pods', 'Fewest', 'At peak', 'At HPA maximum', 'Fits'];
+  return { title: 'Capacity by workload', folded: true, columns, items };
+}
+
+function loadText({ pods, requests: { cpu, memory } }: Load): string {
+  return `${pods} with ${formatAmount('cpu', cpu)} CPU, ${formatAmount('memory', memory)}`;
+}
+
+function misfits(workload: WorkloadCapacity): string[] {
+  return loadsOf(workload).flatMap((load) =>
+    [load.quota, load.nodes].flatMap((fit) => {
+      const when = load === workload.peak ? "a rollout's peak" : "the HPA's maximum";
+      return fit.fits === 'no' ? [`the pods do not fit at ${when} of ${load.pods}: ${fit.reason}`] : [];
+    }),
+  );
+}
+
+function fitText(workload: WorkloadCapacity): string {
+  const answer = (where: 'quota' | 'nodes') => {
+    const all = loadsOf(workload).map((load) => load[where].fits);
+    return `${where} ${(['no', 'unknown'] as const).find((word) => all.includes(word)) ?? 'yes'}`;
+  };
+  return `${answer('quota')}, ${answer('nodes')}`;
 }

@@ -1,14 +1,11 @@
 import { referenceOf } from '../image/image.js';
-import type { Drift } from '../operations/inspect/drift.js';
 import type { Entry } from '../operations/inspect/history.js';
-import type { Status } from '../operations/inspect/status.js';
+import type { Drift, Status } from '../operations/inspect/status.js';
 import { short } from '../system/sha.js';
-import { type Colors, colorDiff } from './colors.js';
-import { columns } from './columns.js';
 import { healthText, paintHealth } from './health.js';
+import { type Colors, colorDiff, columns, paragraphs } from './layout.js';
 import { indent, safe } from './safe-text.js';
 import { located } from './wording.js';
-import { paragraphs } from './wrap.js';
 
 const DIFF_LINES = 30;
 

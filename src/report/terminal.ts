@@ -1,10 +1,9 @@
 import { Listr, ListrDefaultRendererLogLevels, ListrLogger, ListrTaskState, ProcessOutput } from 'listr2';
 import type { RunEvent, StepReport } from '../pipeline/events.js';
 import { formatDuration } from '../system/quantities.js';
-import { colorsFor } from './colors.js';
+import { colorsFor, wrapped } from './layout.js';
 import type { Progress } from './progress.js';
 import { safe, safeLog } from './safe-text.js';
-import { wrapped } from './wrap.js';
 
 const LOG_LINES = 5;
 const { SKIPPED_WITHOUT_COLLAPSE } = ListrDefaultRendererLogLevels;

@@ -2,12 +2,11 @@ import { referenceOf } from '../image/image.js';
 import type { Result } from '../operations/result.js';
 import type { Failure } from '../system/errors.js';
 import { short } from '../system/sha.js';
-import { type Colors, colorDiff } from './colors.js';
-import { outlineText } from './outline-text.js';
+import { type Colors, colorDiff, paragraphs, wrapped } from './layout.js';
+import { outlineText } from './outline.js';
 import { previewOutline } from './preview-outline.js';
 import { indent, safe, safeLog } from './safe-text.js';
 import { headline, located, otherFindings } from './wording.js';
-import { paragraphs, wrapped } from './wrap.js';
 
 const logsOf = ({ logs }: Failure) => (logs?.length ? indent(safeLog(logs.join('\n')), '| ') : undefined);
 

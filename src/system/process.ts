@@ -1,9 +1,10 @@
 import type { Readable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
 import { onAbort } from './abort.js';
 import { errorCode, ShipError } from './errors.js';
-import { readLines } from './lines.js';
 import { once } from './once.js';
 import { formatDuration } from './quantities.js';
+import { cutLine, LONGEST_LINE } from './redact.js';
 import { endWithShip } from './watchdog.js';
 
 export interface ProgramOptions {
@@ -107,4 +108,28 @@ export function signalGroup(pid: number, signal: NodeJS.Signals): void {
   } catch {
     // The group has already ended.
   }
+}
+
+// More than is shown, to recognize a secret that the cut would go through.
+const KEPT = LONGEST_LINE * 8;
+
+/** Calls `onLine` for each line, in bounded memory: a long one is cut. */
+export function readLines(input: Readable, onLine: (line: string) => void): void {
+  const decoder = new StringDecoder();
+  let line = '';
+  let afterReturn = false;
+  const flush = () => {
+    onLine(cutLine(line));
+    line = '';
+  };
+  input.on('data', (chunk: Buffer) => {
+    const text = decoder.write(chunk);
+    const parts = text.slice(afterReturn && text.startsWith('\n') ? 1 : 0).split(/\r\n?|\n/);
+    afterReturn = text.endsWith('\r');
+    for (const [index, part] of parts.entries()) {
+      if (index > 0) flush();
+      line += part.slice(0, KEPT - line.length);
+    }
+  });
+  input.on('end', () => line && flush());
 }

@@ -2,7 +2,7 @@ import type { Project } from '../config/project.js';
 import type { Application } from '../delivery/gitops/application.js';
 import type { LiveObjects } from '../delivery/live.js';
 import type { ManifestBranch, ManifestBranchReader, SourceRepository, UndoCause } from '../git/repositories.js';
-import type { Registries, RegistryReader } from '../image/registry/registries.js';
+import type { Registries, RegistryReader } from '../image/registry/repository.js';
 import type { Cluster, ClusterReader } from '../kubernetes/cluster.js';
 import type { ObjectRef } from '../kubernetes/objects/object.js';
 import type { TaskOf } from '../pipeline/task.js';

@@ -1,6 +1,6 @@
 import { refOfChange } from '../delivery/change.js';
 import type { Committed } from '../delivery/delivery.js';
-import { commitToAwait } from '../delivery/gitops/handed.js';
+import { commitToAwait } from '../delivery/gitops/wait.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import { count, someOf } from '../system/quantities.js';
 import type { ReadContext } from './context.js';

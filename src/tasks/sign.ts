@@ -1,6 +1,5 @@
 import { formatOf } from '../image/sbom/formats.js';
-import { findLacking, type Lacking, supplyLacking } from '../image/sign/signatures.js';
-import { openSigner } from '../image/sign/signer.js';
+import { findLacking, type Lacking, openSigner, supplyLacking } from '../image/sign/signer.js';
 import { digestOf, type Subject, subjectsOf } from '../image/subjects.js';
 import { together } from '../image/together.js';
 import { mustComeSigned } from './check-signatures.js';

@@ -1,8 +1,7 @@
 import { describeUnchecked, summarizeChanges } from '../delivery/describe.js';
 import { releasePlatforms } from '../image/release-platforms.js';
 import { failureOfFindings } from '../lint/finding.js';
-import { lintRelease } from '../lint/lint-release.js';
-import { merged } from '../lint/merge.js';
+import { lintRelease, merged } from '../lint/lint-release.js';
 import { redactCredentials } from '../lint/rules/credentials.js';
 import { type Failure, ShipError } from '../system/errors.js';
 import { count } from '../system/quantities.js';

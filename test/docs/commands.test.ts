@@ -1,16 +1,8 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
+import { addCommands } from '../../src/cli/commands.js';
 import { addCommonFlags } from '../../src/cli/flags.js';
-import { blocksOf, root, rowsOf } from './pages.js';
-
-const names = readdirSync(join(root, 'src/cli/definitions'))
-  .map((file) => file.replace('.ts', ''))
-  .filter((name) => name !== 'define');
-const definitions = await Promise.all(
-  names.map(async (name) => (await import(`../../src/cli/definitions/${name}.ts`))[name]),
-);
+import { blocksOf, rowsOf } from './pages.js';
 
 const ENVIRONMENTS = ['staging', 'production', 'review'];
 
@@ -19,14 +11,10 @@ function parse(line) {
   const program = addCommonFlags(new Command('ship'))
     .exitOverride()
     .configureOutput({ writeErr() {} });
-  for (const define of definitions) {
-    const command = define(() => {}).copyInheritedSettings(program);
-    const isDefault = command.name() === 'deploy';
+  for (const command of addCommands(program, () => {}).commands)
     command.action((first) => {
-      if (isDefault && first && !ENVIRONMENTS.includes(first)) throw new Error(`no command ${first}`);
+      if (command.name() === 'deploy' && first && !ENVIRONMENTS.includes(first)) throw new Error(`no command ${first}`);
     });
-    program.addCommand(command, { isDefault });
-  }
   program.parse(line.split(/\s+/).slice(1), { from: 'user' });
 }
 

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, truncateSync } from '
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeEach, expect, test, vi } from 'vitest';
-import { accessTo } from '../../src/git/config-settings.js';
+import { accessTo } from '../../src/git/settings.js';
 import { bumpAndCommit, manifestOf, shipYaml } from './projects.js';
 import { APP, folder, git, open, published, push, read, repository, snapshot, write } from './repositories.js';
 

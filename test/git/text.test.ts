@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ciBranch, isBranchName, proposalBranch } from '../../src/git/branch-name.js';
 import { formatMessage, parseMerged, parseMessage } from '../../src/git/message.js';
-import { revertLines } from '../../src/git/revert-lines.js';
+import { revertLines } from '../../src/git/revert.js';
 
 const STORED = `Revert shop in staging at 0123456789ab [skip ci]
 

@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { openSource } from '../../src/git/source.js';
-import { openRegistries } from '../../src/image/registry/registries.js';
+import { openRegistries } from '../../src/image/registry/repository.js';
 import { releasePlatforms } from '../../src/image/release-platforms.js';
 import { build } from '../../src/tasks/build.js';
 import { findImages } from '../../src/tasks/find-images.js';

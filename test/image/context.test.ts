@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { contextFilter } from '../../src/image/build/context.js';
-import { contextSources } from '../../src/image/build/dockerfile-text.js';
+import { contextFilter, contextSources } from '../../src/image/build/context.js';
 
 test.each([
   ['COPY . .', ['**']],

@@ -1,9 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { pulledImages } from '../../src/image/build/dockerfile-text.js';
-import { findEngine } from '../../src/image/build/engine.js';
-import { engineCommands } from '../../src/image/build/engine-commands.js';
+import { pulledImages } from '../../src/image/build/context.js';
+import { engineCommands, findEngine } from '../../src/image/build/engine.js';
 import { build } from '../../src/tasks/build.js';
 import { sbom } from '../../src/tasks/sbom.js';
 import { scratch, withProgram } from '../support/sandbox.js';

@@ -10,7 +10,7 @@ import { startRegistry } from '../../sandbox/registry/server.js';
 import { loadProject } from '../../src/config/load.js';
 import { openSource } from '../../src/git/source.js';
 import { describeBytes, jsonContent, OCI } from '../../src/image/registry/formats.js';
-import { openRegistries } from '../../src/image/registry/registries.js';
+import { openRegistries } from '../../src/image/registry/repository.js';
 import { repository } from '../support/repository.js';
 
 export const client = (name) => openRegistries({ insecure: [] }).repository(name);

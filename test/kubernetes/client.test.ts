@@ -1,6 +1,5 @@
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { connect } from '../../src/kubernetes/client/connect.js';
-import { readOnly } from '../../src/kubernetes/client/read-only.js';
+import { connect, readOnly } from '../../src/kubernetes/client/connect.js';
 import { Requests } from '../../src/kubernetes/client/requests.js';
 import { Server } from '../../src/kubernetes/client/server.js';
 import { findTarget } from '../../src/kubernetes/client/target.js';

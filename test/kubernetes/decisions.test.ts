@@ -5,7 +5,7 @@ import { grants } from '../../src/kubernetes/client/access.js';
 import { refusal, statusOf } from '../../src/kubernetes/client/api-errors.js';
 import { linesOf } from '../../src/kubernetes/client/listing.js';
 import { worthRetrying } from '../../src/kubernetes/client/retry-policy.js';
-import { warningsIn, withoutValuesOf } from '../../src/kubernetes/client/warnings.js';
+import { warningsIn, withoutValuesOf } from '../../src/kubernetes/client/server.js';
 
 const seeded = { seed: 1, numRuns: 100 };
 const answer = (status, message = '') => ({ status, message });

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { capacityOf } from '../../src/lint/capacity/capacity.js';
-import { merged } from '../../src/lint/merge.js';
+import { merged } from '../../src/lint/lint-release.js';
 import { RULES } from '../../src/lint/rules/list.js';
 import { withValue } from '../../src/system/with-value.js';
 import { exhaustive } from '../support/sandbox.js';

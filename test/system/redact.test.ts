@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { redactValues } from '../../src/manifests/chart/values.js';
 import { diffFiles } from '../../src/manifests/diff.js';
 import { redactSecretValues } from '../../src/manifests/secrets.js';
-import { readLines } from '../../src/system/lines.js';
+import { readLines } from '../../src/system/process.js';
 import { addSecret, LONGEST_LINE, redact, redactLog, redactVariables } from '../../src/system/redact.js';
 import { StringSet } from '../../src/system/secrets/string-set.js';
 import { FORMS, HOLDERS, leaked, passwords } from '../report/secret-forms.js';

@@ -4,19 +4,16 @@ import { pause } from '../../system/abort.js';
 import { ShipError } from '../../system/errors.js';
 import type { Committed, Delivery } from '../delivery.js';
 import type { Undid } from '../target.js';
+import type { GitOpsTarget } from './application.js';
 import { findArgo } from './argocd.js';
 import { appliedCommit, diffInGit } from './diff.js';
 import { expectedOf } from './expected.js';
-import { firstChecksumInGit } from './first-checksum.js';
 import { findFlux } from './flux.js';
-import type { AwaitedCommit } from './handed.js';
-import { commitToAwait } from './handed.js';
 import { checkApplication } from './preflight.js';
-import { checkNotSuperseded } from './superseded.js';
+import { checkNotSuperseded, firstChecksumInGit } from './releases.js';
 import { SyncWaiter } from './sync-waiter.js';
-import type { GitOpsTarget } from './target.js';
 import { followRevert } from './undo.js';
-import { type Awaited, waitForSync } from './wait.js';
+import { type Awaited, type AwaitedCommit, commitToAwait, waitForSync } from './wait.js';
 
 export const findApplication = (environment: Environment, cluster: ClusterReader) =>
   (environment.delivery === 'flux' ? findFlux : findArgo)(environment, cluster);

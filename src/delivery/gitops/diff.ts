@@ -1,9 +1,9 @@
 import { keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import type { Diff } from '../change.js';
 import type { Bumped } from '../delivery.js';
+import type { GitOpsTarget } from './application.js';
 import { expectedOf, placed } from './expected.js';
-import { changesBetween, renderPast } from './renders.js';
-import type { GitOpsTarget } from './target.js';
+import { changesBetween, renderPast } from './releases.js';
 
 /** The commit of this branch that the controller last applied. */
 export async function appliedCommit(target: GitOpsTarget, tip?: string) {

@@ -10,12 +10,10 @@ import { type Failure, failureOf, ShipError } from '../../system/errors.js';
 import { someOf } from '../../system/quantities.js';
 import { short } from '../../system/sha.js';
 import type { Undid } from '../target.js';
+import type { GitOpsTarget, InGit } from './application.js';
 import { expectedOf } from './expected.js';
-import type { AwaitedCommit } from './handed.js';
-import { changesBetween, releasesOf, renderAt, renderPast } from './renders.js';
-import { laterRelease } from './superseded.js';
-import type { GitOpsTarget, InGit } from './target.js';
-import { waitForSync } from './wait.js';
+import { changesBetween, laterRelease, releasesOf, renderAt, renderPast } from './releases.js';
+import { type AwaitedCommit, waitForSync } from './wait.js';
 
 /** How the manifests differ from a release's, and by whose commits. */
 type Departure = { objects: string[]; commits: CommitSummary[] };

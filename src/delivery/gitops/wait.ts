@@ -6,16 +6,16 @@ import { subjectOf } from '../../rollout/subject.js';
 import type { Subject, Verdict } from '../../rollout/verdict.js';
 import { ShipError } from '../../system/errors.js';
 import { short } from '../../system/sha.js';
-import type { Progress } from './application.js';
+import type { Committed } from '../delivery.js';
+import type { GitOpsTarget, Progress } from './application.js';
 import type { Expected } from './expected.js';
 import { type Goal, SyncWaiter } from './sync-waiter.js';
-import type { GitOpsTarget } from './target.js';
 import { findMismatch, isApplied, type Marks, readWorkloads } from './workloads.js';
 
 const LAST_LOOK_MS = 1000;
 
 export type Awaited = { goal: Goal; expected: Expected; marks: Marks };
-export type Synced = { subjects: Subject[]; verdicts: Verdict[] };
+type Synced = { subjects: Subject[]; verdicts: Verdict[] };
 
 /** Waits for the controller to apply the goal, then for the workloads to come up. */
 export async function waitForSync(awaited: Awaited, target: GitOpsTarget<Cluster>, undoing = false): Promise<Synced> {
@@ -107,3 +107,16 @@ class EarlyWatch {
     this.#watching?.stop.abort();
   }
 }
+
+export function commitToAwait({ commit, edits: { files, tip } }: Committed): AwaitedCommit {
+  if (files.length > 0 && commit) return { sha: commit, isOwn: true };
+  if (files.length === 0 && tip) return { sha: tip, isOwn: false };
+  throw new ShipError({
+    reason: 'NotCommitted',
+    message: 'the branch does not hold this release, so no controller can apply it',
+    remedy: 'Merge its pull request, or run the step commit first.',
+  });
+}
+
+/** `sha` is the commit that was waited for. `isOwn`: this run made it, and so reverts it. */
+export type AwaitedCommit = { sha: string; isOwn: boolean };

@@ -1,6 +1,6 @@
 import type { ImageConfig } from '../../config/image-config.js';
 import { type Image, referenceOf } from '../../image/image.js';
-import type { RegistryReader } from '../../image/registry/registries.js';
+import type { RegistryReader } from '../../image/registry/repository.js';
 import { ShipError } from '../../system/errors.js';
 import type { Logger } from '../../system/logger.js';
 

@@ -1,15 +1,19 @@
 import type { ImageConfig } from '../../config/project.js';
 import { type Image, imagesOf, referenceOf, splitReference } from '../../image/image.js';
+import { nameOf } from '../../kubernetes/objects/object.js';
 import { findImages } from '../../manifests/images.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import type { ReleaseRecord } from '../../release/record.js';
+import { runChecks } from '../../rollout/checks/checks.js';
+import { soak } from '../../rollout/soak.js';
 import { ShipError } from '../../system/errors.js';
 import type { Logger } from '../../system/logger.js';
 import { short } from '../../system/sha.js';
+import type { GitOpsTarget, InGit } from '../gitops/application.js';
 import { awaitedOf } from '../gitops/delivery.js';
-import { releasesOf, renderAt } from '../gitops/renders.js';
-import type { GitOpsTarget, InGit } from '../gitops/target.js';
-import { verifyAgain } from '../gitops/verify-again.js';
+import { releasesOf, renderAt } from '../gitops/releases.js';
+import { SyncWaiter } from '../gitops/sync-waiter.js';
+import { type Awaited, judge } from '../gitops/wait.js';
 
 /** What runs in an environment. `proof` says how that is known. */
 export type Verified = { commit: string; images: Image[]; proof: string };
@@ -77,5 +81,30 @@ function pinnedIn(manifests: Manifest[], configured: ImageConfig[]): Image[] {
   return configured.flatMap(({ name, repository }) => {
     const own = [...references].map(splitReference).filter((image) => image.repository === repository);
     return own.length === 1 ? own.map((image) => ({ name, ...image })) : [];
+  });
+}
+
+// A release that is up has its verdict at once.
+const DEADLINE_MS = 15_000;
+
+/** Git holds no mark of a release that was verified, so this verifies it again, as far as that takes only reading. */
+async function verifyAgain(awaited: Awaited, target: GitOpsTarget): Promise<void> {
+  const { goal, expected } = awaited;
+  const { app, cluster, namespace } = target;
+  const progress = await new SyncWaiter(goal, expected, target).look();
+  if (progress.failure) throw new ShipError(progress.failure);
+  if (progress.stage !== 'done' || (expected.unseen && progress.unchecked))
+    throw new ShipError({
+      reason: 'NotSynced',
+      object: nameOf(app.ref),
+      message: `${app.controller} has not shown ${short(goal.sha)} to be healthy: ${progress.summary}`,
+    });
+
+  const { dir, environment } = target.project;
+  const options = { ...target, deadlineMs: DEADLINE_MS };
+  const { subjects, verdicts } = await judge(awaited, progress, options, target);
+  const checks = environment.verify.filter((check) => 'http' in check && ('url' in check.http || !expected.unseen));
+  await soak(cluster, subjects, verdicts, { ...options, soakMs: environment.soakMs }, async (pods, signal) => {
+    await runChecks(checks, { ...options, cluster, namespace, pods, signal, cwd: dir });
   });
 }

@@ -4,14 +4,13 @@ import { isTransient } from '../../system/http/network-error.js';
 import { request } from '../../system/http/request.js';
 import { isTransientStatus } from '../../system/http/retry.js';
 import { parseJson } from '../../system/json.js';
-import type { Call } from '../../system/logger.js';
 import { backoffMs } from '../../system/retry.js';
 import { type Answer, HostDenied, HostError, PERMISSIONS, rateLimitMs, refusal } from './errors.js';
 import type { GitHost, HostAddress } from './host.js';
 import { TITLES, tokenAdvice, tokenFor } from './servers.js';
 
 /** `doing` completes "ship could not …". A POST is not repeated after a lost answer, unless it `onlyReads`. */
-export type ApiCall = Call & { doing: string; body?: object; onlyReads?: boolean };
+export type ApiCall = { doing: string; body?: object; onlyReads?: boolean };
 
 const ATTEMPTS = 5;
 const MOST_WAITING_MS = 130_000;
@@ -27,6 +26,7 @@ export class Api {
   constructor(
     readonly address: HostAddress,
     env: NodeJS.ProcessEnv,
+    readonly signal?: AbortSignal,
   ) {
     this.#token = tokenFor(address, env);
     this.tokenMissing = this.#token
@@ -78,17 +78,17 @@ export class Api {
         waitMs === undefined ? repeatable && isTransientStatus(answer?.status ?? 0) : waitedMs <= MOST_WAITING_MS;
       if (answer && (last || !(moved || again))) throw refusal(this.address, call.doing, answer);
       if (moved) url = moved;
-      else await pause((waitMs ?? 0) + backoffMs(attempt), call.signal);
+      else await pause((waitMs ?? 0) + backoffMs(attempt), this.signal);
     }
   }
 
-  private async once(method: string, url: URL, { body, signal }: ApiCall): Promise<Answer> {
+  private async once(method: string, url: URL, { body }: ApiCall): Promise<Answer> {
     const headers = {
       authorization: `Bearer ${this.#token}`,
       'content-type': body && 'application/json',
       ...(this.address.kind === 'github' ? GITHUB_HEADERS : { accept: 'application/json' }),
     };
-    const response = await request(url, { method, headers, body: body && JSON.stringify(body), signal });
+    const response = await request(url, { method, headers, body: body && JSON.stringify(body), signal: this.signal });
     return { status: response.status, headers: response.headers, text: await response.text() };
   }
 

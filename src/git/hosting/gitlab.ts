@@ -38,45 +38,38 @@ const note = z
   .transform(({ id, body, author }): Comment => ({ id, body: asWritten(body), author: author?.username }));
 
 export function gitlab(api: Api): GitHost {
-  const { address, tokenMissing } = api;
+  const { address, tokenMissing, signal } = api;
   const project = `/projects/${encodeURIComponent(address.repository)}`;
   const requests = `${project}/merge_requests`;
-  const list = (path: string, signal?: AbortSignal) =>
-    api.list(path, mergeRequest.array(), { signal, doing: 'list merge requests' });
-  const change = async (number: number, body: object, doing: string, signal?: AbortSignal) =>
-    void (await api.send('PUT', `${requests}/${number}`, mergeRequest, { signal, body, doing }));
+  const list = (path: string) => api.list(path, mergeRequest.array(), { doing: 'list merge requests' });
+  const change = async (number: number, body: object, doing: string) =>
+    void (await api.send('PUT', `${requests}/${number}`, mergeRequest, { body, doing }));
   return {
     address,
     tokenMissing,
+    signal,
     // GitLab takes a million; the rest is room for `inert`.
     longestBody: 500_000,
-    from: (head, call) =>
-      list(`${requests}?state=opened&source_branch=${encodeURIComponent(head)}&per_page=100`, call?.signal),
-    async holding(sha, call) {
-      const all = await list(
-        `${project}/repository/commits/${encodeURIComponent(sha)}/merge_requests?per_page=100`,
-        call?.signal,
-      );
+    from: (head) => list(`${requests}?state=opened&source_branch=${encodeURIComponent(head)}&per_page=100`),
+    async holding(sha) {
+      const all = await list(`${project}/repository/commits/${encodeURIComponent(sha)}/merge_requests?per_page=100`);
       return all.filter(({ state }) => state === 'opened');
     },
-    open: ({ head, base, title, body }, call) =>
+    open: ({ head, base, title, body }) =>
       api.send('POST', requests, mergeRequest, {
-        ...call,
         body: { source_branch: head, target_branch: base, title, description: inert(body), remove_source_branch: true },
         doing: 'open a merge request',
       }),
-    edit: (number, { title, body }, call) =>
-      change(number, { title, description: inert(body) }, `update merge request ${number}`, call?.signal),
-    close: (number, call) => change(number, { state_event: 'close' }, `close merge request ${number}`, call?.signal),
-    account: async (call) =>
-      (await api.send('GET', '/user', user, { ...call, doing: "ask for the token's account" })).username,
-    comments: (number, call) =>
+    edit: (number, { title, body }) =>
+      change(number, { title, description: inert(body) }, `update merge request ${number}`),
+    close: (number) => change(number, { state_event: 'close' }, `close merge request ${number}`),
+    account: async () => (await api.send('GET', '/user', user, { doing: "ask for the token's account" })).username,
+    comments: (number) =>
       api.list(`${requests}/${number}/notes?order_by=created_at&sort=asc&per_page=100`, note.array(), {
-        ...call,
         doing: 'read comments',
       }),
-    comment(number, { id, body }, call) {
-      const writing = { ...call, body: { body: inert(body) }, doing: `comment on merge request ${number}` };
+    comment(number, { id, body }) {
+      const writing = { body: { body: inert(body) }, doing: `comment on merge request ${number}` };
       return id === undefined
         ? api.send('POST', `${requests}/${number}/notes`, note, writing)
         : api.send('PUT', `${requests}/${number}/notes/${id}`, note, writing);

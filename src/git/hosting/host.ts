@@ -1,4 +1,3 @@
-import type { Call } from '../../system/logger.js';
 import type { Obstacle } from '../repositories.js';
 
 export type HostKind = 'github' | 'gitlab' | 'gitea';
@@ -24,19 +23,20 @@ export interface GitHost {
   readonly address: HostAddress;
   /** The most UTF-8 bytes that a comment or a pull request's body may have. */
   readonly longestBody: number;
+  readonly signal?: AbortSignal;
   /** Why no call can be made, where there is no token for this Git server. */
   readonly tokenMissing: Obstacle | undefined;
   /** The open pull requests from branches called `head`. */
-  from(head: string, call?: Call): Promise<PullRequest[]>;
+  from(head: string): Promise<PullRequest[]>;
   /** The open pull requests that hold a commit. Gitea tells only those that end in it. */
-  holding(sha: string, call?: Call): Promise<PullRequest[]>;
-  open(request: PullRequestText & { head: string; base: string }, call?: Call): Promise<PullRequest>;
-  edit(number: number, text: PullRequestText, call?: Call): Promise<void>;
-  close(number: number, call?: Call): Promise<void>;
+  holding(sha: string): Promise<PullRequest[]>;
+  open(request: PullRequestText & { head: string; base: string }): Promise<PullRequest>;
+  edit(number: number, text: PullRequestText): Promise<void>;
+  close(number: number): Promise<void>;
   /** The name that the token's comments appear under. */
-  account(call?: Call): Promise<string>;
+  account(): Promise<string>;
   /** Oldest first. */
-  comments(number: number, call?: Call): Promise<Comment[]>;
+  comments(number: number): Promise<Comment[]>;
   /** Adds a comment, or replaces the one with `id`. */
-  comment(number: number, comment: { id?: number; body: string }, call?: Call): Promise<Comment>;
+  comment(number: number, comment: { id?: number; body: string }): Promise<Comment>;
 }

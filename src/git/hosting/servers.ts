@@ -1,9 +1,10 @@
+import { UsageError } from '../../system/errors.js';
 import { isLoopback } from '../../system/http/proxy.js';
 import { addSecret } from '../../system/redact.js';
 import type { HostAddress, HostKind } from './host.js';
 
 /** A Git server, and the variables whose tokens belong to it. */
-export type Server = { kind: HostKind; web: URL; api: string; variables: string[] };
+type Server = { kind: HostKind; web: URL; api: string; variables: string[] };
 
 export const TITLES = { github: 'GitHub', gitlab: 'GitLab', gitea: 'Gitea' };
 const ENTERPRISE_TOKENS = ['GH_ENTERPRISE_TOKEN', 'GITHUB_ENTERPRISE_TOKEN'];
@@ -16,7 +17,7 @@ export function ciServer(env: NodeJS.ProcessEnv): Omit<Server, 'variables'> | un
 }
 
 /** Only the environment says where a token belongs: ship.yaml, which a pull request can change, never does. */
-export function knownServers(env: NodeJS.ProcessEnv): Server[] {
+function knownServers(env: NodeJS.ProcessEnv): Server[] {
   const ci = ciServer(env);
   const job = (kind: HostKind) => (ci?.kind === kind ? ci : undefined);
   const github = at('github', env.GH_HOST) ?? job('github');
@@ -59,13 +60,13 @@ export function tokenAdvice({ kind, api }: HostAddress, env: NodeJS.ProcessEnv):
   return `Set ${isHostedGitHub(new URL(`https://${url.host.replace(/^api\./, '')}`)) ? 'GH_TOKEN' : 'GH_ENTERPRISE_TOKEN'}, and GH_HOST=${host}`;
 }
 
-export function apiOf(kind: HostKind, web: URL): string {
+function apiOf(kind: HostKind, web: URL): string {
   if (kind === 'github' && isHostedGitHub(web)) return `https://api.${web.host}`;
   const version = { github: 'v3', gitlab: 'v4', gitea: 'v1' }[kind];
   return `${web.origin}${web.pathname.replace(/\/+$/, '')}/api/${version}`;
 }
 
-export function isHostedGitHub({ hostname }: URL): boolean {
+function isHostedGitHub({ hostname }: URL): boolean {
   return hostname === 'github.com' || hostname.endsWith('.ghe.com');
 }
 
@@ -74,4 +75,51 @@ function at(kind: HostKind, address: string | undefined, api?: string) {
   if (!whole || !URL.canParse(whole)) return undefined;
   const web = new URL(whole);
   return { kind, web, api: api?.replace(/\/+$/, '') || apiOf(kind, web) };
+}
+
+const SCP_LIKE = /^(?:[^@/]+@)?([^:/\\]{2,}):(?!\/\/)(.+)$/;
+// These take SSH on port 443.
+const SSH_ALIAS = /^(ssh(?=\.github\.com$)|altssh(?=\.gitlab\.com$))\./;
+
+/** The Git server and repository that a Git remote's address stands for. `remote` holds no login. */
+export function addressOf(
+  remote: string,
+  given: { forge?: HostKind; api?: string },
+  env: NodeJS.ProcessEnv,
+): HostAddress {
+  const whole = remote.replace(SCP_LIKE, 'ssh://$1/$2');
+  const url = URL.canParse(whole) ? new URL(whole) : undefined;
+  if (!url?.hostname)
+    throw unknown(
+      `${remote} is not the address of a repository on GitHub, GitLab or Gitea`,
+      'Use its HTTPS or SSH address.',
+    );
+  const overHttp = /^https?:$/.test(url.protocol);
+  const hostname = url.hostname.toLowerCase().replace(SSH_ALIAS, '');
+  const server = knownServers(env).find(
+    ({ kind, web }) => kind === (given.forge ?? kind) && (overHttp ? web.host === url.host : web.hostname === hostname),
+  );
+  const web = new URL(overHttp ? url.origin : `https://${hostname}`);
+  const kind = given.forge ?? server?.kind ?? (isHostedGitHub(web) ? 'github' : undefined);
+  if (!kind)
+    throw unknown(
+      `Ship cannot tell whether ${web.host} is GitHub, GitLab or Gitea`,
+      'Set git.forge to github, gitlab or gitea in ship.yaml.',
+    );
+  const api = given.api?.replace(/\/+$/, '') ?? server?.api ?? apiOf(kind, web);
+
+  // A Git server may be served from a folder, which its HTTP remotes start with.
+  const folder = overHttp ? new URL(api).pathname.replace(/\/api\/v\d$|\/$/, '') : '';
+  const path = url.pathname.startsWith(`${folder}/`) ? url.pathname.slice(folder.length) : url.pathname;
+  const parts = path
+    .replace(/\.git\/*$/, '')
+    .split('/')
+    .filter(Boolean);
+  if (parts.length < 2 || (parts.length > 2 && kind !== 'gitlab'))
+    throw unknown(`${remote} does not end in OWNER/NAME`, 'If the Git server is served from a folder, set git.api.');
+  return { kind, api, repository: parts.join('/') };
+}
+
+function unknown(message: string, remedy: string): UsageError {
+  return new UsageError({ reason: 'UnknownForge', message, remedy });
 }

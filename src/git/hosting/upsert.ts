@@ -1,6 +1,5 @@
 import { isTransient } from '../../system/http/network-error.js';
 import { isTransientStatus } from '../../system/http/retry.js';
-import type { Call } from '../../system/logger.js';
 import { redact } from '../../system/redact.js';
 import { retry } from '../../system/retry.js';
 import { HostError } from './errors.js';
@@ -27,53 +26,50 @@ export async function upsertComment(
   { host, number }: { host: GitHost; number: number },
   marker: string,
   text: string,
-  call?: Call,
 ): Promise<Upserted> {
   const line = markerLine(marker);
   const body = fitting(host, `${line}\n\n${text}`);
-  return untilKnown(async () => {
-    const [account, comments] = await Promise.all([host.account(call), host.comments(number, call)]);
+  return untilKnown(host, async () => {
+    const [account, comments] = await Promise.all([host.account(), host.comments(number)]);
     const own = comments.find((comment) => comment.author === account && comment.body.startsWith(line));
     if (own && isSame(own.body, body)) return { action: 'unchanged', url: own.url };
-    const { url } = await host.comment(number, { id: own?.id, body }, call);
+    const { url } = await host.comment(number, { id: own?.id, body });
     return { action: own ? 'updated' : 'created', url };
-  }, call);
+  });
 }
 
 /** The open pull request from this repository's branch `head` into `base`. */
 export async function findPullRequest(
   host: GitHost,
   { head, base }: { head: string; base: string },
-  call?: Call,
 ): Promise<PullRequest | undefined> {
-  return (await host.from(head, call)).find((found) => !found.fromFork && found.head === head && found.base === base);
+  return (await host.from(head)).find((found) => !found.fromFork && found.head === head && found.base === base);
 }
 
 /** Opens the pull request, or brings its text up to date. */
 export async function upsertPullRequest(
   host: GitHost,
   wanted: PullRequestText & { head: string; base: string },
-  call?: Call,
 ): Promise<Upserted & { url: string }> {
   const text = { title: redact(wanted.title), body: fitting(host, wanted.body) };
-  return untilKnown(async () => {
-    const found = await findPullRequest(host, wanted, call);
-    if (!found) return { action: 'created', url: (await host.open({ ...wanted, ...text }, call)).url };
+  return untilKnown(host, async () => {
+    const found = await findPullRequest(host, wanted);
+    if (!found) return { action: 'created', url: (await host.open({ ...wanted, ...text })).url };
     // Some Git servers mark a draft by a prefix to the title, which is its reviewers' to remove.
     const title = `${/^(\[?(draft|wip)\]?:?\s+)/i.exec(found.title)?.[0] ?? ''}${text.title}`;
     if (found.title === title && isSame(found.body, text.body)) return { action: 'unchanged', url: found.url };
-    await host.edit(found.number, { title, body: text.body }, call);
+    await host.edit(found.number, { title, body: text.body });
     return { action: 'updated', url: found.url };
-  }, call);
+  });
 }
 
 /** A write whose answer was lost may have been made, as may a racer's: so look again, rather than send again. */
-function untilKnown<Value>(lookAndWrite: () => Promise<Value>, call?: Call): Promise<Value> {
+function untilKnown<Value>({ signal }: GitHost, lookAndWrite: () => Promise<Value>): Promise<Value> {
   const when = (error: unknown) => {
     const status = (error instanceof HostError && error.status) || 0;
     return isTransient(error) || DUPLICATE.includes(status) || (status >= 500 && isTransientStatus(status));
   };
-  return retry(lookAndWrite, { attempts: ATTEMPTS, when, signal: call?.signal });
+  return retry(lookAndWrite, { attempts: ATTEMPTS, when, signal });
 }
 
 function markerLine(marker: string): string {

@@ -8,14 +8,10 @@ import { holds } from '../../system/paths.js';
 import { ProgramError, runProgram } from '../../system/process.js';
 import { someOf } from '../../system/quantities.js';
 import { scratchFolder } from '../../system/scratch.js';
-import { inputsOf } from '../inputs.js';
-import { loginFiles } from '../login-files.js';
-import { readSecret } from '../secret-source.js';
-import { sourcesBehind } from '../sources.js';
-import { contextFilter, ignoreFiles, readFirst } from './context.js';
-import { contextSources } from './dockerfile-text.js';
-import { type Engine, findEngine, usesLegacyBuilder } from './engine.js';
-import { engineCommands } from './engine-commands.js';
+import { inputsOf, sourcesBehind } from '../inputs.js';
+import { loginFiles, readSecret } from '../secret-source.js';
+import { contextFilter, contextSources, ignoreFiles, readFirst } from './context.js';
+import { type Engine, engineCommands, findEngine, usesLegacyBuilder } from './engine.js';
 import type { Builder, BuildJob, Reads } from './job.js';
 import { labelsOf } from './labels.js';
 

@@ -1,8 +1,7 @@
 import type { ImageConfig, Project } from '../../config/project.js';
 import type { Call, Logger } from '../../system/logger.js';
 import type { ImageSources } from '../earlier.js';
-import type { Registries } from '../registry/registries.js';
-import type { Repository } from '../registry/repository.js';
+import type { Registries, Repository } from '../registry/repository.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 
 /** One image to build. `commit` is the one that its tag names. */

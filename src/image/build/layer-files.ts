@@ -1,9 +1,10 @@
 import { hash } from 'node:crypto';
-import { lstatSync, readdirSync, readlinkSync, type Stats, statSync } from 'node:fs';
-import { basename, posix, resolve, sep } from 'node:path';
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { basename, isAbsolute, posix, relative, resolve, sep } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { LayersBuild, Project } from '../../config/project.js';
 import { ShipError } from '../../system/errors.js';
+import { holds } from '../../system/paths.js';
 import { leftOutOf } from './left-out.js';
 
 /** `path` is in the image, without the leading slash. `stamp` changes whenever the file is written. */
@@ -93,4 +94,25 @@ function describe(source: string, path: string, stats: Stats): LayerFile {
 function unfit(file: string, why: string): ShipError {
   const remedy = 'Remove it, or add it to `ignore`.';
   return new ShipError({ reason: 'CannotCopy', message: `${file} cannot go into an image: ${why}`, remedy });
+}
+
+/**
+ * The links that lead somewhere on this machine and to nothing that is copied, as a workspace's do, each with the `copy`
+ * entry that it lacks. An absolute link that leaves the repository is taken to be meant for the base image.
+ */
+export function danglingLinks(files: LayerFile[], copies: [string, string][], dir: string, root: string) {
+  const isCopied = (target: string) =>
+    copies.some(([source, destination]) => {
+      const to = posix.join('/', destination);
+      if (holds(target, to) || target === to + basename(source)) return true;
+      return holds(to, target) && existsSync(resolve(dir, source, posix.relative(to, target)));
+    });
+  return files.flatMap((file) => {
+    if (file.type !== 'SymbolicLink' || !existsSync(file.source)) return [];
+    const target = posix.resolve('/', posix.dirname(file.path), file.linkpath);
+    if (isCopied(target)) return [];
+    const real = realpathSync(file.source);
+    if (isAbsolute(file.linkpath) && !holds(root, real)) return [];
+    return { link: relative(dir, file.source), copy: `${relative(realpathSync(dir), real)}: ${target}` };
+  });
 }

@@ -2,21 +2,19 @@ import type { LayersBuild } from '../../config/project.js';
 import { ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { someOf } from '../../system/quantities.js';
+import { copiesFor } from '../inputs.js';
 import { formatPlatform, parsePlatform } from '../platforms.js';
 import { type Descriptor, type ImageManifest, jsonContent, OCI, type Platform } from '../registry/formats.js';
 import { SharedWork } from '../registry/shared-work.js';
-import { copiesFor } from '../sources.js';
 import { both, together } from '../together.js';
 import { Transfers } from '../transfers.js';
-import { readBase } from './base.js';
-import { danglingLinks } from './dangling-links.js';
+import { layeredSettings, readBase } from './base.js';
 import type { Builder, BuildJob, BuiltImage } from './job.js';
 import { labelsOf } from './labels.js';
-import { type LayerFiles, layersOf } from './layer-files.js';
+import { danglingLinks, type LayerFiles, layersOf } from './layer-files.js';
 import { readsOf } from './left-out.js';
 import { packLayer } from './pack.js';
 import { findPacked, identify, OWN_LAYER, ownLayers, rememberPacked, type StoredLayer } from './reuse.js';
-import { layeredSettings } from './settings.js';
 
 /** `copied` lets the platforms share the layers that they have in common. */
 type Job = BuildJob & { transfers: Transfers; copied: SharedWork<StoredLayer[]> };

@@ -3,10 +3,9 @@ import { basename, join, relative, resolve, sep } from 'node:path';
 import type { LayersBuild, Project } from '../../config/project.js';
 import { resolveLinks } from '../../git/pathspecs.js';
 import { holds } from '../../system/paths.js';
-import { loginFiles } from '../login-files.js';
+import { copiedPaths, sourcesBehind } from '../inputs.js';
 import { sbomFileOf } from '../sbom/formats.js';
-import { secretSource } from '../secret-source.js';
-import { copiedPaths, sourcesBehind } from '../sources.js';
+import { loginFiles, secretSource } from '../secret-source.js';
 import type { Reads } from './job.js';
 
 export type LeftOut = (file: string, stats: Pick<Stats, 'isFile' | 'isDirectory'>) => boolean;

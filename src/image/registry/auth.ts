@@ -6,7 +6,6 @@ import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { once } from '../../system/once.js';
 import { addSecret } from '../../system/redact.js';
-import type { Challenge } from './challenge.js';
 import { denial, explanation, refusal } from './errors.js';
 import { findLogin, type Login } from './logins.js';
 import { SharedWork } from './shared-work.js';
@@ -91,4 +90,24 @@ export function withholds(header: string | undefined, path: string, action: stri
 
 function basic({ username, secret }: Login): string {
   return `Basic ${Buffer.from(`${username}:${secret}`).toString('base64')}`;
+}
+
+/** What a registry asks of a client that is not logged in. */
+type Challenge = { scheme: 'basic' } | { scheme: 'bearer'; realm: string; service?: string };
+
+/** Reads a `WWW-Authenticate` header, which may offer several schemes. Tokens are preferred. */
+export function parseChallenge(header = ''): Challenge | undefined {
+  const offers = new Map<string, Map<string, string>>();
+  let parameters = new Map<string, string>();
+  for (const [, name = '', quoted, bare] of header.matchAll(/([\w-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/g)) {
+    const value = quoted?.replace(/\\(.)/g, '$1') ?? bare;
+    if (value === undefined) {
+      parameters = new Map();
+      offers.set(name.toLowerCase(), parameters);
+    } else parameters.set(name.toLowerCase(), value);
+  }
+  const bearer = offers.get('bearer');
+  const realm = bearer?.get('realm');
+  if (realm) return { scheme: 'bearer', realm, service: bearer?.get('service') };
+  return offers.has('basic') ? { scheme: 'basic' } : undefined;
 }

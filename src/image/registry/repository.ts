@@ -1,7 +1,10 @@
 import { isTransient } from '../../system/http/network-error.js';
 import { isTransientStatus } from '../../system/http/retry.js';
 import type { Call } from '../../system/logger.js';
+import { memoize } from '../../system/once.js';
 import { backoffMs, retry } from '../../system/retry.js';
+import { fullRepository } from '../image.js';
+import { addressOf } from './address.js';
 import { RegistryError, refusal } from './errors.js';
 import {
   type Content,
@@ -12,8 +15,9 @@ import {
   parseManifest,
   type StoredManifest,
 } from './formats.js';
-import { RepositoryReader } from './repository-reader.js';
+import { type Known, RepositoryReader } from './repository-reader.js';
 import { SharedWork } from './shared-work.js';
+import { Transport } from './transport.js';
 
 const UPLOAD_ATTEMPTS = 4;
 
@@ -110,4 +114,30 @@ export class Repository extends RepositoryReader {
     const put = { method: 'PUT' as const, target, headers, body: () => content.open(), attempts: 1 };
     (await this.transport.send({ ...need, ...put, signal, expect: [201, 204] })).discard();
   }
+}
+
+export interface RegistryReader {
+  /** `name` is written as in a manifest, without tag or digest. */
+  repository(name: string): RepositoryReader;
+}
+
+export interface Registries extends RegistryReader {
+  repository(name: string): Repository;
+  /** Shares logins and connections, but its repositories have no method that writes. */
+  readOnly(): RegistryReader;
+}
+
+/** Nothing is read or sent until a repository is used. `insecure` hosts may speak plain HTTP. */
+export function openRegistries({ insecure }: { insecure: string[] }): Registries {
+  const transportTo = memoize((host: string) => new Transport(host, insecure));
+  const open = memoize((name: string) => {
+    const { host, path } = addressOf(name);
+    const known: Known = { manifests: new Map(), blobs: new Map() };
+    const transport = transportTo(host);
+    return { reader: new RepositoryReader(transport, path, known), writer: new Repository(transport, path, known) };
+  }, fullRepository);
+  return {
+    repository: (name) => open(name).writer,
+    readOnly: () => ({ repository: (name) => open(name).reader }),
+  };
 }

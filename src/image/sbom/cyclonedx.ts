@@ -1,9 +1,10 @@
 import { PackageURL } from 'packageurl-js';
+import deprecatedIds from 'spdx-license-ids/deprecated.json' with { type: 'json' };
+import currentIds from 'spdx-license-ids/index.json' with { type: 'json' };
 import type { Inventory } from './inventory.js';
-import { licensesOf } from './licenses.js';
 import type { Distribution, Package } from './packages/reader.js';
 
-export type Bom = { components: { type?: string }[]; [field: string]: unknown };
+type Bom = { components: { type?: string }[]; [field: string]: unknown };
 
 /** One document for all platforms of an image. It has no time or serial number, so one digest gives one document. */
 export function cycloneDx(subject: { repository: string; digest: string }, inventories: Inventory[]): Bom {
@@ -55,4 +56,16 @@ function purlOf({ type, namespace, name, version, architecture, upstream }: Pack
   };
   const vendor = system?.id ?? (type === 'deb' ? 'debian' : 'alpine');
   return new PackageURL(type, vendor, name, version, qualifiers).toString();
+}
+
+const SPDX = new Set<string>([...currentIds, ...deprecatedIds]);
+
+/** CycloneDX takes one expression, or any number of single licences. */
+function licensesOf(declared: string[]): object[] | undefined {
+  const [first] = declared;
+  if (!first) return undefined;
+  const terms = first.replace(/[()]/g, '').split(/ (?:AND|OR) /);
+  if (declared.length === 1 && !SPDX.has(first) && terms.every((term) => SPDX.has(term)))
+    return [{ expression: first }];
+  return declared.map((name) => ({ license: SPDX.has(name) ? { id: name } : { name } }));
 }

@@ -6,7 +6,7 @@ import { type Failure, ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { someOf } from '../../system/quantities.js';
 import { type Image, referenceOf } from '../image.js';
-import type { RegistryReader } from '../registry/registries.js';
+import type { RegistryReader } from '../registry/repository.js';
 import { secretSource } from '../secret-source.js';
 import { SIGNATURE } from './bundle.js';
 import { openSigner } from './signer.js';

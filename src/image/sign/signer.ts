@@ -2,16 +2,20 @@ import { createPublicKey, type KeyObject } from 'node:crypto';
 import { isKeyService } from '../../config/image-config.js';
 import type { Project, SignConfig } from '../../config/project.js';
 import { ShipError } from '../../system/errors.js';
+import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { listAttachments, pushAttachment } from '../registry/attachments.js';
 import { jsonContent } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';
-import { BUNDLE, type Statement, signedBundle } from './bundle.js';
+import type { RepositoryReader } from '../registry/repository-reader.js';
+import { findSbom, readSbom } from '../sbom/attached.js';
+import type { SbomFormat } from '../sbom/formats.js';
+import { BUNDLE, SIGNATURE, type Statement, signedBundle } from './bundle.js';
 import { checkInstalled, signWithCosign } from './cosign.js';
 import { loadKey } from './keys.js';
 import { keylessVerifier, keyVerifier, openVerifier, type Verifier } from './verifier.js';
 
-export interface Signer {
+interface Signer {
   /** Knows this signer's own work. */
   verifier: Verifier;
   /** Attaches `statements` to `digest`, and lists them together with the `unlisted` artifacts. */
@@ -69,4 +73,44 @@ function throughCosign(project: Project, sign: SignConfig, verifier: Verifier): 
       });
     },
   };
+}
+
+/** What an image still lacks. `sbom` is the digest of the SBOM's artifact. */
+export type Lacking = { signature: boolean; attestation: boolean; listing: boolean; sbom?: string };
+
+type Signing = Call & { signer: Signer; format: SbomFormat };
+
+/** `made` is the SBOM of this run, which may not be listed yet. Without one, an SBOM that is attached counts. */
+export async function findLacking(
+  repository: RepositoryReader,
+  digest: string,
+  made: { digest?: string } | undefined,
+  { signer, format, signal }: Signing,
+): Promise<Lacking> {
+  const [listed, { proven }] = await Promise.all([
+    findSbom(repository, digest, format, { signal }),
+    signer.verifier.prove(repository, digest, [SIGNATURE, format.predicateType], { signal }),
+  ]);
+  return {
+    signature: !proven.includes(SIGNATURE),
+    attestation: !!(made ?? listed) && !proven.includes(format.predicateType),
+    listing: !!made && !listed,
+    sbom: made?.digest ?? listed?.digest,
+  };
+}
+
+export async function supplyLacking(
+  repository: Repository,
+  digest: string,
+  { signature, attestation, sbom }: Lacking,
+  { signer, format, signal }: Signing,
+): Promise<void> {
+  const about = { repository: repository.name, digest };
+  const statementOf = (predicateType: string, predicate = {}) => ({ ...about, predicateType, predicate });
+  const statements = signature ? [statementOf(SIGNATURE)] : [];
+  if (attestation && sbom)
+    statements.push(
+      statementOf(format.predicateType, jsonObject(await readSbom(repository, sbom, format, { signal }))),
+    );
+  await signer.attach(repository, digest, statements, sbom ? [sbom] : [], { signal });
 }

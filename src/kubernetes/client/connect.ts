@@ -1,4 +1,5 @@
-import type { Cluster } from '../cluster.js';
+import { methodsOf } from '../../system/data.js';
+import type { Cluster, ClusterReader } from '../cluster.js';
 import { Discovery } from './discovery.js';
 import { readerOf } from './reader.js';
 import { Requests } from './requests.js';
@@ -18,4 +19,24 @@ export async function connect(options: {
   const requests = new Requests(new Server(findTarget(options), options.warn), options.writeTimeoutMs);
   const discovery = new Discovery(requests);
   return clusterOf({ reader: readerOf(requests, discovery), requests, discovery });
+}
+
+const READING = [
+  'now',
+  'outages',
+  'version',
+  'resource',
+  'get',
+  'list',
+  'watch',
+  'tryApply',
+  'tryPatch',
+  'denied',
+  'logs',
+  'forwardedGet',
+  'proxyGet',
+] as const;
+
+export function readOnly(cluster: ClusterReader): ClusterReader {
+  return Object.freeze({ identity: Object.freeze({ ...cluster.identity }), ...methodsOf(cluster, READING) });
 }

@@ -2,17 +2,18 @@ import { createSecureContext } from 'node:tls';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { unlessAborted } from '../../system/abort.js';
+import { isRecord, valueAt } from '../../system/data.js';
 import { errorCode } from '../../system/errors.js';
 import type { Incoming } from '../../system/http/http2.js';
 import { NetworkError } from '../../system/http/network-error.js';
 import { collect } from '../../system/http/request.js';
 import { Transport } from '../../system/http/transport.js';
 import type { Call } from '../../system/logger.js';
+import { MASK } from '../../system/redact.js';
 import type { Subject } from './api-errors.js';
 import { type Credential, Credentials } from './credentials.js';
 import { invalidKubeconfig } from './kubeconfig.js';
 import type { Target } from './target.js';
-import { warningsIn, withoutValuesOf } from './warnings.js';
 
 export type Message = Call & {
   method?: string;
@@ -126,4 +127,27 @@ export class Server {
       throw invalidKubeconfig(user.file, `The user's client certificate and key cannot be used (${errorCode(error)})`);
     }
   }
+}
+
+/** The texts in a `Warning` header. Node joins repeated headers with commas, and reads their bytes as Latin-1. */
+export function warningsIn(header: string | undefined): string[] {
+  const found = Buffer.from(header ?? '', 'latin1')
+    .toString()
+    .matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g);
+  return [...found].map(([, quoted = '']) => quoted.replace(/\\(.)/g, '$1'));
+}
+
+/** A webhook's warning may quote the Secret that it was shown. */
+export function withoutValuesOf(secret: unknown, warning: string): string {
+  const values = (field: string) => {
+    const entries = valueAt(secret, [field]);
+    return isRecord(entries) ? Object.values(entries).map(String) : [];
+  };
+  const decoded = values('data').map((value) => Buffer.from(value, 'base64').toString());
+  const encoded = values('stringData').map((value) => Buffer.from(value).toString('base64'));
+  return [...values('data'), ...values('stringData'), ...decoded, ...encoded]
+    .flatMap((value) => value.split('\n').map((line) => line.trim()))
+    .filter(Boolean)
+    .sort((a, b) => b.length - a.length)
+    .reduce((text, value) => text.replaceAll(value, MASK), warning);
 }

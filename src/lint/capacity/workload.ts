@@ -44,3 +44,61 @@ export function workloadsOf(objects: readonly KubeObject[], namespace: string): 
     };
   });
 }
+
+/** How many pods a rollout may add, and how many it may take away. */
+type RollingLimits = { surge: number; unavailable: number };
+
+const RUN_ONCE = ['Pod', 'Job.batch', 'CronJob.batch'];
+
+/** Its pods are replaced when its template changes. */
+export const isLongLived = ({ type }: Workload) => !RUN_ONCE.includes(type);
+
+/** As the manifest has it. A DaemonSet counts as one node's. */
+export function replicasOf({ type, spec }: Workload): number {
+  if (type !== 'Job.batch' && type !== 'CronJob.batch') return spec.at('replicas').number ?? 1;
+  const job = type === 'Job.batch' ? spec : spec.at('jobTemplate', 'spec');
+  return Math.min(job.at('parallelism').number ?? 1, job.at('completions').number ?? Infinity);
+}
+
+/** A count, or a percentage of `total`. */
+export function scaled(amount: Field, total: number, round: (exact: number) => number): number | undefined {
+  const percent = /^(\d+)%$/.exec(amount.text ?? '')?.[1];
+  return percent === undefined ? amount.number : round((Number(percent) * total) / 100);
+}
+
+export const strategyOf = ({ type, spec }: Workload) =>
+  spec.at(type === 'StatefulSet.apps' || type === 'DaemonSet.apps' ? 'updateStrategy' : 'strategy');
+
+export function rollingLimitsOf(workload: Workload, replicas: number): RollingLimits {
+  const { surge, unavailable } = allowed(workload, replicas);
+  return { surge: Math.min(surge, replicas), unavailable: Math.min(unavailable, replicas) };
+}
+
+function allowed(workload: Workload, replicas: number): RollingLimits {
+  const strategy = strategyOf(workload);
+  const rolling = strategy.at('rollingUpdate');
+  if (strategy.at('type').text === 'OnDelete') return { surge: 0, unavailable: 0 };
+  switch (workload.type) {
+    case 'Deployment.apps':
+      return strategy.at('type').text === 'Recreate' ? { surge: 0, unavailable: replicas } : rolled(rolling, replicas);
+    case 'Rollout.argoproj.io':
+      return strategy.at('blueGreen').present
+        ? { surge: replicas, unavailable: 0 }
+        : rolled(strategy.at('canary'), replicas);
+    case 'DaemonSet.apps':
+    case 'StatefulSet.apps':
+      return {
+        surge: scaled(rolling.at('maxSurge'), replicas, Math.ceil) ?? 0,
+        unavailable: scaled(rolling.at('maxUnavailable'), replicas, Math.ceil) ?? 1,
+      };
+    default:
+      return { surge: 0, unavailable: 0 };
+  }
+}
+
+function rolled(rolling: Field, replicas: number): RollingLimits {
+  const surge = scaled(rolling.at('maxSurge'), replicas, Math.ceil) ?? Math.ceil(replicas / 4);
+  const unavailable = scaled(rolling.at('maxUnavailable'), replicas, Math.floor) ?? Math.floor(replicas / 4);
+  // Where both round to nothing, the controller takes one pod away so as to move at all.
+  return { surge, unavailable: surge === 0 ? Math.max(1, unavailable) : unavailable };
+}

@@ -9,8 +9,7 @@ import { once } from '../../system/once.js';
 import { type Autoscaler, autoscalersOf } from '../capacity/autoscaler.js';
 import { LIMIT_RANGES } from '../capacity/cluster-state.js';
 import { type Admitted, admit, defaultsOf } from '../capacity/resources.js';
-import { replicasOf } from '../capacity/strategy.js';
-import { type Workload, workloadsOf } from '../capacity/workload.js';
+import { replicasOf, type Workload, workloadsOf } from '../capacity/workload.js';
 import { type Service, servicesOf, servingOf } from './services.js';
 
 /** What the rules need to know besides the manifests. */

@@ -1,8 +1,7 @@
 import type { Field } from '../../kubernetes/objects/field.js';
 import { equalities, type LabelIndex, type Requirement } from '../../kubernetes/objects/selector.js';
 import { groupBy } from '../../system/data.js';
-import { isLongLived } from '../capacity/strategy.js';
-import type { Workload } from '../capacity/workload.js';
+import { isLongLived, type Workload } from '../capacity/workload.js';
 
 /** One that has a selector. Services with equal selectors share one `selected`. */
 export type Service = { spec: Field; namespace: string; selector: Requirement[]; selected: readonly Workload[] };

@@ -3,11 +3,10 @@ import type { SourceState } from '../../git/repositories.js';
 import { webAddress } from '../../image/build/labels.js';
 import { valueAt } from '../../system/data.js';
 import { usage } from '../../system/errors.js';
-import { type Ci, ciFiles } from './ci.js';
 import { configText, existingEnvironments, mainEnvironment, newEnvironments } from './config-text.js';
 import { findExisting } from './existing.js';
+import { type Ci, ciFiles, guessEndpoints, nodeDockerfile, packageOf, serviceFiles } from './files.js';
 import { planImages } from './images.js';
-import { guessEndpoints, nodeDockerfile, packageOf, serviceFiles } from './service.js';
 import { dnsLabel, type NewFiles, template } from './template.js';
 import { Tree } from './tree.js';
 

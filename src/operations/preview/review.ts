@@ -6,8 +6,7 @@ import type { Manifest } from '../../manifests/manifest.js';
 import { someOf } from '../../system/quantities.js';
 import type { Preview } from '../preview-result.js';
 import { changesFromBase, diffOf, keyIn, renderingsOf, setDriftApart } from './diffs.js';
-import { imageChangesOf } from './image-changes.js';
-import type { Named } from './name-images.js';
+import { imageChangesOf, type Named } from './images.js';
 import { restartsOf } from './restarts.js';
 import type { Unchecked } from './unchecked.js';
 

@@ -1,12 +1,14 @@
 import type { UserStep } from '../../config/pipeline-file.js';
 import { referenceOf } from '../../image/image.js';
+import { RegistryError } from '../../image/registry/errors.js';
+import { hasStatus } from '../../kubernetes/cluster.js';
 import type { Planned } from '../../pipeline/task.js';
+import { ShipError } from '../../system/errors.js';
+import { NetworkError } from '../../system/http/network-error.js';
 import type { ReadContext, RunAccess } from '../../tasks/context.js';
-import type { AnyTask, RunStep } from '../../tasks/roles.js';
-import { reaches } from '../../tasks/roles.js';
+import { type AnyTask, type RunStep, reaches } from '../../tasks/roles.js';
 import type { Values } from '../../tasks/values.js';
 import { supplierOf } from '../steps.js';
-import { lacksAccess } from './access.js';
 import type { Reviewer } from './reviewer.js';
 
 type Inputs = Partial<Values>;
@@ -98,4 +100,10 @@ export function previewSteps(pipeline: RunStep[], reviewer: Reviewer): RunStep[]
 /** As "migrate: jobs/migrate.yaml (irreversible)". A command's arguments may hold anything, and are left out. */
 export function describeUserStep({ name, run, job, uses, irreversible }: UserStep): string {
   return `${name}: ${run?.[0] ?? job ?? uses}${irreversible ? ' (irreversible)' : ''}`;
+}
+
+/** Whether a step failed for what this job may not reach, rather than for something in the release. */
+function lacksAccess(error: unknown): boolean {
+  if (error instanceof NetworkError || error instanceof RegistryError || hasStatus(error, 401, 403)) return true;
+  return error instanceof ShipError && ['Forbidden', 'Unauthorized', 'SecretMissing'].includes(error.failure.reason);
 }

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { addressOf } from '../../../src/git/hosting/address.js';
 import { rateLimitMs, refusal } from '../../../src/git/hosting/errors.js';
-import { tokenAdvice, tokenFor } from '../../../src/git/hosting/servers.js';
+import { addressOf, tokenAdvice, tokenFor } from '../../../src/git/hosting/servers.js';
 import { redact } from '../../../src/system/redact.js';
 
 const GITHUB = 'https://api.github.com';

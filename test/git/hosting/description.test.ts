@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { describeChange } from '../../../src/git/hosting/description.js';
+import { describeChange } from '../../../src/git/pull-requests.js';
 import { addSecret } from '../../../src/system/redact.js';
 
 const MESSAGE = 'Deploy shop to staging at 0123456789ab\n\nShip-Format: 1\n';

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test, vi } from 'vitest';
-import { currentPullRequest } from '../../../src/git/hosting/current.js';
+import { currentPullRequest } from '../../../src/git/hosting/connect.js';
 import { HostDenied } from '../../../src/git/hosting/errors.js';
 import { commentLimit, upsertComment } from '../../../src/git/hosting/upsert.js';
 import { app } from '../../support/app.js';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { currentPullRequest } from '../../../src/git/hosting/current.js';
+import { currentPullRequest } from '../../../src/git/hosting/connect.js';
 import { HostDenied } from '../../../src/git/hosting/errors.js';
 import { commentLimit, upsertComment, upsertPullRequest } from '../../../src/git/hosting/upsert.js';
 import { startForge } from '../../support/forges.js';

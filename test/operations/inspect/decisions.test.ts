@@ -4,8 +4,8 @@ import { refOf } from '../../../src/kubernetes/objects/object.js';
 import { entriesOf } from '../../../src/operations/inspect/history.js';
 import { needsAttention } from '../../../src/operations/inspect/status.js';
 import { parseTargets } from '../../../src/operations/inspect/targets.js';
-import { colorsFor } from '../../../src/report/colors.js';
 import { diagnosisText } from '../../../src/report/health.js';
+import { colorsFor } from '../../../src/report/layout.js';
 import { statusText } from '../../../src/report/status.js';
 import { examine } from '../../../src/rollout/examine.js';
 import {

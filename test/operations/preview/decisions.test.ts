@@ -1,9 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { refOf } from '../../../src/kubernetes/objects/object.js';
-import { changesFromBase, diffOf, renderingsOf, setDriftApart } from '../../../src/operations/preview/diffs.js';
-import { withDriftUndone } from '../../../src/operations/preview/drift.js';
-import { imageChangesOf } from '../../../src/operations/preview/image-changes.js';
+import {
+  changesFromBase,
+  diffOf,
+  renderingsOf,
+  setDriftApart,
+  withDriftUndone,
+} from '../../../src/operations/preview/diffs.js';
+import { imageChangesOf } from '../../../src/operations/preview/images.js';
 import { restartsOf } from '../../../src/operations/preview/restarts.js';
 import { configMap, deployment } from '../../support/releases.js';
 

@@ -1,0 +1,141 @@
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
+import type { Flags } from './flags.js';
+
+/** Gives the exit code. */
+type Action<Own> = (args: string[], flags: Flags & Own) => number | Promise<number>;
+
+const ENV = 'may be left out where there is only one';
+
+export const examplesHelp = (lines: string[]) => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+
+function limit(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(text);
+}
+
+/** Each command's flags and help. Its code is loaded only when it runs, so that start-up stays quick. */
+export function addCommands(program: Command, finish: (code: number) => void): Command {
+  function add<Own>(name: string, load: () => Promise<Action<Own>>, examples: string[]): Command {
+    const command = program
+      .command(name, { isDefault: name === 'deploy' })
+      .addHelpText('after', examplesHelp(examples));
+    return command.action(async () => finish(await (await load())(command.args, command.optsWithGlobals())));
+  }
+
+  add('deploy', async () => (await import('./release.js')).deployCommand, [
+    'ship deploy staging',
+    'ship deploy staging --dry-run',
+    'ship deploy production --image api=registry.example.com/api:1.4.2',
+  ])
+    .description('run the pipeline (the default command)')
+    .argument('[env]', ENV);
+
+  add('preview', async () => (await import('./release.js')).previewCommand, [
+    'ship preview staging > preview.md',
+    'ship preview staging --comment',
+    'ship preview staging --base main -o text',
+  ])
+    .description('show a reviewer what a deploy would do, as Markdown')
+    .argument('[env]', ENV)
+    .option('--base <branch|commit>', "what the change is measured from (default: the pull request's base)");
+
+  add('run', async () => (await import('./run.js')).runCommand, [
+    'ship run build sbom sign --env staging --state images.json',
+    'ship run commit apply rollout verify --env staging --state images.json',
+  ])
+    .description('run some steps alone')
+    .argument('<steps...>', "names from the environment's pipeline")
+    .option('-e, --env <env>', ENV)
+    .option('--state <file>', "carries the steps' outputs from one job to the next");
+
+  add('render', async () => (await import('./render.js')).renderCommand, [
+    'ship render staging',
+    'ship render staging --show-secrets | kubectl diff --server-side -n billing -f -',
+  ])
+    .description('print the objects that would be applied, as YAML')
+    .argument('[env]', ENV)
+    .option('--show-secrets', 'print the values of Secrets, which are otherwise masked');
+
+  add('lint', async () => (await import('./lint.js')).lintCommand, [
+    'ship lint --env staging',
+    'ship lint deploy/ --output sarif',
+  ])
+    .description('check manifests against the rules, offline')
+    .argument('[paths...]', 'files, folders, kustomizations or charts; these need no ship.yaml')
+    .option('-e, --env <env>', ENV)
+    .option('--notes', 'also show advice that sound manifests may ignore')
+    .option('--rules', 'list the rules');
+
+  add('status', async () => (await import('./status.js')).statusCommand, [
+    'ship status production',
+    'ship status production --check',
+  ])
+    .description('show what runs, from which commit, its health and its drift')
+    .argument('[env]', ENV)
+    .option('--check', 'exit 1 unless the release is healthy, at rest and as Git has it');
+
+  add('history', async () => (await import('./status.js')).historyCommand, ['ship history production'])
+    .description('list the last releases')
+    .argument('[env]', ENV)
+    .option('--limit <number>', 'how many to list', limit, 20);
+
+  add('diagnose', async () => (await import('./diagnose.js')).diagnoseCommand, [
+    'ship diagnose production',
+    'ship diagnose deployment/api --namespace shop',
+    'ship diagnose production --all',
+    'ship diagnose --file saved.yaml',
+  ])
+    .description('say why workloads are not healthy, whoever deployed them')
+    .argument('[env]', `${ENV}, or no ship.yaml`)
+    .argument('[objects...]', "as Kind/name (default: the release's; with no ship.yaml, the namespace's)")
+    .option('--all', 'everything in the namespace')
+    .option('--file <file>', 'judge saved objects, as from kubectl get -o yaml, without a cluster');
+
+  add('restart', async () => (await import('./restart.js')).restartCommand, [
+    'ship restart production',
+    'ship restart production deployment/api',
+  ])
+    .description("restart the release's workloads, and follow them")
+    .argument('[env]', ENV)
+    .argument('[workloads...]', 'as Kind/name (default: all)');
+
+  add('undo', async () => (await import('./release.js')).undoCommand, [
+    'ship undo production',
+    'ship undo production --to 12',
+  ])
+    .description('go back to an earlier release')
+    .argument('[env]', ENV)
+    .option('--to <number>', 'its number in the history (default: the last good one before this)')
+    .option('--allow-irreversible', 'go back even past a release that ran an irreversible step');
+
+  add('promote', async () => (await import('./release.js')).promoteCommand, ['ship promote staging production'])
+    .description('deploy the digests that run in one environment to another')
+    .argument('<from>')
+    .argument('<to>');
+
+  add('destroy', async () => (await import('./destroy.js')).destroyCommand, ['ship destroy review --yes'])
+    .description('remove what this release applied')
+    .argument('[env]', ENV)
+    .option('--delete-data', 'remove a namespace of the release even if it holds data that others made');
+
+  const ci = new Option('--ci <system>', "which CI jobs to write (default: the remote's)");
+  add('init', async () => (await import('./init.js')).initCommand, [
+    'ship init',
+    'ship init --repository registry.example.com/shop/api --ci github',
+  ])
+    .description('write ship.yaml and what else is missing; nothing is overwritten')
+    .option(
+      '--repository <repository>',
+      "where the image is pushed (default: as in the manifests, or GitHub's or GitLab's registry)",
+    )
+    .option('--base <image>', 'the base image of a new Dockerfile (default: node:22-slim)')
+    .addOption(ci.choices(['github', 'gitlab', 'none']));
+
+  add('completion', async () => (await import('./completion.js')).completionCommand, [
+    'source <(ship completion bash)',
+    'ship completion fish | source',
+  ])
+    .description('print a script that completes commands, flags and environments')
+    .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']));
+  return program;
+}
