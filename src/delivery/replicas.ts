@@ -2,7 +2,7 @@ import { wasScaledByAutoscaler } from '../kubernetes/apply/ownership.js';
 import { type ClusterReader, hasStatus } from '../kubernetes/cluster.js';
 import { type KubeObject, keyOf, type ObjectRef, typeOf } from '../kubernetes/objects/object.js';
 import { replicasOf } from '../kubernetes/objects/pods.js';
-import { HPA } from '../lint/capacity/autoscaler.js';
+import { HPA } from '../lint/capacity/workload.js';
 import { valueAt } from '../system/data.js';
 import type { Call } from '../system/logger.js';
 

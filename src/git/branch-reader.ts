@@ -6,9 +6,9 @@ import { proposalBranch } from './branch-name.js';
 import type { Destination } from './destination.js';
 import { DETACHED } from './errors.js';
 import type { Git } from './git.js';
-import type { Copies, History } from './history.js';
+import type { History } from './history.js';
 import { addressOf } from './hosting/servers.js';
-import { type Commit, readBetween, readReleases } from './log.js';
+import { type Commit, readBetween, readReleases, summaryOf } from './log.js';
 import { formatMessage } from './message.js';
 import { remoteTip } from './remote.js';
 import type {
@@ -25,9 +25,7 @@ import type {
 import type { Settings } from './settings.js';
 
 /** The repository that holds the manifests. Commits are written with `git`. */
-export type Repository = { git: Git; settings: Settings; history: History; copies: Copies };
-
-const summaryOf = ({ sha, subject }: Commit): CommitSummary => ({ sha, subject });
+export type Repository = { git: Git; settings: Settings; history: History };
 
 /** Reads a branch from scratch copies, with `manifests` relative to its root. */
 export class BranchReader implements ManifestBranchReader {
@@ -79,7 +77,7 @@ export class BranchReader implements ManifestBranchReader {
 
   async checkoutAt(sha: string, call?: Call): Promise<Checkout> {
     const tip = await this.had(this.repository.history.obtain(sha, call));
-    return { dir: resolve(await this.repository.copies.of(tip, call), this.folder()), tip };
+    return { dir: resolve(await this.repository.history.copyOf(tip, call), this.folder()), tip };
   }
 
   async commitsBetween(older: string, newer: string, paths: string[] = [], call?: Call): Promise<CommitSummary[]> {

@@ -29,7 +29,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
       if (!path) throw outside(edit.path);
       return { ...edit, path };
     });
-    await this.target().bring(tip);
+    await this.target().bring?.(tip);
     return this.write(tip, await storeEdits(this.storing(root), tip, fromRoot), commit, this.skipsCi());
   }
 
@@ -48,7 +48,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
       if (tip === parent) throw error;
       if (!(await this.holds(tip, sha, call))) return this.moved(tip, parent, call);
     }
-    await target.follow(sha, !error);
+    await target.follow?.(sha, !error);
     return 'published';
   }
 
@@ -77,7 +77,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
       const earlier = revertsIn([...since, own]).get(sha);
       if (earlier) return earlier;
       if (releasesIn(since, own.ship).some(({ reverted }) => !reverted)) return undefined;
-      await target.bring(tip, call);
+      await target.bring?.(tip, call);
       const entries = await revertEntries({ reader: (await history.view()).git, writer: git }, sha, tip);
       const revert = await this.land(tip, entries, { ...own.ship, reverts: { sha, cause } }, call);
       if (revert !== 'tip-moved') return revert;
@@ -92,7 +92,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
 
   /** The root of the files that `checkout` gave for this tip. */
   protected rootOf(tip: string): Promise<string> {
-    return this.repository.copies.of(tip);
+    return this.repository.history.copyOf(tip);
   }
 
   /** Git where it finds the attributes of the files in `root`. */

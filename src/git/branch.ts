@@ -30,8 +30,8 @@ class SourceBranch extends BranchWriter {
     config: GitConfig,
     destination: Destination | undefined,
   ) {
-    const { clone, history, copies } = source;
-    super({ git: clone.git, settings: clone.settings, history, copies }, config, destination);
+    const { clone, history } = source;
+    super({ git: clone.git, settings: clone.settings, history }, config, destination);
   }
 
   override async checkout(call?: Call): Promise<Checkout> {

@@ -9,7 +9,7 @@ import { Cache } from './cache.js';
 import { type Clone, OVERRIDES } from './clone.js';
 import { type Destination, PROTECTED } from './destination.js';
 import { Git } from './git.js';
-import { Copies, History, type Place } from './history.js';
+import { History, type Place } from './history.js';
 import { withoutLogins } from './logins.js';
 import { listRemote, pushCommit, unreachable } from './remote.js';
 import type { ManifestBranch } from './repositories.js';
@@ -40,7 +40,7 @@ export async function openConfigBranch(
   const cache = new Cache(`${url}\n${config.branch ?? ''}`);
   const place = { git, dir };
   const history = new History({ scratch: async () => place, remote: REMOTE, known: await cache.restore(dir) });
-  const repository = { git, settings: [...seen, ...added], history, copies: new Copies(history) };
+  const repository = { git, settings: [...seen, ...added], history };
   return new BranchWriter(repository, config, configBranch({ place, history, cache, url }, config.branch));
 }
 
@@ -64,7 +64,6 @@ function configBranch({ place, history, cache, url }: Opened, given: string | un
       await findBranch(git, url, known, call);
       throw unreachable(url, logs);
     },
-    bring: async () => {},
     async advance(parent, sha, call) {
       const to = { remote: REMOTE, ref: `refs/heads/${await branch(call)}`, name: this.name, remedy: PROTECTED };
       return pushCommit(git, to, { from: parent, sha }, call);

@@ -13,11 +13,11 @@ export interface Destination {
   readonly remote?: { name: string; url: string; branch(call?: Call): Promise<string> };
   tip(call?: Call): Promise<string | undefined>;
   /** Puts `tip` into the clone, so that a commit can be made on it. */
-  bring(tip: string, call?: Call): Promise<void>;
+  bring?(tip: string, call?: Call): Promise<void>;
   /** Moves the branch from `parent` to its child `sha`. Gives the error, which the caller must not take on trust. */
   advance(parent: string, sha: string, call?: Call): Promise<ShipError | undefined>;
   /** Brings the clone along once the branch holds `sha`. `answered` is whether `advance` said so. */
-  follow(sha: string, answered: boolean): Promise<void>;
+  follow?(sha: string, answered: boolean): Promise<void>;
   /** Keeps the history of `tip` for later runs. */
   remember?(tip: string): Promise<void>;
 }
@@ -70,7 +70,6 @@ export function localBranch(clone: Clone, branch: string | undefined): Destinati
   return {
     name,
     tip,
-    bring: async () => {},
     async advance(parent, sha) {
       const failed = (logs?: string[]) =>
         new ShipError({
@@ -86,7 +85,6 @@ export function localBranch(clone: Clone, branch: string | undefined): Destinati
       const { code, logs } = await moving;
       return code === 0 ? undefined : failed(logs);
     },
-    follow: async () => {},
   };
 }
 

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Call } from '../system/logger.js';
+import { SharedWork } from '../system/once.js';
 import { scratchFolder } from '../system/scratch.js';
 import type { Git, GitResult } from './git.js';
 import { fetchObjects } from './remote.js';
@@ -34,6 +35,7 @@ export class History {
   private depth = FIRST_DEPTH;
   private exhausted = false;
   private readonly present = new Set<string>();
+  private readonly copies = new SharedWork<string>();
   // A fetch moves the boundary, which must hold still while a question is answered.
   private readonly alone = pLimit(1);
 
@@ -54,9 +56,15 @@ export class History {
     return { git, boundary: new Set(existsSync(file) ? readFileSync(file, 'utf8').match(/\w+/g) : []) };
   }
 
-  /** The scratch repository, for work that must not touch the clone. */
-  async workspace(): Promise<Git> {
-    return (await this.origin.scratch()).git;
+  /** The root of a scratch copy of a commit that is at hand, written once. */
+  copyOf(sha: string, call: Call = {}): Promise<string> {
+    return this.copies.get(sha, call, async () => {
+      const env = { GIT_WORK_TREE: scratchFolder('tip'), GIT_LFS_SKIP_SMUDGE: '1' };
+      await (await this.origin.scratch()).git
+        .withOwnIndex()
+        .text(['read-tree', '--reset', '-u', sha], { ...call, env });
+      return env.GIT_WORK_TREE;
+    });
   }
 
   /** Deepens until `look` has an answer. Undefined where there is no more history to be had. */
@@ -139,36 +147,10 @@ export class History {
   }
 
   private async get(depth: string[], refspecs: string[], call?: Call): Promise<GitResult> {
-    const git = await this.workspace();
+    const { git } = await this.origin.scratch();
     this.clone = undefined;
     const result = await fetchObjects(git, [...depth, this.origin.remote ?? '', ...refspecs], call);
     if (result.code === 0) this.empty = false;
     return result;
-  }
-}
-
-/** Commits' files in scratch folders, each written once. */
-export class Copies {
-  private readonly roots = new Map<string, Promise<string>>();
-
-  constructor(private readonly history: History) {}
-
-  /** The root of the copy of a commit that is at hand. */
-  of(sha: string, call?: Call): Promise<string> {
-    const known = this.roots.get(sha);
-    if (known) return known;
-    const root = this.write(sha, call);
-    this.roots.set(sha, root);
-    // An undo may need the copy that a signal interrupted.
-    root.catch(() => this.roots.delete(sha));
-    return root;
-  }
-
-  private async write(sha: string, call?: Call): Promise<string> {
-    const root = scratchFolder('tip');
-    const git = (await this.history.workspace()).withOwnIndex();
-    const env = { GIT_WORK_TREE: root, GIT_LFS_SKIP_SMUDGE: '1' };
-    await git.text(['read-tree', '--reset', '-u', sha], { ...call, env });
-    return root;
   }
 }

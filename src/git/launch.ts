@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
 import type { Call } from '../system/logger.js';
-import { signalGroup } from '../system/process.js';
-import { endWithShip } from '../system/watchdog.js';
+import { endWithShip, signalGroup } from '../system/process.js';
 
 export type Launch = Call & {
   args: string[];
@@ -23,16 +22,8 @@ export type Ended = { code: number; killed?: boolean; stdout: Buffer; stderr: Bu
 const LINGER_MS = 50;
 
 /** Undefined where Git cannot be started. Every run starts here, and loading simple-git costs more than these commands. */
-export function launch({
-  args,
-  cwd,
-  env,
-  input,
-  signal,
-  timeoutMs,
-  uninterrupted,
-  ownGroup,
-}: Launch): Promise<Ended | undefined> {
+export function launch(options: Launch): Promise<Ended | undefined> {
+  const { args, cwd, env, input, signal, timeoutMs, uninterrupted, ownGroup } = options;
   const detached = (uninterrupted || ownGroup) && process.platform !== 'win32';
   return new Promise((resolve) => {
     const child = spawn('git', args, {

@@ -1,7 +1,7 @@
 import type { Call } from '../system/logger.js';
 import type { History, View } from './history.js';
 import { accountsFor, mentionsOf, parseMerged, revertedBy } from './message.js';
-import type { PastCommit, ReleaseName, ShipCommit } from './repositories.js';
+import type { CommitSummary, PastCommit, ReleaseName, ShipCommit } from './repositories.js';
 
 export type Commit = {
   sha: string;
@@ -16,6 +16,8 @@ export type Commit = {
   /** Set where ship made it. At a shallow boundary only the message has been checked. */
   ship?: ShipCommit;
 };
+
+export const summaryOf = ({ sha, subject }: Commit): CommitSummary => ({ sha, subject });
 
 const PROJECT_FILE = /(^|\/)(ship\.ya?ml|package(-lock)?\.json|pnpm-lock\.yaml)$/;
 const FIELDS = 7;

@@ -1,11 +1,12 @@
+import { ShipError, UsageError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
 import { memoize, once } from '../system/once.js';
-import { ciBranch } from './branch-name.js';
+import { ciBranch, isBranchName } from './branch-name.js';
 import { type Clone, openClone, scratchRepository } from './clone.js';
-import { Copies, History, type View } from './history.js';
-import { isCut, isRangeExact, readLog, readPastShip } from './log.js';
-import { mergeBase } from './merge-base.js';
+import { History, type View } from './history.js';
+import { isCut, isRangeExact, readLog, readPastShip, summaryOf } from './log.js';
 import { pathsFromRoot, pathspecs } from './pathspecs.js';
+import { remoteTip } from './remote.js';
 import type {
   Checkout,
   CommitSummary,
@@ -28,7 +29,6 @@ export class Source implements SourceRepository {
   readonly branch: string | undefined;
   readonly remote: string | undefined;
   readonly history: History;
-  readonly copies: Copies;
   private readonly statuses = new Map<string, Promise<Status>>();
 
   /** Ship's commits at HEAD, then the user's newest, as far as history reaches. */
@@ -52,7 +52,6 @@ export class Source implements SourceRepository {
       remote: this.remote,
       known: clone.head,
     });
-    this.copies = new Copies(this.history);
   }
 
   async state(): Promise<SourceState> {
@@ -127,15 +126,56 @@ export class Source implements SourceRepository {
       return (await isRangeExact(view, base, commits)) ? commits : undefined;
     });
     const commits = whole ?? (await read(await this.history.view()));
-    return commits.filter(({ ship }) => !ship).map(({ sha, subject }) => ({ sha, subject }));
+    return commits.filter(({ ship }) => !ship).map(summaryOf);
   }
 
   async checkoutOf(base: string, call?: Call): Promise<Checkout> {
     const tip = await mergeBase(this, base, call);
-    return { dir: await this.copies.of(tip, call), tip };
+    return { dir: await this.history.copyOf(tip, call), tip };
   }
 
   private pathspecsOf(paths: Paths): string[] {
     return pathspecs(pathsFromRoot(this.root, paths));
   }
+}
+
+type Repository = { clone: Clone; history: History; remote: string | undefined };
+
+/** The newest commit that HEAD shares with `base`, a branch or a commit. */
+async function mergeBase(repository: Repository, base: string, call?: Call): Promise<string> {
+  const { clone, history } = repository;
+  const other = await commitOf(repository, base, call);
+  if (!other)
+    throw new UsageError({
+      reason: 'UnknownBase',
+      message: `${JSON.stringify(base)} is no branch or commit of this repository`,
+      remedy: 'Name the branch that the change will be merged into.',
+    });
+  const found = await history.search(async ({ git, boundary }) => {
+    const shared = (await git.attempt(['merge-base', clone.head, other])).stdout.toString().trim();
+    if (!shared || boundary.size === 0) return shared || undefined;
+    // A newer shared commit may hide behind a boundary on either side.
+    const since = await git.text(['rev-list', clone.head, other, `^${shared}`, '--']);
+    return since.split('\n').some((sha) => boundary.has(sha)) ? undefined : shared;
+  }, call);
+  if (found) return found;
+  throw new ShipError({
+    reason: 'NoMergeBase',
+    message: `HEAD and ${base} have no commit in common, as far as their history could be fetched`,
+    remedy: 'Check that `git fetch` works here, or use a clone with full history.',
+  });
+}
+
+async function commitOf({ clone, history, remote }: Repository, name: string, call?: Call) {
+  if (!isBranchName(name)) return undefined;
+  if (/^([0-9a-f]{40}|[0-9a-f]{64})$/.test(name)) return history.obtain(name, call);
+  const local = (ref: string) => clone.git.idOf(`${ref}^{commit}`);
+  const tip = remote
+    ? await remoteTip(clone.git, remote, `refs/heads/${name}`, call).catch(async (error: unknown) => {
+        // A job may have fetched everything, and then dropped its credentials.
+        const fetched = await local(`refs/remotes/${remote}/${name}`);
+        return fetched || Promise.reject(error);
+      })
+    : undefined;
+  return history.obtain(tip ?? (await local(name)) ?? name, call);
 }

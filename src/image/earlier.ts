@@ -2,9 +2,9 @@ import type { ImageConfig, Project } from '../config/project.js';
 import type { SourceRepository } from '../git/repositories.js';
 import { ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
+import { SharedWork } from '../system/once.js';
 import { inputsOf, tagOf } from './inputs.js';
 import type { RegistryReader } from './registry/repository.js';
-import { SharedWork } from './registry/shared-work.js';
 
 export type ImageSources = Call & { project: Project; registries: RegistryReader; source(): Promise<SourceRepository> };
 

@@ -8,12 +8,13 @@ import { ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
 import { holds } from '../system/paths.js';
 import { someOf } from '../system/quantities.js';
+import { short } from '../system/sha.js';
 import { builderOf } from './build/builders.js';
 import type { Image } from './image.js';
 import { inputsOf, tagOf } from './inputs.js';
 import { parseReference } from './registry/address.js';
 import type { RegistryReader } from './registry/repository.js';
-import { sbomFileOf } from './sbom/formats.js';
+import { sbomFileOf } from './sbom/attached.js';
 import { loginFiles } from './secret-source.js';
 
 /**
@@ -74,7 +75,7 @@ export async function locateOwn(
   if (!exact)
     context.warn(
       `The clone is too shallow to tell which commit last changed ${name}, so it is tagged with ` +
-        `${sha.slice(0, 12)} and may be built again. Fetch more history to avoid that.`,
+        `${short(sha)} and may be built again. Fetch more history to avoid that.`,
     );
   const locate = async (differing: string[]) => {
     const tag = tagOf(config, sha, await hashFiles(source.root, differing));

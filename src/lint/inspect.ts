@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { readConfigDocument } from '../config/document.js';
 import type { Project, Severity } from '../config/project.js';
+import { fullRepository, splitReference } from '../image/image.js';
 import type { ClusterReader } from '../kubernetes/cluster.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import type { Manifest } from '../manifests/manifest.js';
@@ -10,8 +12,8 @@ import { decode } from '../system/text.js';
 import type { Finding } from './finding.js';
 import { fieldFinder } from './lines.js';
 import { RULES } from './rules/list.js';
-import { type LintInput, Release } from './rules/release.js';
-import { waiversOf } from './rules/waivers.js';
+import { type LintInput, Release } from './rules/rule.js';
+import { remedyForRule, waiversOf } from './rules/waivers.js';
 
 export type Inspection = LintInput &
   Call & {
@@ -80,4 +82,19 @@ function textReader(dir: string): (file: string) => string {
       return '';
     }
   });
+}
+
+/** What `ship.yaml` says to the rules. Refuses a severity for a rule that there is not. */
+export async function lintSettings({ file, lint, images }: Pick<Project, 'file' | 'lint' | 'images'>) {
+  const known = RULES.map(({ name }) => name);
+  const unknown = Object.keys(lint).find((name) => !known.includes(name));
+  if (unknown !== undefined) {
+    const document = await readConfigDocument(file, 'Put it back, and run again.');
+    throw document.error(['lint', unknown], `there is no lint rule "${unknown}"`, remedyForRule(unknown, known));
+  }
+  const repositoryOf = (reference: string) => fullRepository(splitReference(reference).repository);
+  const bumped = new Set(
+    images.flatMap(({ bump, repository, match }) => (bump ? [repository, ...match] : [])).map(repositoryOf),
+  );
+  return { severities: lint, setsImage: (reference: string) => bumped.has(repositoryOf(reference)) };
 }

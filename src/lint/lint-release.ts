@@ -6,10 +6,9 @@ import { belongsTo, isNeverDeleted } from '../kubernetes/objects/ownership-label
 import type { Manifest } from '../manifests/manifest.js';
 import type { Call } from '../system/logger.js';
 import type { Finding } from './finding.js';
-import { inspect } from './inspect.js';
+import { inspect, lintSettings } from './inspect.js';
 import { RULES } from './rules/list.js';
-import type { LintInput } from './rules/release.js';
-import { lintSettings } from './settings.js';
+import type { LintInput } from './rules/rule.js';
 
 /** `dir` is where the manifests were read. `cluster` is absent where there is none to ask. */
 type Place = Call & Pick<LintInput, 'platformsOf'> & { dir: string; namespace: string; cluster?: ClusterReader };

@@ -1,7 +1,7 @@
 import { pruneObjects } from '../delivery/prune.js';
 import { nameOf, refOf } from '../kubernetes/objects/object.js';
 import { isShared } from '../kubernetes/objects/ownership-labels.js';
-import { inputsOfStep } from '../pipeline/order.js';
+import { inputsOfStep } from '../pipeline/task.js';
 import { pick } from '../system/data.js';
 import type { Logger } from '../system/logger.js';
 import { someOf } from '../system/quantities.js';

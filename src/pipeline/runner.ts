@@ -4,11 +4,8 @@ import { pick } from '../system/data.js';
 import { failureOf, Halt, ShipError, Unanswered } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
 import { retry } from '../system/retry.js';
-import type { Emit, StepReport } from './events.js';
-import { loggerOf } from './events.js';
-import type { Step, ValueMap } from './order.js';
-import { dependencies, downstreamOf, inputsOfStep } from './order.js';
-import { Stale } from './task.js';
+import { type Emit, loggerOf, type StepReport } from './events.js';
+import { dependencies, downstreamOf, inputsOfStep, Stale, type Step, type ValueMap } from './task.js';
 
 const MOST_REPEATS = 50;
 

@@ -1,3 +1,5 @@
+import type { Call } from './logger.js';
+
 /** Makes the value when it is first asked for, and only then. */
 export function once<Value>(make: () => Value): () => Value {
   let made: { value: Value } | undefined;
@@ -15,4 +17,26 @@ export function memoize<Key, Value>(make: (key: Key) => Value, keyOf = (key: Key
     if (!made.has(id)) made.set(id, make(key));
     return made.get(id) as Value;
   };
+}
+
+/** Does the work for a key once, however many callers ask at a time. A failure is not remembered. */
+export class SharedWork<Value> {
+  private readonly started = new Map<string, { result: Promise<Value>; signal?: AbortSignal }>();
+
+  async get(key: string, { signal }: Call, work: () => Promise<Value>, usable = (_: Value) => true): Promise<Value> {
+    const earlier = this.started.get(key);
+    const entry = earlier ?? { result: work(), signal };
+    this.started.set(key, entry);
+    const forget = () => this.started.get(key) === entry && this.started.delete(key);
+    try {
+      const value = await entry.result;
+      if (!earlier || usable(value)) return value;
+    } catch (error) {
+      forget();
+      // Work that another caller gave up on has not failed for this one.
+      if (!earlier?.signal?.aborted || signal?.aborted) throw error;
+    }
+    forget();
+    return this.get(key, { signal }, work);
+  }
 }

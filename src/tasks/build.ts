@@ -1,7 +1,6 @@
-import { checkSigner } from '../image/access.js';
-import { describeAliases, moveAliases } from '../image/aliases.js';
+import { checkSigner, describeAliases, moveAliases } from '../image/access.js';
 import { builderOf, buildImage } from '../image/build/builders.js';
-import { webAddress } from '../image/build/labels.js';
+import { webAddress } from '../image/build/job.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { checkSources } from '../image/inputs.js';
 import { checkComplete, type Located, locateImages } from '../image/lookup.js';

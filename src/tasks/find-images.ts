@@ -1,4 +1,4 @@
-import { describeAliases, moveAliases } from '../image/aliases.js';
+import { describeAliases, moveAliases } from '../image/access.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { locateImages } from '../image/lookup.js';
 import { ShipError } from '../system/errors.js';

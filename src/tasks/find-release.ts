@@ -1,7 +1,7 @@
 import { isDirect } from '../config/project.js';
 import { promotedImages } from '../delivery/promotion/images.js';
 import type { Verified } from '../delivery/promotion/verified.js';
-import { moveAliases } from '../image/aliases.js';
+import { moveAliases } from '../image/access.js';
 import { referenceOf } from '../image/image.js';
 import { hasStatus } from '../kubernetes/cluster.js';
 import { readRecord } from '../release/record.js';

@@ -1,13 +1,17 @@
 import { isDirect } from '../config/project.js';
-import { moveAliases } from '../image/aliases.js';
+import { moveAliases } from '../image/access.js';
 import type { KubeObject } from '../kubernetes/objects/object.js';
-import type { Rollback } from '../release/history.js';
-import { numberedHistory, objectsToRestore, rollbackTarget, rollbackTargetInGit } from '../release/history.js';
+import {
+  numberedHistory,
+  objectsToRestore,
+  type Rollback,
+  rollbackTarget,
+  rollbackTargetInGit,
+} from '../release/history.js';
 import { releaseNameOf } from '../release/order.js';
 import type { Revision } from '../release/record.js';
 import { undoMarker } from '../release/undo-marker.js';
-import type { Failure } from '../system/errors.js';
-import { Halt, ShipError } from '../system/errors.js';
+import { type Failure, Halt, ShipError } from '../system/errors.js';
 import { short } from '../system/sha.js';
 import type { ReadContext } from './context.js';
 import { branchOf, deliveryOf, targetIn } from './delivery.js';

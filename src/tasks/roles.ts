@@ -1,6 +1,6 @@
 import type { UserStep } from '../config/pipeline-file.js';
 import type { Environment } from '../config/project.js';
-import type { Step, ValueMap } from '../pipeline/order.js';
+import type { Step, ValueMap } from '../pipeline/task.js';
 import type { Json } from '../system/json.js';
 import type { Context, Intent, ReadContext, RunAccess, Task } from './context.js';
 

@@ -1,7 +1,6 @@
 import { listAttachments } from '../image/registry/attachments.js';
 import { attachSbom, writeSbom } from '../image/sbom/attach.js';
-import { findSbom, type Sbom } from '../image/sbom/attached.js';
-import { formatOf, sbomFileOf } from '../image/sbom/formats.js';
+import { findSbom, formatOf, type Sbom, sbomFileOf } from '../image/sbom/attached.js';
 import { digestOf, type Subject, subjectsOf } from '../image/subjects.js';
 import { together } from '../image/together.js';
 import { count } from '../system/quantities.js';

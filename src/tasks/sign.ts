@@ -1,4 +1,4 @@
-import { formatOf } from '../image/sbom/formats.js';
+import { formatOf } from '../image/sbom/attached.js';
 import { findLacking, type Lacking, openSigner, supplyLacking } from '../image/sign/signer.js';
 import { digestOf, type Subject, subjectsOf } from '../image/subjects.js';
 import { together } from '../image/together.js';

@@ -46,7 +46,7 @@ test('the manual has every common flag, and no other', () => {
   expect(flagsAmong(listed)).toEqual(flagsOf(addCommonFlags(new Command()).version('0').option('-h, --help')));
 });
 
-test.each(definitions.map((define) => define(() => {})).map((command) => [command.name(), command]))(
+test.each(addCommands(new Command(), () => {}).commands.map((command) => [command.name(), command]))(
   'the manual has every flag of %s, and no other',
   (name, command) => {
     const row = rowsOf('docs/commands.md', 'Commands').find(({ first }) => first.includes(name));

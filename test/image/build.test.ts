@@ -3,7 +3,7 @@ import { execa } from 'execa';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { loadProject } from '../../src/config/load.js';
 import { checkImageAccess } from '../../src/image/access.js';
-import { webAddress } from '../../src/image/build/labels.js';
+import { webAddress } from '../../src/image/build/job.js';
 import { referenceOf } from '../../src/image/image.js';
 import { inputsOf, tagOf } from '../../src/image/inputs.js';
 import { DOCKER, OCI } from '../../src/image/registry/formats.js';

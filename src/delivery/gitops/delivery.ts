@@ -1,16 +1,17 @@
 import type { Environment } from '../../config/project.js';
 import type { Cluster, ClusterReader } from '../../kubernetes/cluster.js';
+import { keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { pause } from '../../system/abort.js';
 import { ShipError } from '../../system/errors.js';
-import type { Committed, Delivery } from '../delivery.js';
+import type { Diff } from '../change.js';
+import type { Bumped, Committed, Delivery } from '../delivery.js';
 import type { Undid } from '../target.js';
 import type { GitOpsTarget } from './application.js';
 import { findArgo } from './argocd.js';
-import { appliedCommit, diffInGit } from './diff.js';
-import { expectedOf } from './expected.js';
+import { expectedOf, placed } from './expected.js';
 import { findFlux } from './flux.js';
 import { checkApplication } from './preflight.js';
-import { checkNotSuperseded, firstChecksumInGit } from './releases.js';
+import { changesBetween, checkNotSuperseded, firstChecksumInGit, renderPast } from './releases.js';
 import { SyncWaiter } from './sync-waiter.js';
 import { followRevert } from './undo.js';
 import { type Awaited, type AwaitedCommit, commitToAwait, waitForSync } from './wait.js';
@@ -86,4 +87,40 @@ async function unlessSuperseded<Value>(release: Committed, target: GitOpsTarget,
       });
     throw error;
   }
+}
+
+/** The commit of this branch that the controller last applied. */
+async function appliedCommit(target: GitOpsTarget, tip?: string) {
+  const { app, branch } = target;
+  const at = tip ?? (await branch.tip(target));
+  for (const revision of app.revisions.filter((one) => /^[0-9a-f]{12,64}$/.test(one))) {
+    if (at?.startsWith(revision)) return at;
+    if (at && (await branch.contains(at, revision, target))) return revision;
+  }
+  return undefined;
+}
+
+/**
+ * Compares the release with the commit that the controller last applied. That reads no workload and no Secret, holds
+ * for another cluster too, and is not misled by what the controller decrypts or substitutes.
+ */
+async function diffInGit(bumped: Bumped, target: GitOpsTarget): Promise<Diff> {
+  const { app } = target;
+  const { manifests, edits } = bumped;
+  const [wanted, { unseen }, applied] = await Promise.all([
+    placed(manifests, target),
+    expectedOf(manifests, target),
+    appliedCommit(target, edits.tip),
+  ]);
+  if (unseen) target.warn(`${nameOf(app.ref)}: ${unseen}, so the verdict is ${app.controller}'s own`);
+
+  const isApplied = applied === edits.tip && edits.files.length === 0;
+  const before = isApplied ? manifests : applied && (await renderPast(applied, target));
+  const unchecked = `${app.controller} applies it`;
+  const changes = changesBetween(await placed(before || [], target), wanted).map((change) =>
+    change.object ? { ...change, unchecked } : change,
+  );
+  const changed = new Set(changes.map(keyOf));
+  const standing = wanted.map(({ object }) => refOf(object)).filter((ref) => !changed.has(keyOf(ref)));
+  return { changes, standing, findings: [], inventory: [] };
 }

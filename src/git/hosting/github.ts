@@ -30,9 +30,7 @@ const comment = z
     body: z.string().nullish(),
     user: user.nullish(),
   })
-  .transform(
-    ({ id, html_url, body, user: by }): Comment => ({ id, url: html_url, body: body ?? '', author: by?.login }),
-  );
+  .transform(({ id, html_url, body, user }): Comment => ({ id, url: html_url, body: body ?? '', author: user?.login }));
 
 const viewer = z.object({ data: z.object({ viewer: user }) });
 
@@ -73,10 +71,8 @@ export function github(api: Api): GitHost {
 
 /** Gitea writes as GitHub does, but cannot search for an open pull request by branch or commit. */
 export function gitea(api: Api): GitHost {
-  const open = () =>
-    api.list(`/repos/${api.address.repository}/pulls?state=open&sort=oldest&limit=50`, pull.array(), {
-      doing: 'list pull requests',
-    });
+  const path = `/repos/${api.address.repository}/pulls?state=open&sort=oldest&limit=50`;
+  const open = () => api.list(path, pull.array(), { doing: 'list pull requests' });
   return {
     ...github(api),
     // Gitea states no limit, but a proxy in front of it commonly refuses a request of more than 1 MiB.

@@ -4,8 +4,7 @@ import { formatPlatform, type ImageSettings, platformImages, readSettings, runsO
 import { parseReference } from '../registry/address.js';
 import { type Descriptor, DOCKER, OCI, type Platform } from '../registry/formats.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
-import type { BuildJob } from './job.js';
-import { SOURCE_LABEL } from './labels.js';
+import { type BuildJob, SOURCE_LABEL } from './job.js';
 import { OWN_LAYER, type StoredLayer } from './reuse.js';
 
 type Base = { settings: ImageSettings & Platform; layers: Descriptor[]; from?: RepositoryReader };

@@ -12,8 +12,7 @@ import { inputsOf, sourcesBehind } from '../inputs.js';
 import { loginFiles, readSecret } from '../secret-source.js';
 import { contextFilter, contextSources, ignoreFiles, readFirst } from './context.js';
 import { type Engine, engineCommands, findEngine, usesLegacyBuilder } from './engine.js';
-import type { Builder, BuildJob, Reads } from './job.js';
-import { labelsOf } from './labels.js';
+import { type Builder, type BuildJob, labelsOf, type Reads } from './job.js';
 
 export const dockerfileBuilder = (build: DockerfileBuild): Builder => ({
   build: (job) => buildDockerfile(build, job),

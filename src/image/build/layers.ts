@@ -1,16 +1,15 @@
 import type { LayersBuild } from '../../config/project.js';
 import { ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
+import { SharedWork } from '../../system/once.js';
 import { someOf } from '../../system/quantities.js';
 import { copiesFor } from '../inputs.js';
 import { formatPlatform, parsePlatform } from '../platforms.js';
 import { type Descriptor, type ImageManifest, jsonContent, OCI, type Platform } from '../registry/formats.js';
-import { SharedWork } from '../registry/shared-work.js';
 import { both, together } from '../together.js';
 import { Transfers } from '../transfers.js';
 import { layeredSettings, readBase } from './base.js';
-import type { Builder, BuildJob, BuiltImage } from './job.js';
-import { labelsOf } from './labels.js';
+import { type Builder, type BuildJob, type BuiltImage, labelsOf } from './job.js';
 import { danglingLinks, type LayerFiles, layersOf } from './layer-files.js';
 import { readsOf } from './left-out.js';
 import { packLayer } from './pack.js';

@@ -4,7 +4,7 @@ import type { LayersBuild, Project } from '../../config/project.js';
 import { resolveLinks } from '../../git/pathspecs.js';
 import { holds } from '../../system/paths.js';
 import { copiedPaths, sourcesBehind } from '../inputs.js';
-import { sbomFileOf } from '../sbom/formats.js';
+import { sbomFileOf } from '../sbom/attached.js';
 import { loginFiles, secretSource } from '../secret-source.js';
 import type { Reads } from './job.js';
 

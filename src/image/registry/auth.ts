@@ -4,11 +4,10 @@ import { type HttpRequest, request } from '../../system/http/request.js';
 import { withRetries } from '../../system/http/retry.js';
 import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
-import { once } from '../../system/once.js';
+import { once, SharedWork } from '../../system/once.js';
 import { addSecret } from '../../system/redact.js';
 import { denial, explanation, refusal } from './errors.js';
 import { findLogin, type Login } from './logins.js';
-import { SharedWork } from './shared-work.js';
 
 /** The rights that a request needs. `action` names it in messages. */
 export type Need = { scopes: string[]; action: string };

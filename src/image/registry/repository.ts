@@ -1,7 +1,7 @@
 import { isTransient } from '../../system/http/network-error.js';
 import { isTransientStatus } from '../../system/http/retry.js';
 import type { Call } from '../../system/logger.js';
-import { memoize } from '../../system/once.js';
+import { memoize, SharedWork } from '../../system/once.js';
 import { backoffMs, retry } from '../../system/retry.js';
 import { fullRepository } from '../image.js';
 import { addressOf } from './address.js';
@@ -16,7 +16,6 @@ import {
   type StoredManifest,
 } from './formats.js';
 import { type Known, RepositoryReader } from './repository-reader.js';
-import { SharedWork } from './shared-work.js';
 import { Transport } from './transport.js';
 
 const UPLOAD_ATTEMPTS = 4;

@@ -4,11 +4,11 @@ import { NetworkError } from '../../system/http/network-error.js';
 import { type HttpResponse, request } from '../../system/http/request.js';
 import { withRetries } from '../../system/http/retry.js';
 import type { Call } from '../../system/logger.js';
+import { SharedWork } from '../../system/once.js';
 import { allowsPlainHttp, isLoopbackHost } from './address.js';
 import { Authenticator, type Need, parseChallenge } from './auth.js';
 import { denial, explanation, refusal } from './errors.js';
 import type { Content } from './formats.js';
-import { SharedWork } from './shared-work.js';
 
 export type RegistryRequest = Call &
   Need & {

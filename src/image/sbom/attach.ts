@@ -10,9 +10,8 @@ import { earlierImages, type ImageSources } from '../earlier.js';
 import { allowsPlainHttp } from '../registry/address.js';
 import type { Registries } from '../registry/repository.js';
 import { digestOf, type Subject } from '../subjects.js';
-import { pushSbom, readSbom, type Sbom, type Scanned } from './attached.js';
+import { formatOf, pushSbom, readSbom, type Sbom, type Scanned, sbomFileOf } from './attached.js';
 import type { ScanJob } from './builtin.js';
-import { formatOf, sbomFileOf } from './formats.js';
 
 type Surroundings = Logger & Omit<ImageSources, 'registries'> & { registries: Registries };
 

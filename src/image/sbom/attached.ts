@@ -1,11 +1,40 @@
-import { ShipError } from '../../system/errors.js';
+import { resolve } from 'node:path';
+import type { Project } from '../../config/project.js';
+import { ShipError, UsageError } from '../../system/errors.js';
 import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { findAttachments, pushAttachment, readAttachment } from '../registry/attachments.js';
 import { isDigest, jsonContent } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
-import { FORMATS, type SbomFormat } from './formats.js';
+
+export type SbomFormat = { name: string; mediaType: string; predicateType: string };
+
+const FORMATS = {
+  cyclonedx: {
+    name: 'CycloneDX',
+    mediaType: 'application/vnd.cyclonedx+json',
+    predicateType: 'https://cyclonedx.org/bom',
+  },
+  spdx: { name: 'SPDX', mediaType: 'application/spdx+json', predicateType: 'https://spdx.dev/Document' },
+};
+
+export function formatOf({ sbom }: Pick<Project, 'sbom'>): SbomFormat {
+  return FORMATS[sbom ? sbom.format : 'cyclonedx'];
+}
+
+/** Where the SBOM of the image `name` is to be written, if anywhere. */
+export function sbomFileOf({ sbom, dir }: Pick<Project, 'sbom' | 'dir'>, name: string): string | undefined {
+  const { file } = sbom || {};
+  return file && resolve(dir, file.replaceAll('{name}', name));
+}
+
+export function checkSbomFile({ sbom, images, file }: Project): void {
+  const { file: target } = sbom || {};
+  if (!target || target.includes('{name}') || images.length < 2) return;
+  const message = `The SBOMs of all images would be written to ${target}`;
+  throw new UsageError({ reason: 'InvalidConfig', message, remedy: 'Put {name} in `sbom.file`.', file });
+}
 
 /** Also tells ship's SBOMs from those that other tools attached. */
 const PACKAGES = 'ship.sbom.packages';

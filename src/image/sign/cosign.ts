@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import type { KeylessIdentity, Project, SignConfig } from '../../config/project.js';
 import { ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
+import { SharedWork } from '../../system/once.js';
 import { ProgramError, runProgram } from '../../system/process.js';
 import { scratchFolder } from '../../system/scratch.js';
 import { allowsPlainHttp } from '../registry/address.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
-import { SharedWork } from '../registry/shared-work.js';
 import { SIGNATURE, type Statement } from './bundle.js';
 
 const INSTALL = 'Install cosign 3: keyless signing and key services need it.';

@@ -3,8 +3,8 @@ import { secretbox } from '@noble/ciphers/salsa';
 import { isRecord } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
 import { jsonObject } from '../../system/json.js';
+import { SharedWork } from '../../system/once.js';
 import { addSecret } from '../../system/redact.js';
-import { SharedWork } from '../registry/shared-work.js';
 import { readSecret } from '../secret-source.js';
 
 type Cost = { N: number; r: number; p: number };

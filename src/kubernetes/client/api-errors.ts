@@ -19,15 +19,10 @@ const LONGEST_MESSAGE = 2000;
 
 export function statusOf(code: number, body: unknown): Status {
   const text = (value: unknown) => (typeof value === 'string' && value ? value : undefined);
-  if (!isRecord(body))
-    return {
-      code,
-      message: redact(String(body ?? ''))
-        .replace(/<[^>]*>|\s+/g, ' ')
-        .trim()
-        .slice(0, 200),
-      causes: [],
-    };
+  if (!isRecord(body)) {
+    const page = redact(String(body ?? '')).replace(/<[^>]*>|\s+/g, ' ');
+    return { code, message: page.trim().slice(0, 200), causes: [] };
+  }
   return {
     code,
     message: text(body.message) ?? '',

@@ -150,12 +150,10 @@ export class Requests {
       writeTimeoutMs,
     );
     const forget = onAbort(server.closed, () => timeout.abort(server.closed.reason));
-    try {
-      return await exchange(timeout.signal);
-    } finally {
+    return exchange(timeout.signal).finally(() => {
       clearTimeout(timer);
       forget();
-    }
+    });
   }
 
   private async exchange<Value>(

@@ -35,18 +35,11 @@ export function findTarget(choice: Choice, env = process.env, account = SERVICE_
     return source === undefined ? [] : [{ file: resolve(path), source }];
   });
   const config = mergeKubeconfigs(files);
-  const found = (target: Target, how: Partial<Target['identity']>) => ({
-    ...target,
-    identity: { ...target.identity, ...how },
-  });
   if (config.contexts.size > 0 || config.current)
-    return found(
-      select(config, choice.context, env),
-      choice.kubeconfig ? { kubeconfig: resolve(choice.kubeconfig) } : {},
-    );
+    return select(config, choice.context, env, choice.kubeconfig ? { kubeconfig: resolve(choice.kubeconfig) } : {});
   // One who names a file or a context does not mean the cluster that the CI runner happens to live in.
   const own = choice.kubeconfig || choice.context ? undefined : inCluster(env, account);
-  if (own) return found(select(own, undefined, env), { inCluster: true });
+  if (own) return select(own, undefined, env, { inCluster: true });
   const paths = candidates(choice, env).join(', ');
   // A CI variable often holds the file's contents, credentials and all, where its path belongs.
   const pasted = /[\n{]/.test(paths) || /[\w+=]{100}/.test(paths);
@@ -80,7 +73,12 @@ function inCluster(env: NodeJS.ProcessEnv, account: string): Kubeconfig | undefi
   };
 }
 
-function select(config: Kubeconfig, wanted: string | undefined, env: NodeJS.ProcessEnv): Target {
+function select(
+  config: Kubeconfig,
+  wanted: string | undefined,
+  env: NodeJS.ProcessEnv,
+  how: Partial<Target['identity']>,
+): Target {
   const name = wanted || config.current || '';
   const context = config.contexts.get(name);
   if (!context) {
@@ -118,6 +116,7 @@ function select(config: Kubeconfig, wanted: string | undefined, env: NodeJS.Proc
       context: name,
       server: url.origin + url.pathname.replace(/\/+$/, ''),
       namespace: context.namespace || 'default',
+      ...how,
     },
     url,
     proxy: proxyUrl ? parseProxy(proxyUrl, "The kubeconfig's proxy-url") : proxyFor(url, env),

@@ -4,13 +4,12 @@ import { Field } from '../../kubernetes/objects/field.js';
 import { type KubeObject, nameOf } from '../../kubernetes/objects/object.js';
 import { groupBy } from '../../system/data.js';
 import type { Call } from '../../system/logger.js';
-import type { Autoscaler } from './autoscaler.js';
 import { NODES, PODS, questionFor, readSurroundings, type Sized, situationOf } from './cluster-state.js';
 import { type Capacity, type Load, remarksOn, type Trigger } from './figures.js';
 import { Nodes } from './nodes.js';
 import { type Fit, type Fleet, quotaFit } from './quota.js';
 import { each, requestFor } from './resources.js';
-import { replicasOf, rollingLimitsOf, type Workload, workloadsOf } from './workload.js';
+import { type Autoscaler, replicasOf, rollingLimitsOf, type Workload, workloadsOf } from './workload.js';
 
 export type CapacityOptions = Call & {
   /** Of the objects that name none. */

@@ -3,11 +3,10 @@ import { Answers, type Question } from '../../kubernetes/lookup.js';
 import { type KubeObject, typeOf } from '../../kubernetes/objects/object.js';
 import { groupBy } from '../../system/data.js';
 import type { Call } from '../../system/logger.js';
-import { type Autoscaler, autoscalersOf, HPA } from './autoscaler.js';
 import { classifier, OVERCOMMIT_QUESTIONS, type Overcommit, operatorOf } from './overcommit.js';
 import type { Quota } from './quota.js';
 import { type Admitted, admit, defaultsOf } from './resources.js';
-import type { Workload } from './workload.js';
+import { type Autoscaler, autoscalersOf, HPA, type Workload } from './workload.js';
 
 export const NODES = { apiVersion: 'v1', kind: 'Node' };
 export const PODS = { apiVersion: 'v1', kind: 'Pod', fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' };

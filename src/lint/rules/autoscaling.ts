@@ -2,8 +2,7 @@ import { nameOf } from '../../kubernetes/objects/object.js';
 import { groupBy } from '../../system/data.js';
 import { requestFor } from '../capacity/resources.js';
 import { absenceOf } from './pod-references.js';
-import type { Release } from './release.js';
-import { containerName, type Rule } from './rule.js';
+import { containerName, type Release, type Rule } from './rule.js';
 
 const hpaTarget: Rule = {
   name: 'hpa-target',

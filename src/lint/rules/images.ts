@@ -4,8 +4,7 @@ import type { Platform } from '../../image/registry/formats.js';
 import { Field } from '../../kubernetes/objects/field.js';
 import { NODES } from '../capacity/cluster-state.js';
 import { allows } from '../capacity/nodes.js';
-import type { Release } from './release.js';
-import { containerName, type Rule } from './rule.js';
+import { containerName, type Release, type Rule } from './rule.js';
 
 const imageTag: Rule = {
   name: 'image-tag',

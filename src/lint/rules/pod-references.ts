@@ -3,7 +3,7 @@ import { groupOf, type KubeObject, type ObjectRef } from '../../kubernetes/objec
 import { podTemplatePath } from '../../kubernetes/objects/pods.js';
 import type { Path } from '../../system/data.js';
 import type { Workload } from '../capacity/workload.js';
-import type { Release } from './release.js';
+import type { Release } from './rule.js';
 
 /** Something that a pod names and does not mark optional. `blocks`: this release's pods cannot start without it. */
 export type Reference = { workload: Workload; at: Field; ref: Required<ObjectRef>; keys: Field[]; blocks: boolean };

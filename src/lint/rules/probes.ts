@@ -1,7 +1,6 @@
 import type { Field } from '../../kubernetes/objects/field.js';
 import { canonicalJson } from '../../system/hash.js';
-import type { Release } from './release.js';
-import { containerName, type Rule } from './rule.js';
+import { containerName, type Release, type Rule } from './rule.js';
 import { portsOf } from './services.js';
 
 export const runningContainers = ({ workloads }: Release) => workloads.flatMap(({ running }) => running);

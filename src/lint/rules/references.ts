@@ -3,8 +3,7 @@ import { keyOf, nameOf, type ObjectRef } from '../../kubernetes/objects/object.j
 import { isRecord } from '../../system/data.js';
 import { nearest } from '../../system/nearest.js';
 import { absenceOf, hasOperator, promisedBy, type Reference, referencesOf } from './pod-references.js';
-import type { Release } from './release.js';
-import type { Rule } from './rule.js';
+import type { Release, Rule } from './rule.js';
 
 // Controllers copy these into each new namespace.
 const TRUST_BUNDLE = /(^|[-.])(ca|trust|bundle)([-.]|$)/;

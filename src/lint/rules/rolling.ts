@@ -5,8 +5,7 @@ import { count } from '../../system/quantities.js';
 import { rollingLimitsOf, scaled, strategyOf, type Workload } from '../capacity/workload.js';
 import { referencesOf } from './pod-references.js';
 import { budgetOf } from './probes.js';
-import type { Release } from './release.js';
-import type { Rule } from './rule.js';
+import type { Release, Rule } from './rule.js';
 
 const zeroSurge: Rule = {
   name: 'zero-surge',

@@ -6,8 +6,7 @@ import { someOf } from '../../system/quantities.js';
 import { PODS } from '../capacity/cluster-state.js';
 import { workloadsOf } from '../capacity/workload.js';
 import { absenceOf, hasOperator } from './pod-references.js';
-import type { Release } from './release.js';
-import type { Rule } from './rule.js';
+import type { Release, Rule } from './rule.js';
 import { portsOf, targetOf } from './services.js';
 
 const serviceSelector: Rule = {

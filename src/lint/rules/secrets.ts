@@ -5,8 +5,7 @@ import { isEncrypted } from '../../manifests/sops.js';
 import { groupBy } from '../../system/data.js';
 import { someOf } from '../../system/quantities.js';
 import { credentialsIn } from './credentials.js';
-import type { Release } from './release.js';
-import type { Rule } from './rule.js';
+import type { Release, Rule } from './rule.js';
 
 const plainSecret: Rule = {
   name: 'plain-secret',

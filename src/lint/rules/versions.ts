@@ -2,8 +2,7 @@ import { BUILT_IN_KINDS } from '../../kubernetes/objects/built-in-kinds.js';
 import { Field } from '../../kubernetes/objects/field.js';
 import { groupOf, type KubeObject, typeOf } from '../../kubernetes/objects/object.js';
 import { groupBy } from '../../system/data.js';
-import type { Release } from './release.js';
-import type { Problem, Rule } from './rule.js';
+import type { Problem, Release, Rule } from './rule.js';
 
 /** `minor` is the Kubernetes 1.x that stopped serving it. */
 type Removal = { minor: number; successor?: string };

@@ -1,6 +1,6 @@
 import { isRecord } from '../../system/data.js';
 import { unicodeEscape } from '../../system/json.js';
-import { plainValue } from '../../system/yaml/scalars.js';
+import { plainValue } from '../../system/yaml/schema.js';
 
 export function blockLines(entries: object, column: number, step: number): string[] {
   return Object.entries(entries).flatMap(([key, value]: [string, unknown]) => {

@@ -1,7 +1,6 @@
 import { isAlias, isMap, isScalar, isSeq, type Scalar, type YAMLMap } from 'yaml';
-import type { Path } from '../../system/data.js';
-import { isRecord, valueAt } from '../../system/data.js';
-import { plainValue } from '../../system/yaml/scalars.js';
+import { isRecord, type Path, valueAt } from '../../system/data.js';
+import { plainValue } from '../../system/yaml/schema.js';
 import { hasKey, rangeOf, type Tree } from '../../system/yaml/tree.js';
 import { blockLines, escapeUnprintable, flowEntries, quote } from './fragments.js';
 

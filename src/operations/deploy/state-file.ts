@@ -1,6 +1,6 @@
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { ValueMap } from '../../pipeline/order.js';
+import type { ValueMap } from '../../pipeline/task.js';
 import { isRecord, pick } from '../../system/data.js';
 import { errorCode, namingFile, UsageError } from '../../system/errors.js';
 import type { RunStep } from '../../tasks/roles.js';

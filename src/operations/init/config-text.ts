@@ -1,7 +1,6 @@
 import { Document, isMap, visit } from 'yaml';
-import type { Existing } from './existing.js';
+import { type Existing, isProduction } from './existing.js';
 import type { ImageEntry } from './images.js';
-import { isProduction } from './layouts.js';
 
 export type EnvironmentEntries = Record<string, Record<string, unknown>>;
 

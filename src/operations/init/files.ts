@@ -1,9 +1,21 @@
+import { readFileSync } from 'node:fs';
 import { fullRepository } from '../../image/image.js';
 import { valueAt } from '../../system/data.js';
+import { packagedFile } from '../../system/installation.js';
 import { parseJson } from '../../system/json.js';
-import { isProduction } from './layouts.js';
-import { type NewFiles, template } from './template.js';
+import { isProduction } from './existing.js';
 import type { Tree } from './tree.js';
+
+/** Content by path, from the project's folder. */
+export type NewFiles = Record<string, string>;
+
+/** A file of `templates/` with each `__KEY__` filled in. A line that holds only an empty one is dropped. */
+export function template(path: string, values: Record<string, string> = {}): string {
+  return readFileSync(packagedFile('templates', path), 'utf8')
+    .replace(/\r\n/g, '\n')
+    .replace(/^__([A-Z_]+?)__\n/gm, (line, key: string) => (values[key] === '' ? '' : line))
+    .replace(/__([A-Z_]+?)__/g, (whole, key: string) => values[key]?.trimEnd() ?? whole);
+}
 
 const MOST_SOURCES = 200;
 

@@ -1,13 +1,21 @@
 import { basename } from 'node:path';
 import type { SourceState } from '../../git/repositories.js';
-import { webAddress } from '../../image/build/labels.js';
+import { webAddress } from '../../image/build/job.js';
 import { valueAt } from '../../system/data.js';
 import { usage } from '../../system/errors.js';
 import { configText, existingEnvironments, mainEnvironment, newEnvironments } from './config-text.js';
-import { findExisting } from './existing.js';
-import { type Ci, ciFiles, guessEndpoints, nodeDockerfile, packageOf, serviceFiles } from './files.js';
-import { planImages } from './images.js';
-import { dnsLabel, type NewFiles, template } from './template.js';
+import { dnsLabel, findExisting } from './existing.js';
+import {
+  type Ci,
+  ciFiles,
+  guessEndpoints,
+  type NewFiles,
+  nodeDockerfile,
+  packageOf,
+  serviceFiles,
+  template,
+} from './files.js';
+import { type ImagePlan, planImages } from './images.js';
 import { Tree } from './tree.js';
 
 export type InitOptions = {
@@ -23,14 +31,8 @@ export type InitOptions = {
 const HOST_REGISTRIES: Record<string, string> = { 'github.com': 'ghcr.io', 'gitlab.com': 'registry.gitlab.com' };
 
 /** What the repository lacks for a first deploy. Writes nothing. */
-export async function planInit({
-  dir,
-  source,
-  repository,
-  base,
-  ci,
-  environments: given,
-}: InitOptions): Promise<{ files: NewFiles; notes: string[] }> {
+export async function planInit(options: InitOptions): Promise<{ files: NewFiles; notes: string[] }> {
+  const { dir, source, repository, base, ci, environments: given } = options;
   const tree = new Tree(dir);
   const notes: string[] = [];
   const nodePackage = packageOf(tree);
@@ -41,20 +43,10 @@ export async function planInit({
   const hasDockerfile = dockerfiles.includes('Dockerfile');
   const existing = await findExisting(tree, name, (text) => notes.push(text));
 
-  const { images, copies, note } = existing
-    ? planImages({
-        name,
-        repository,
-        fallback,
-        dockerfiles,
-        used: existing.images,
-        hasSource: nodePackage !== undefined,
-      })
-    : {
-        images: given && !repository ? [] : [{ repository: repository ?? fallback ?? noRepository() }],
-        copies: undefined,
-        note: undefined,
-      };
+  const hasSource = nodePackage !== undefined;
+  const { images, copies, note }: ImagePlan = existing
+    ? planImages({ name, repository, fallback, dockerfiles, used: existing.images, hasSource })
+    : { images: given && !repository ? [] : [{ repository: repository ?? fallback ?? noRepository() }] };
   const [image] = images;
   const files: NewFiles = {};
   if (existing && !given) notes.push(`The manifests are those in ${existing.place}.`);
@@ -73,12 +65,8 @@ export async function planInit({
 
   const entries = existing ? existingEnvironments(name, existing) : newEnvironments(name, guessEndpoints(tree).HEALTH);
   const environments = given ?? Object.keys(entries);
-  const facts = {
-    environments,
-    main: mainEnvironment(environments),
-    repository: image?.repository,
-    branch: source?.branch,
-  };
+  const main = mainEnvironment(environments);
+  const facts = { environments, main, repository: image?.repository, branch: source?.branch };
   const systems = (['github', 'gitlab'] as const).filter((system) => (ci ? ci === system : host.includes(system)));
   for (const system of systems) Object.assign(files, ciFiles(system, facts));
   if (systems.length === 0 && !ci) notes.push('For CI jobs, run ship init --ci github or --ci gitlab.');

@@ -47,13 +47,8 @@ async function deployedImages(context: ReadContext, unchecked: Unchecked): Promi
   const committed = async () => {
     const checkout = await (await context.branch())?.checkout(context);
     if (!checkout) return [];
-    const manifests = await render({
-      sources,
-      dir: checkout.dir,
-      namespace: await context.namespace(),
-      release,
-      signal,
-    });
+    const namespace = await context.namespace();
+    const manifests = await render({ sources, dir: checkout.dir, namespace, release, signal });
     return manifests.flatMap(({ object }) =>
       containersOf(podTemplateOf(object)).map(({ image }) => splitReference(String(image))),
     );

@@ -1,3 +1,4 @@
+import type { Logger } from '../../system/logger.js';
 import { findRelease } from '../../tasks/list.js';
 import type { RunStep } from '../../tasks/roles.js';
 import { reaches, stepOf } from '../../tasks/roles.js';
@@ -12,14 +13,6 @@ export async function promote(origin: Setting, request: Setting & Control, pipel
   const makesImages = (step: RunStep) =>
     !reaches(step, 'public-key') && ['images', 'sboms', 'signed'].some((value) => step.task.gives.includes(value));
   const steps = [stepOf(findRelease), ...pipeline.filter((step) => !makesImages(step))];
-  try {
-    return await deploy({
-      ...request,
-      steps,
-      values: {},
-      intent: { action: 'promote', from: (logger) => there.read(logger) },
-    });
-  } finally {
-    there.close();
-  }
+  const intent = { action: 'promote', from: (logger: Logger) => there.read(logger) } as const;
+  return deploy({ ...request, steps, values: {}, intent }).finally(() => there.close());
 }

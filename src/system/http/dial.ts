@@ -30,11 +30,8 @@ export async function dial({ url, proxy, tls: options }: Route, cancel?: AbortSi
     // `host` is what the certificate is checked against; an address may not be sent as a server name.
     const name = options?.servername ?? host;
     socket = tls.connect({ ...options, socket, host: name, servername: net.isIP(name) ? undefined : name });
-    await once(
-      socket.on('error', () => {}),
-      'secureConnect',
-      stop,
-    );
+    socket.on('error', () => {});
+    await once(socket, 'secureConnect', stop);
     return socket;
   } catch (error) {
     socket?.destroy();

@@ -19,11 +19,9 @@ export function isLoopback(url: URL): boolean {
 export function proxyFor(url: URL, env: NodeJS.ProcessEnv = process.env): URL | undefined {
   const variable = url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
   const read = (name: string) => env[name] || env[name.toLowerCase()] || '';
-  const exemptions =
-    read('NO_PROXY')
-      .toLowerCase()
-      .match(/[^\s,]+/g) ?? [];
-  if (!read(variable) || isLoopback(url) || exemptions.some((entry) => exempts(entry, url))) return undefined;
+  const exemptions = read('NO_PROXY').match(/[^\s,]+/g) ?? [];
+  if (!read(variable) || isLoopback(url) || exemptions.some((entry) => exempts(entry.toLowerCase(), url)))
+    return undefined;
   return parseProxy(read(variable), variable);
 }
 

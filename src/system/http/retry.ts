@@ -33,12 +33,10 @@ export function withRetries(
     response.discard();
     throw askedWaitMs(response);
   };
-  const asked = (error: unknown) => (typeof error === 'number' ? error : undefined);
-  const when = (error: unknown) => asked(error) !== undefined || isTransient(error);
   return retry(attempt, {
     signal,
     attempts,
-    when,
-    waitMs: (failures, error) => (asked(error) ?? 0) + backoffMs(failures),
+    when: (error) => typeof error === 'number' || isTransient(error),
+    waitMs: (failures, error) => (typeof error === 'number' ? error : 0) + backoffMs(failures),
   });
 }

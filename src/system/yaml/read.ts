@@ -1,9 +1,7 @@
 import { type EventType, load, type State, YAMLException } from 'js-yaml';
-import type { Path } from '../data.js';
-import { valueAt } from '../data.js';
+import { type Path, valueAt } from '../data.js';
 import { UsageError } from '../errors.js';
-import { fillEmptyItems } from './empty-items.js';
-import { type Budget, expand, type Refuse, tooDeep } from './expand.js';
+import { type Budget, expand, fillEmptyItems, type Refuse, tooDeep } from './expand.js';
 import { DEEPEST, LARGEST_EXPANSION, LARGEST_FILE, MIB } from './limits.js';
 import { KUBECTL_SCHEMA } from './schema.js';
 import { countBreaks, type Span, splitDocuments } from './split.js';

@@ -1,6 +1,6 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type Node, type Pair, parseDocument, visit } from 'yaml';
 import type { Path } from '../data.js';
-import { plainValue } from './scalars.js';
+import { plainValue } from './schema.js';
 
 /** One document's nodes with their source ranges. Several times slower than reading, so made only for an edit. */
 export class Tree {

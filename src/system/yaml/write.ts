@@ -1,5 +1,5 @@
 import { DEFAULT_SCHEMA, dump, Type } from 'js-yaml';
-import { plainValue } from './scalars.js';
+import { plainValue } from './schema.js';
 
 // Text is quoted where either standard YAML or kubectl would take it for something else.
 const schema = DEFAULT_SCHEMA.extend({

@@ -9,7 +9,7 @@ import {
   withDriftUndone,
 } from '../../../src/operations/preview/diffs.js';
 import { imageChangesOf } from '../../../src/operations/preview/images.js';
-import { restartsOf } from '../../../src/operations/preview/restarts.js';
+import { restartsOf } from '../../../src/operations/preview/review.js';
 import { configMap, deployment } from '../../support/releases.js';
 
 const update = (before, after) => ({ ...refOf(after), action: 'update' as const, before, after });
