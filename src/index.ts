@@ -4,7 +4,7 @@ export type { Cluster, ClusterReader } from './kubernetes/cluster.js';
 export type { KubeObject } from './kubernetes/objects/object.js';
 export type { Result } from './operations/result.js';
 export type { Planned } from './pipeline/task.js';
+export type { Json } from './system/data.js';
 export { type Failure, ShipError } from './system/errors.js';
-export type { Json } from './system/json.js';
 export type { Context, ReadContext, Task } from './tasks/context.js';
 export type { Values } from './tasks/values.js';

@@ -12,7 +12,7 @@ import { jsonText } from '../report/json.js';
 import { colorsFor } from '../report/layout.js';
 import { type SarifRun, sarifText } from '../report/sarif.js';
 import { failureOf } from '../system/errors.js';
-import { folderWith, version } from '../system/installation.js';
+import { folderWith, version } from '../system/paths.js';
 import { redactVariables } from '../system/redact.js';
 import type { Flags } from './flags.js';
 import { loadSetting } from './setting.js';

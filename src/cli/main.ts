@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { version } from '../system/installation.js';
+import { version } from '../system/paths.js';
 import { watchOutput } from './exit.js';
 
 const args = process.argv.slice(2);

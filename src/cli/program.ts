@@ -1,7 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { UsageError, usage } from '../system/errors.js';
-import { version } from '../system/installation.js';
 import { nearest } from '../system/nearest.js';
+import { version } from '../system/paths.js';
 import { addCommands, examplesHelp } from './commands.js';
 import { watchOutput } from './exit.js';
 import { addCommonFlags, type Flags } from './flags.js';

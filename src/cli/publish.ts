@@ -7,8 +7,8 @@ import { annotations, pathFrom, stepOutputs } from '../report/github-actions.js'
 import { resultMarkdown } from '../report/markdown.js';
 import { safe } from '../report/safe-text.js';
 import { failureOf } from '../system/errors.js';
-import { folderWith } from '../system/installation.js';
 import { once } from '../system/once.js';
+import { folderWith } from '../system/paths.js';
 import type { Flags } from './flags.js';
 
 // GitHub takes 1 MiB from a step, which may run ship several times.

@@ -7,7 +7,7 @@ import { rollback } from '../operations/rollback/rollback.js';
 import { loadSteps, selectSteps } from '../operations/steps.js';
 import type { ValueMap } from '../pipeline/task.js';
 import { UsageError, usage } from '../system/errors.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import { deploys, reaches } from '../tasks/roles.js';
 import type { Flags } from './flags.js';
 import { publishing, pullRequest } from './publish.js';

@@ -4,7 +4,7 @@ import { Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAl
 import type { Path } from '../system/data.js';
 import { errorCode, UsageError } from '../system/errors.js';
 import { decode } from '../system/text.js';
-import { DEEPEST } from '../system/yaml/limits.js';
+import { DEEPEST } from '../system/yaml/expand.js';
 import { syntaxRemedy } from '../system/yaml/read.js';
 
 const LARGEST_BYTES = 1024 * 1024;

@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import { isKeyService } from './image-config.js';
-import type { ImageConfig, SbomSettings, SignConfig } from './project.js';
+import { type ImageConfig, isKeyService, type SbomSettings, type SignConfig } from './project.js';
 import { command, exactlyOneOf, flag, map, oneOf, oneOrMore, text, word } from './shapes.js';
 
 export const REPOSITORY = /^([\w.-]+(:\d+)?\/|\[[\da-f:]+\](:\d+)?\/)?[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;

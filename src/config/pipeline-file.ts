@@ -1,10 +1,9 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import type { Path } from '../system/data.js';
-import { valueAt } from '../system/data.js';
+import { type Path, valueAt } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
-import { packagedFile } from '../system/installation.js';
 import { chooseFrom } from '../system/nearest.js';
+import { packagedFile } from '../system/paths.js';
 import { interpret } from './check.js';
 import { type ConfigDocument, readConfigDocument } from './document.js';
 import { command, exactlyOneOf, flag, map, text, timeLimit, wholeNumber, word } from './shapes.js';
@@ -41,9 +40,9 @@ export const pipelineSchema = map({
 
 export type UserStep = z.output<typeof userStep> & AsWritten;
 /** A built-in step's name, or a user's own step. */
-export type StepEntry = string | UserStep;
+type StepEntry = string | UserStep;
 
-export type PipelineSetting = {
+type PipelineSetting = {
   /** The folder of `ship.yaml`. */
   dir: string;
   builtIn: readonly string[];

@@ -4,8 +4,8 @@ import type { BumpInput } from '../manifests/bump.js';
 import type { Edits } from '../manifests/edits.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Subject, Verdict } from '../rollout/verdict.js';
+import type { Json } from '../system/data.js';
 import type { Failure } from '../system/errors.js';
-import type { Json } from '../system/json.js';
 import type { Change, Diff } from './change.js';
 
 /** The half of a delivery that writes nothing. */

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { pause } from '../system/abort.js';
 import { failureOf, ShipError } from '../system/errors.js';
 import type { Call, PushCall } from '../system/logger.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import { BranchReader } from './branch-reader.js';
 import { notShips, outside } from './errors.js';
 import { readLog, releasesIn, revertsIn } from './log.js';

@@ -2,7 +2,7 @@ import type { GitConfig } from '../config/project.js';
 import { methodsOf } from '../system/data.js';
 import { ShipError, UsageError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import { isBranchName } from './branch-name.js';
 import { BranchWriter } from './branch-writer.js';
 import { positionOf } from './clone.js';

@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { copyFile, mkdir, realpath, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { UsageError } from '../system/errors.js';
-import { scratchFolder } from '../system/scratch.js';
+import { scratchFolder } from '../system/paths.js';
 import { branchOf } from './branch-name.js';
 import { Git } from './git.js';
 import { asVariables, readSettings, type Settings, without } from './settings.js';

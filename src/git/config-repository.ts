@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { GitConfig } from '../config/project.js';
 import { UsageError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
-import { scratchFolder } from '../system/scratch.js';
+import { scratchFolder } from '../system/paths.js';
 import { BranchWriter } from './branch-writer.js';
 import { Cache } from './cache.js';
 import { type Clone, OVERRIDES } from './clone.js';

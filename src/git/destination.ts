@@ -1,6 +1,6 @@
 import { ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import { type Clone, positionOf } from './clone.js';
 import type { GitResult } from './git.js';
 import { fetchObjects, pushCommit, remoteTip, unreachable } from './remote.js';

@@ -1,5 +1,5 @@
 import { ShipError, UsageError } from '../system/errors.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import type { Obstacle, Proposal } from './repositories.js';
 
 export const DETACHED: Obstacle = {

@@ -2,12 +2,12 @@ import { join } from 'node:path';
 import { isatty } from 'node:tty';
 import { ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
+import { scratchFolder } from '../system/paths.js';
 import { redact } from '../system/redact.js';
-import { scratchFolder } from '../system/scratch.js';
 import { type Ended, type Launch, launch, transfer } from './launch.js';
 import { withoutLogins } from './logins.js';
 
-export type GitOptions = Partial<Omit<Launch, 'args' | 'cwd'>>;
+type GitOptions = Partial<Omit<Launch, 'args' | 'cwd'>>;
 
 export type GitResult = { code: number; killed?: boolean; stdout: Buffer; logs: string[] };
 

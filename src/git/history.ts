@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Call } from '../system/logger.js';
 import { SharedWork } from '../system/once.js';
-import { scratchFolder } from '../system/scratch.js';
+import { scratchFolder } from '../system/paths.js';
 import type { Git, GitResult } from './git.js';
 import { fetchObjects } from './remote.js';
 

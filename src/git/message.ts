@@ -1,4 +1,4 @@
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import type { ReleaseName, ShipCommit, UndoCause } from './repositories.js';
 
 const FORMAT = '1';

@@ -1,6 +1,6 @@
 import { ShipError, Unanswered } from '../system/errors.js';
 import type { Call, PushCall } from '../system/logger.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import type { Git, GitResult } from './git.js';
 
 export const ANSWER_MS = 60_000;

@@ -1,6 +1,6 @@
 import { diffArrays } from 'diff';
 import { ShipError } from '../system/errors.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import type { Git } from './git.js';
 import { type Entry, readEntries } from './write-commit.js';
 

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { ShipError } from '../system/errors.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import type { Git } from './git.js';
 import type { FileEdit } from './repositories.js';
 import { isOn, type Settings, setting } from './settings.js';

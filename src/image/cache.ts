@@ -2,9 +2,8 @@ import { hash, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode } from '../system/errors.js';
-import { version } from '../system/installation.js';
 import { once } from '../system/once.js';
-import { cachePath } from '../system/paths.js';
+import { cachePath, version } from '../system/paths.js';
 
 /** A layer below this size is packed or scanned sooner than it is looked up. */
 export const WORTH_REMEMBERING = 256 * 1024;

@@ -1,6 +1,5 @@
-import { isRecord } from '../system/data.js';
+import { isRecord, jsonObject } from '../system/data.js';
 import { ShipError } from '../system/errors.js';
-import { jsonObject } from '../system/json.js';
 import type { Call } from '../system/logger.js';
 import type { Descriptor, ImageManifest, Platform } from './registry/formats.js';
 import type { RepositoryReader } from './registry/repository-reader.js';

@@ -1,8 +1,6 @@
 import { type KubeObject, typeOf } from '../kubernetes/objects/object.js';
 import { containersOf, podTemplateOf, podTemplatePath } from '../kubernetes/objects/pods.js';
-import type { Path } from '../system/data.js';
-import { valueAt } from '../system/data.js';
-import { contentHash } from '../system/hash.js';
+import { contentHash, type Path, valueAt } from '../system/data.js';
 import type { Manifest } from './manifest.js';
 
 /** For each kind of configuration: what pods see it as, and the fields that decide what they read. */

@@ -1,10 +1,8 @@
 import type { KubeObject } from '../kubernetes/objects/object.js';
 import { podTemplatePath } from '../kubernetes/objects/pods.js';
-import type { Path } from '../system/data.js';
-import { isRecord, valueAt } from '../system/data.js';
+import { isRecord, type Path, valueAt, withValue } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
 import { MASK } from '../system/redact.js';
-import { withValue } from '../system/with-value.js';
 import { type Document, readDocuments } from '../system/yaml/read.js';
 import { Tree } from '../system/yaml/tree.js';
 import { isChecksum, referencesOf } from './checksum.js';

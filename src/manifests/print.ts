@@ -1,6 +1,5 @@
 import type { KubeObject } from '../kubernetes/objects/object.js';
-import { isRecord } from '../system/data.js';
-import { disarmJson } from '../system/json.js';
+import { disarmJson, isRecord } from '../system/data.js';
 import { redact } from '../system/redact.js';
 import { writeYaml } from '../system/yaml/write.js';
 import { maskObject } from './mask.js';

@@ -2,14 +2,12 @@ import { isDirect } from '../config/project.js';
 import type { Undo } from '../release/recovery.js';
 import { describeVerdicts } from '../rollout/describe.js';
 import { withTimeout } from '../system/abort.js';
-import type { Failure } from '../system/errors.js';
-import { failureOf } from '../system/errors.js';
-import type { Json } from '../system/json.js';
+import type { Json } from '../system/data.js';
+import { type Failure, failureOf } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
 import type { Context } from '../tasks/context.js';
 import { commitsOnly, deliveryOf } from '../tasks/delivery.js';
-import type { Roles, RunStep } from '../tasks/roles.js';
-import { deploys } from '../tasks/roles.js';
+import { deploys, type Roles, type RunStep } from '../tasks/roles.js';
 import { rollout } from '../tasks/rollout.js';
 import { builtInStep } from './steps.js';
 

@@ -1,6 +1,6 @@
 import type { Logger } from '../system/logger.js';
 
-export type StepStatus = 'done' | 'skipped' | 'planned' | 'failed' | 'undone';
+type StepStatus = 'done' | 'skipped' | 'planned' | 'failed' | 'undone';
 
 export type StepReport = { name: string; status: StepStatus; ms: number; summary?: string; details?: string };
 

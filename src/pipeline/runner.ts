@@ -9,7 +9,7 @@ import { dependencies, downstreamOf, inputsOfStep, Stale, type Step, type ValueM
 
 const MOST_REPEATS = 50;
 
-export type Pipeline<Item, Read, Write> = {
+type Pipeline<Item, Read, Write> = {
   steps: readonly Item[];
   /** What is given from the start. The steps' outputs are added to it. */
   values: ValueMap;

@@ -1,5 +1,5 @@
+import type { Json } from '../system/data.js';
 import { type Failure, UsageError } from '../system/errors.js';
-import type { Json } from '../system/json.js';
 
 export interface Planned<Plan, Outputs> {
   plan: Plan;

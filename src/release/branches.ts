@@ -1,7 +1,7 @@
 import type { Environment } from '../config/project.js';
 import type { SourceRepository, SourceState } from '../git/repositories.js';
 import type { Failure } from '../system/errors.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 
 /** Why the environment does not take this checkout, or the commit that is `promoted` from it. */
 export async function checkBranch(

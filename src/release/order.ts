@@ -2,7 +2,7 @@ import type { Environment } from '../config/project.js';
 import type { ManifestBranchReader, ReleaseName, SourceRepository } from '../git/repositories.js';
 import { Halt, ShipError } from '../system/errors.js';
 import type { Call, Logger } from '../system/logger.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 
 export class Superseded extends Halt {}
 

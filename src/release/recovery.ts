@@ -1,12 +1,10 @@
 import type { UndoCause } from '../git/repositories.js';
-import type { Failure } from '../system/errors.js';
-import { failureOf, ShipError } from '../system/errors.js';
-import type { Json } from '../system/json.js';
+import type { Json } from '../system/data.js';
+import { type Failure, failureOf, ShipError } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
 import { redact } from '../system/redact.js';
 import type { LockedRelease } from './locked-release.js';
-import type { JournalEntry, Revision } from './record.js';
-import { currentRevision } from './record.js';
+import { currentRevision, type JournalEntry, type Revision } from './record.js';
 import { readRecordSecrets } from './record-secrets.js';
 
 export type Entry = JournalEntry<Json>;

@@ -1,7 +1,7 @@
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Project } from '../config/project.js';
-import { contentHash } from '../system/hash.js';
+import { contentHash } from '../system/data.js';
 import { cachePath } from '../system/paths.js';
 
 /** Where there is no lock to note it on, a file on this machine says which release an unfinished `ship undo` goes back to. */

@@ -8,7 +8,7 @@ import { indent, safe } from './safe-text.js';
 import { located } from './wording.js';
 
 /** `objects` is how many were checked. */
-export type Linted = { objects: number; findings: Finding[] };
+type Linted = { objects: number; findings: Finding[] };
 
 /** By rule, errors first, so that a fix which serves many is given once. */
 export function findingsText(linted: Linted, colors: Colors): string {

@@ -12,7 +12,7 @@ import { located, otherFindings } from './wording.js';
 const MOST_ANNOTATIONS = 10;
 
 /** Gives a file's path from the repository's root, where it is in the repository. */
-export type Placer = (file: string) => string | undefined;
+type Placer = (file: string) => string | undefined;
 
 /** For the file that `GITHUB_OUTPUT` names. */
 export function stepOutputs(result: Result): string {

@@ -1,5 +1,4 @@
-import { isRecord } from '../system/data.js';
-import { disarmJson } from '../system/json.js';
+import { disarmJson, isRecord } from '../system/data.js';
 import { redact, redactLog } from '../system/redact.js';
 
 // Scripts match these, so they stay as they are even where a Secret happens to hold the same word.

@@ -1,8 +1,7 @@
 import { referenceOf } from '../image/image.js';
 import type { Result } from '../operations/result.js';
 import type { Failure } from '../system/errors.js';
-import { count } from '../system/quantities.js';
-import { short } from '../system/sha.js';
+import { count, short } from '../system/quantities.js';
 import { cell, fence, link, prose } from './markup.js';
 import { type Item, itemsOf, type Outline, type Section } from './outline.js';
 import { previewOutline } from './preview-outline.js';

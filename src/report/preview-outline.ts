@@ -4,8 +4,7 @@ import { formatAmount } from '../lint/capacity/resources.js';
 import type { Finding } from '../lint/finding.js';
 import type { ImageChange, ObjectDiff, Preview } from '../operations/preview-result.js';
 import type { Result } from '../operations/result.js';
-import { count } from '../system/quantities.js';
-import { short } from '../system/sha.js';
+import { count, short } from '../system/quantities.js';
 import { type Item, itemsOf, type Outline, type Section } from './outline.js';
 import { findingText, located } from './wording.js';
 

@@ -1,7 +1,7 @@
 import { referenceOf } from '../image/image.js';
 import type { Entry } from '../operations/inspect/history.js';
 import type { Drift, Status } from '../operations/inspect/status.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import { healthText, paintHealth } from './health.js';
 import { type Colors, colorDiff, columns, paragraphs } from './layout.js';
 import { indent, safe } from './safe-text.js';

@@ -1,7 +1,7 @@
 import { referenceOf } from '../image/image.js';
 import type { Result } from '../operations/result.js';
 import type { Failure } from '../system/errors.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import { type Colors, colorDiff, paragraphs, wrapped } from './layout.js';
 import { outlineText } from './outline.js';
 import { previewOutline } from './preview-outline.js';

@@ -1,8 +1,7 @@
 import type { Finding } from '../lint/finding.js';
 import type { Result } from '../operations/result.js';
 import type { Failure } from '../system/errors.js';
-import { count } from '../system/quantities.js';
-import { short } from '../system/sha.js';
+import { count, short } from '../system/quantities.js';
 
 /** The verdict, in one sentence. */
 export function headline(result: Result): string {

@@ -2,8 +2,7 @@ import { extract } from '../kubernetes/apply/field-sets.js';
 import { entriesOf, fieldsIn } from '../kubernetes/apply/ownership.js';
 import { type KubeObject, refOf } from '../kubernetes/objects/object.js';
 import { podTemplateOf } from '../kubernetes/objects/pods.js';
-import { valueAt } from '../system/data.js';
-import { contentHash } from '../system/hash.js';
+import { contentHash, valueAt } from '../system/data.js';
 import type { Subject } from './verdict.js';
 
 /** What to follow of an object that the API server returned. `written`: this run stored it. */

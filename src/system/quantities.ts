@@ -28,3 +28,6 @@ export function someOf(items: readonly string[], most = 5): string {
   const rest = items.length - most;
   return items.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
+
+/** A commit as ship shows it. */
+export const short = (sha: string) => sha.slice(0, 12);

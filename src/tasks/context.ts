@@ -8,7 +8,7 @@ import type { ObjectRef } from '../kubernetes/objects/object.js';
 import type { TaskOf } from '../pipeline/task.js';
 import type { Rollback } from '../release/history.js';
 import type { Past } from '../release/record.js';
-import type { Json } from '../system/json.js';
+import type { Json } from '../system/data.js';
 import type { Logger } from '../system/logger.js';
 
 export type RunOptions = {

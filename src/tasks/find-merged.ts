@@ -1,7 +1,6 @@
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import { revertSaved } from './commit.js';
-import type { BuiltInTask } from './roles.js';
-import { reaches } from './roles.js';
+import { type BuiltInTask, reaches } from './roles.js';
 import type { Values } from './values.js';
 
 /** After the merge of ship's pull request: finds its commit, so that a failure can open the revert. */

@@ -6,7 +6,7 @@ import { referenceOf } from '../image/image.js';
 import { hasStatus } from '../kubernetes/cluster.js';
 import { readRecord } from '../release/record.js';
 import { failureOf } from '../system/errors.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import type { ReadContext } from './context.js';
 import { checkNotOlder, commitsOnly, gitOpsTargetOf, inGitOf, targetIn } from './delivery.js';
 import type { BuiltInTask } from './roles.js';

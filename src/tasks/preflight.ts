@@ -1,5 +1,4 @@
-import type { Project } from '../config/project.js';
-import { isDirect } from '../config/project.js';
+import { isDirect, type Project } from '../config/project.js';
 import type { SourceRepository } from '../git/repositories.js';
 import { checkImageAccess } from '../image/access.js';
 import { inputsOf } from '../image/inputs.js';
@@ -7,7 +6,7 @@ import { buildKustomizationsAhead } from '../manifests/render.js';
 import { checkBranch } from '../release/branches.js';
 import { checkWorkingTree, manifestInputs } from '../release/working-tree.js';
 import { type Failure, ShipError } from '../system/errors.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import { deliveryOf } from './delivery.js';
 import type { Promoted } from './find-release.js';
 import type { BuiltInTask } from './roles.js';

@@ -12,7 +12,7 @@ import { releaseNameOf } from '../release/order.js';
 import type { Revision } from '../release/record.js';
 import { undoMarker } from '../release/undo-marker.js';
 import { type Failure, Halt, ShipError } from '../system/errors.js';
-import { short } from '../system/sha.js';
+import { short } from '../system/quantities.js';
 import type { ReadContext } from './context.js';
 import { branchOf, deliveryOf, targetIn } from './delivery.js';
 import type { BuiltInTask } from './roles.js';

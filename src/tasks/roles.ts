@@ -1,7 +1,7 @@
 import type { UserStep } from '../config/pipeline-file.js';
 import type { Environment } from '../config/project.js';
 import type { Step, ValueMap } from '../pipeline/task.js';
-import type { Json } from '../system/json.js';
+import type { Json } from '../system/data.js';
 import type { Context, Intent, ReadContext, RunAccess, Task } from './context.js';
 
 /** All that a run knows about a step. It never goes by the step's name. */

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { capacityOf } from '../../src/lint/capacity/capacity.js';
 import { merged } from '../../src/lint/lint-release.js';
 import { RULES } from '../../src/lint/rules/list.js';
-import { withValue } from '../../src/system/with-value.js';
+import { withValue } from '../../src/system/data.js';
 import { exhaustive } from '../support/sandbox.js';
 import { clusterOf, edited, findingsOf, object, sound } from './sound.js';
 

@@ -1,5 +1,5 @@
 import { inspect } from '../../src/lint/inspect.js';
-import { withValue } from '../../src/system/with-value.js';
+import { withValue } from '../../src/system/data.js';
 
 export const object = (apiVersion, kind, name, body = {}) => ({ apiVersion, kind, metadata: { name }, ...body });
 

@@ -1,7 +1,6 @@
 import { type KubeObject, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { timeOf } from '../../kubernetes/objects/status.js';
-import { someOf } from '../../system/quantities.js';
-import { short } from '../../system/sha.js';
+import { short, someOf } from '../../system/quantities.js';
 import type { Progress, Question, Request } from './application.js';
 
 type Revised = { revision?: string; revisions?: string[] };

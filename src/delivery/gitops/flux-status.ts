@@ -1,6 +1,6 @@
 import { type KubeObject, nameOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
 import { type Condition, conditionOf, holds } from '../../kubernetes/objects/status.js';
-import { short } from '../../system/sha.js';
+import { short } from '../../system/quantities.js';
 import type { Progress, Question, Request } from './application.js';
 
 export type Reference = { apiVersion?: string; kind?: string; name?: string; namespace?: string };

@@ -9,7 +9,7 @@ import { render } from '../../manifests/render.js';
 import { recentReleases, releaseNameOf, Superseded } from '../../release/order.js';
 import { ShipError } from '../../system/errors.js';
 import { once } from '../../system/once.js';
-import { short } from '../../system/sha.js';
+import { short } from '../../system/quantities.js';
 import type { Change } from '../change.js';
 import type { InGit } from './application.js';
 

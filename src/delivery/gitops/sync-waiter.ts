@@ -3,8 +3,7 @@ import { nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { pause } from '../../system/abort.js';
 import { ShipError } from '../../system/errors.js';
 import { memoize } from '../../system/once.js';
-import { formatDuration } from '../../system/quantities.js';
-import { short } from '../../system/sha.js';
+import { formatDuration, short } from '../../system/quantities.js';
 import type { GitOpsTarget, Progress, Question, Request } from './application.js';
 import type { Expected } from './expected.js';
 

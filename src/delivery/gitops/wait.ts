@@ -5,7 +5,7 @@ import { follow } from '../../rollout/follow.js';
 import { subjectOf } from '../../rollout/subject.js';
 import type { Subject, Verdict } from '../../rollout/verdict.js';
 import { ShipError } from '../../system/errors.js';
-import { short } from '../../system/sha.js';
+import { short } from '../../system/quantities.js';
 import type { Committed } from '../delivery.js';
 import type { GitOpsTarget, Progress } from './application.js';
 import type { Expected } from './expected.js';

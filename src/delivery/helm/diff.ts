@@ -14,7 +14,7 @@ import {
 } from '../../manifests/chart/history.js';
 import { accessToFollow } from '../../rollout/describe.js';
 import { subjectOf } from '../../rollout/subject.js';
-import { contentHash } from '../../system/hash.js';
+import { contentHash } from '../../system/data.js';
 import { someOf } from '../../system/quantities.js';
 import { accessFailure, accessKey, accessTo, accessToDeploy, deniedOf, verbsFor } from '../access.js';
 import type { Change, Diff } from '../change.js';

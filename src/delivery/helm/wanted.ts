@@ -4,8 +4,8 @@ import { hooksOf } from '../../manifests/chart/output.js';
 import type { Edits } from '../../manifests/edits.js';
 import type { HelmInput } from '../../manifests/helm-input.js';
 import type { Manifest } from '../../manifests/manifest.js';
+import { contentHash } from '../../system/data.js';
 import { ShipError, UsageError } from '../../system/errors.js';
-import { contentHash } from '../../system/hash.js';
 
 /** What the release is to be: a chart to install, or an earlier revision to roll back to. */
 export type Wanted = {

@@ -1,4 +1,4 @@
-import type { ImageConfig } from '../../config/image-config.js';
+import type { ImageConfig } from '../../config/project.js';
 import { type Image, referenceOf } from '../../image/image.js';
 import type { RegistryReader } from '../../image/registry/repository.js';
 import { ShipError } from '../../system/errors.js';

@@ -8,7 +8,7 @@ import { runChecks } from '../../rollout/checks/checks.js';
 import { soak } from '../../rollout/soak.js';
 import { ShipError } from '../../system/errors.js';
 import type { Logger } from '../../system/logger.js';
-import { short } from '../../system/sha.js';
+import { short } from '../../system/quantities.js';
 import type { GitOpsTarget, InGit } from '../gitops/application.js';
 import { awaitedOf } from '../gitops/delivery.js';
 import { releasesOf, renderAt } from '../gitops/releases.js';

@@ -1,16 +1,16 @@
 import type * as z from 'zod';
 import { pause } from '../../system/abort.js';
+import { parseJson } from '../../system/data.js';
 import { isTransient } from '../../system/http/network-error.js';
 import { request } from '../../system/http/request.js';
 import { isTransientStatus } from '../../system/http/retry.js';
-import { parseJson } from '../../system/json.js';
 import { backoffMs } from '../../system/retry.js';
 import { type Answer, HostDenied, HostError, PERMISSIONS, rateLimitMs, refusal } from './errors.js';
 import type { GitHost, HostAddress } from './host.js';
 import { TITLES, tokenAdvice, tokenFor } from './servers.js';
 
 /** `doing` completes "ship could not …". A POST is not repeated after a lost answer, unless it `onlyReads`. */
-export type ApiCall = { doing: string; body?: object; onlyReads?: boolean };
+type ApiCall = { doing: string; body?: object; onlyReads?: boolean };
 
 const ATTEMPTS = 5;
 const MOST_WAITING_MS = 130_000;

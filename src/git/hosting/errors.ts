@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { jsonObject } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
 import { isTransientStatus } from '../../system/http/retry.js';
-import { jsonObject } from '../../system/json.js';
 import { redact } from '../../system/redact.js';
 import type { HostAddress } from './host.js';
 import { TITLES } from './servers.js';

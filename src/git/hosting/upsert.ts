@@ -7,7 +7,7 @@ import type { GitHost, PullRequest, PullRequestText } from './host.js';
 import { TITLES } from './servers.js';
 
 /** GitLab gives no `url` for a comment. */
-export type Upserted = { action: 'created' | 'updated' | 'unchanged'; url?: string };
+type Upserted = { action: 'created' | 'updated' | 'unchanged'; url?: string };
 
 const ATTEMPTS = 3;
 // What GitLab and Gitea, and GitHub, answer where the pull request already exists.

@@ -1,6 +1,6 @@
 import { readlinkSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import type { ImageConfig } from '../../config/image-config.js';
+import type { ImageConfig } from '../../config/project.js';
 import { ShipError } from '../../system/errors.js';
 import { runProgram } from '../../system/process.js';
 import type { Builder, BuildJob } from './job.js';

@@ -8,7 +8,7 @@ import { sbomFileOf } from '../sbom/attached.js';
 import { loginFiles, secretSource } from '../secret-source.js';
 import type { Reads } from './job.js';
 
-export type LeftOut = (file: string, stats: Pick<Stats, 'isFile' | 'isDirectory'>) => boolean;
+type LeftOut = (file: string, stats: Pick<Stats, 'isFile' | 'isDirectory'>) => boolean;
 
 const DATA_FILE = /(\.(ya?ml|json)|[\\/]Kustomization)$/i;
 const KUSTOMIZATION = /^(kustomization\.ya?ml|Kustomization)$/;

@@ -8,12 +8,12 @@ import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
 import { namingFile, ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
-import { scratchFolder } from '../../system/scratch.js';
+import { scratchFolder } from '../../system/paths.js';
 import { type Content, OCI } from '../registry/formats.js';
 import type { LayerFile } from './layer-files.js';
 
 /** `diffId` is the digest of the archive before compression. */
-export type Layer = Content & { diffId: string };
+type Layer = Content & { diffId: string };
 
 const BLOCK = 512;
 const CHUNK = 256 * 1024;

@@ -6,7 +6,7 @@ import type { Repository } from './repository.js';
 import type { RepositoryReader } from './repository-reader.js';
 
 /** An artifact that refers to an image. `digest` is its manifest's. */
-export type Attachment = { digest: string; annotations: Record<string, string>; payload: Descriptor };
+type Attachment = { digest: string; annotations: Record<string, string>; payload: Descriptor };
 
 /** What is attached to `subject` and of `artifactType`. */
 export async function findAttachments(

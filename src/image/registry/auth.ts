@@ -1,8 +1,7 @@
-import { recordsIn } from '../../system/data.js';
+import { jsonObject, recordsIn } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
 import { type HttpRequest, request } from '../../system/http/request.js';
 import { withRetries } from '../../system/http/retry.js';
-import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { once, SharedWork } from '../../system/once.js';
 import { addSecret } from '../../system/redact.js';

@@ -1,8 +1,7 @@
-import { isRecord } from '../../system/data.js';
+import { isRecord, jsonObject } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
 import type { HttpResponse } from '../../system/http/request.js';
 import { askedWaitMs } from '../../system/http/retry.js';
-import { jsonObject } from '../../system/json.js';
 import { redact } from '../../system/redact.js';
 import type { Login } from './logins.js';
 

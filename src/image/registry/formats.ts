@@ -1,7 +1,6 @@
 import { hash } from 'node:crypto';
-import { isRecord } from '../../system/data.js';
+import { isRecord, jsonObject } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
-import { jsonObject } from '../../system/json.js';
 
 export const OCI = {
   manifest: 'application/vnd.oci.image.manifest.v1+json',

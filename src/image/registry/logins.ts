@@ -1,9 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { isRecord } from '../../system/data.js';
+import { isRecord, jsonObject } from '../../system/data.js';
 import { errorCode, ShipError } from '../../system/errors.js';
-import { jsonObject } from '../../system/json.js';
 import { ProgramError, runProgram } from '../../system/process.js';
 import { addSecret } from '../../system/redact.js';
 

@@ -1,9 +1,8 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Project, SbomSettings } from '../../config/project.js';
-import { isRecord, recordsIn } from '../../system/data.js';
+import { isRecord, jsonObject, recordsIn } from '../../system/data.js';
 import { errorCode, ShipError } from '../../system/errors.js';
-import { jsonObject } from '../../system/json.js';
 import type { Logger } from '../../system/logger.js';
 import { runProgram } from '../../system/process.js';
 import { earlierImages, type ImageSources } from '../earlier.js';

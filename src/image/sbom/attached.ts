@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Project } from '../../config/project.js';
+import { jsonObject } from '../../system/data.js';
 import { ShipError, UsageError } from '../../system/errors.js';
-import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { findAttachments, pushAttachment, readAttachment } from '../registry/attachments.js';
 import { isDigest, jsonContent } from '../registry/formats.js';

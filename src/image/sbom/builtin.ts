@@ -1,8 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
-import { version } from '../../system/installation.js';
 import type { Call, Logger } from '../../system/logger.js';
 import { once } from '../../system/once.js';
+import { version } from '../../system/paths.js';
 import { someOf } from '../../system/quantities.js';
 import { Cache, WORTH_REMEMBERING } from '../cache.js';
 import { ifAvailable } from '../earlier.js';

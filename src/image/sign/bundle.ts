@@ -1,6 +1,5 @@
 import { createPublicKey, hash, type KeyObject, sign, verify } from 'node:crypto';
-import { isRecord, recordsIn } from '../../system/data.js';
-import { jsonObject } from '../../system/json.js';
+import { isRecord, jsonObject, recordsIn } from '../../system/data.js';
 
 export const BUNDLE = 'application/vnd.dev.sigstore.bundle.v0.3+json';
 

@@ -4,8 +4,8 @@ import type { KeylessIdentity, Project, SignConfig } from '../../config/project.
 import { ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { SharedWork } from '../../system/once.js';
+import { scratchFolder } from '../../system/paths.js';
 import { ProgramError, runProgram } from '../../system/process.js';
-import { scratchFolder } from '../../system/scratch.js';
 import { allowsPlainHttp } from '../registry/address.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 import { SIGNATURE, type Statement } from './bundle.js';
@@ -23,10 +23,6 @@ export function publicKeyOf(address: string, project: Project, call: Call): Prom
       explain('KeyUnavailable', `Could not get the public key of ${address}`),
     ),
   );
-}
-
-export async function checkInstalled(project: Project, call: Call): Promise<void> {
-  await cosign(['version'], project, call);
 }
 
 export async function signWithCosign(
@@ -74,7 +70,7 @@ function target(project: Project, repository: RepositoryReader, digest: string):
   return [...(plain ? ['--allow-http-registry'] : []), repository.reference(digest)];
 }
 
-function cosign(args: string[], { dir }: Project, { signal }: Call): Promise<string> {
+export function cosign(args: string[], { dir }: Project, { signal }: Call): Promise<string> {
   // With COSIGN_REPOSITORY, signatures would go where ship never looks.
   return runProgram(['cosign', ...args], { cwd: dir, env: { COSIGN_REPOSITORY: '' }, signal, install: INSTALL });
 }

@@ -1,8 +1,7 @@
 import { createPrivateKey, type KeyObject, scrypt } from 'node:crypto';
 import { secretbox } from '@noble/ciphers/salsa';
-import { isRecord } from '../../system/data.js';
+import { isRecord, jsonObject } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
-import { jsonObject } from '../../system/json.js';
 import { SharedWork } from '../../system/once.js';
 import { addSecret } from '../../system/redact.js';
 import { readSecret } from '../secret-source.js';

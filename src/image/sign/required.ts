@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { isKeyService } from '../../config/image-config.js';
-import type { Project } from '../../config/project.js';
+import { isKeyService, type Project } from '../../config/project.js';
 import { type Failure, ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { someOf } from '../../system/quantities.js';
@@ -12,7 +11,7 @@ import { SIGNATURE } from './bundle.js';
 import { openSigner } from './signer.js';
 import { keylessVerifier, openVerifier, type Verifier } from './verifier.js';
 
-export type Unsigned = { image: Image; logs?: string[] };
+type Unsigned = { image: Image; logs?: string[] };
 
 /** Whose signature the environment needs: the key that it names, or else the project's own signer where that is known. */
 export async function requiredSigner(project: Project, call: Call): Promise<Verifier | undefined> {

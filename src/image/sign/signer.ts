@@ -1,8 +1,7 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
-import { isKeyService } from '../../config/image-config.js';
-import type { Project, SignConfig } from '../../config/project.js';
+import { isKeyService, type Project, type SignConfig } from '../../config/project.js';
+import { jsonObject } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
-import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { listAttachments, pushAttachment } from '../registry/attachments.js';
 import { jsonContent } from '../registry/formats.js';
@@ -10,7 +9,7 @@ import type { Repository } from '../registry/repository.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 import { findSbom, readSbom, type SbomFormat } from '../sbom/attached.js';
 import { BUNDLE, SIGNATURE, type Statement, signedBundle } from './bundle.js';
-import { checkInstalled, signWithCosign } from './cosign.js';
+import { cosign, signWithCosign } from './cosign.js';
 import { loadKey } from './keys.js';
 import { keylessVerifier, keyVerifier, openVerifier, type Verifier } from './verifier.js';
 
@@ -30,7 +29,7 @@ interface Signer {
 /** Fails where the key, its password or the cosign program is missing. */
 export async function openSigner(project: Project, sign: SignConfig, call: Call): Promise<Signer> {
   if ('keyless' in sign) {
-    await checkInstalled(project, call);
+    await cosign(['version'], project, call);
     return throughCosign(project, sign, keylessVerifier(project, sign.keyless));
   }
   if (isKeyService(sign.key)) return throughCosign(project, sign, await openVerifier(sign.key, project, call));

@@ -1,9 +1,7 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
-import { isKeyService } from '../../config/image-config.js';
-import type { KeylessIdentity, Project } from '../../config/project.js';
-import { valueAt } from '../../system/data.js';
+import { isKeyService, type KeylessIdentity, type Project } from '../../config/project.js';
+import { jsonObject, valueAt } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
-import { jsonObject } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { addSecret } from '../../system/redact.js';
 import { findAttachments } from '../registry/attachments.js';

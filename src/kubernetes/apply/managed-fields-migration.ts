@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { valueAt } from '../../system/data.js';
-import { parseJson } from '../../system/json.js';
+import { parseJson, valueAt } from '../../system/data.js';
 import type { Call } from '../../system/logger.js';
 import { type Cluster, FIELD_MANAGER, retryOnConflict } from '../cluster.js';
 import { type FieldSet, type KubeObject, type ManagedFields, refOf } from '../objects/object.js';

@@ -1,7 +1,6 @@
 import { dirname, resolve } from 'node:path';
-import { valueAt } from '../../system/data.js';
+import { parseJson, valueAt } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
-import { parseJson } from '../../system/json.js';
 import { ProgramError, runProgram } from '../../system/process.js';
 import { addSecret } from '../../system/redact.js';
 import { type ExecEntry, invalidKubeconfig, pemOf, readBeside, type UserEntry } from './kubeconfig.js';

@@ -1,7 +1,7 @@
 import { pause } from '../../system/abort.js';
+import { parseJson } from '../../system/data.js';
 import { isTransient } from '../../system/http/network-error.js';
 import { isTransientStatus } from '../../system/http/retry.js';
-import { parseJson } from '../../system/json.js';
 import { backoffMs } from '../../system/retry.js';
 import { hasStatus, type Listing, type Query, type Watcher } from '../cluster.js';
 import type { KubeObject } from '../objects/object.js';

@@ -1,10 +1,9 @@
 import { onAbort, pause } from '../../system/abort.js';
-import { isRecord } from '../../system/data.js';
+import { isRecord, parseJson } from '../../system/data.js';
 import { ShipError, Unanswered } from '../../system/errors.js';
 import type { Incoming } from '../../system/http/http2.js';
 import { isTransient, NetworkError } from '../../system/http/network-error.js';
 import { retryAfterMs } from '../../system/http/retry.js';
-import { parseJson } from '../../system/json.js';
 import type { Call } from '../../system/logger.js';
 import { formatDuration } from '../../system/quantities.js';
 import { backoffMs } from '../../system/retry.js';

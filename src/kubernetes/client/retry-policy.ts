@@ -1,7 +1,7 @@
 /** What one attempt at a request came to. */
 export type FailedAttempt = { code: string } | { status: number; message: string };
 
-export type Attempts = {
+type Attempts = {
   failures: number;
   /** Since the first failed attempt was sent. */
   elapsedMs: number;

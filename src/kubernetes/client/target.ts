@@ -25,7 +25,7 @@ export type Target = {
   user: UserEntry;
 };
 
-export type Choice = { kubeconfig?: string; context?: string };
+type Choice = { kubeconfig?: string; context?: string };
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 

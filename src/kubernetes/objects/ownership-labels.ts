@@ -1,5 +1,4 @@
-import { valueAt } from '../../system/data.js';
-import { contentHash } from '../../system/hash.js';
+import { contentHash, valueAt } from '../../system/data.js';
 import { type KubeObject, typeOf } from './object.js';
 import { podTemplateOf } from './pods.js';
 

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord } from '../../system/data.js';
-import { canonicalJson } from '../../system/hash.js';
+import { canonicalJson, isRecord } from '../../system/data.js';
 import type { KubeObject } from './object.js';
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

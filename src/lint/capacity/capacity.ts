@@ -11,7 +11,7 @@ import { type Fit, type Fleet, quotaFit } from './quota.js';
 import { each, requestFor } from './resources.js';
 import { type Autoscaler, replicasOf, rollingLimitsOf, type Workload, workloadsOf } from './workload.js';
 
-export type CapacityOptions = Call & {
+type CapacityOptions = Call & {
   /** Of the objects that name none. */
   namespace: string;
   /** What it does not let this user read is unknown. */

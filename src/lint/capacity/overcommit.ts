@@ -10,7 +10,7 @@ const CLASSES = { apiVersion, kind: 'OvercommitClass' };
 export const OVERCOMMIT_QUESTIONS: Question[] = [SETTINGS, CLASSES];
 
 /** How InditexTech's k8s-overcommit-operator is set up. */
-export type Operator = {
+type Operator = {
   /** The key of the label that names a class. */
   label: string;
   /** Their specs, by name. */

@@ -10,7 +10,7 @@ export type Qos = 'Guaranteed' | 'Burstable' | 'BestEffort';
 
 export const RESOURCES: readonly Resource[] = ['cpu', 'memory'];
 
-export type Demand = { requests: Partial<Resources>; limits: Partial<Resources> };
+type Demand = { requests: Partial<Resources>; limits: Partial<Resources> };
 
 /** A pod's resources once admission has been through it. */
 export type Admitted = {

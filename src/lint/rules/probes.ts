@@ -1,5 +1,5 @@
 import type { Field } from '../../kubernetes/objects/field.js';
-import { canonicalJson } from '../../system/hash.js';
+import { canonicalJson } from '../../system/data.js';
 import { containerName, type Release, type Rule } from './rule.js';
 import { portsOf } from './services.js';
 

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import type { RemoteChart } from '../../config/project.js';
 import { isRecord, valueAt } from '../../system/data.js';
 import { ShipError, UsageError } from '../../system/errors.js';
-import { scratchFolder } from '../../system/scratch.js';
+import { scratchFolder } from '../../system/paths.js';
 import { decode } from '../../system/text.js';
 import { readDocuments } from '../../system/yaml/read.js';
 import { missing, shownFrom } from '../sources/find-files.js';

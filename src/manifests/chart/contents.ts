@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { isRecord } from '../../system/data.js';
 import { UsageError } from '../../system/errors.js';
 import { decode } from '../../system/text.js';
-import { MIB } from '../../system/yaml/limits.js';
+import { MIB } from '../../system/yaml/expand.js';
 import type { Chart } from './chart.js';
 import { mergeValues, readValues, type Values } from './values.js';
 

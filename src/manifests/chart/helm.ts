@@ -1,8 +1,8 @@
 import type { ClusterReader } from '../../kubernetes/cluster.js';
 import { UsageError } from '../../system/errors.js';
 import { once } from '../../system/once.js';
+import { scratchFolder } from '../../system/paths.js';
 import { type ProgramOptions, runProgram } from '../../system/process.js';
-import { scratchFolder } from '../../system/scratch.js';
 
 const OLDEST_MINOR = 13;
 

@@ -1,9 +1,7 @@
 import type { ClusterReader } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, refOf } from '../../kubernetes/objects/object.js';
-import type { Path } from '../../system/data.js';
-import { valueAt } from '../../system/data.js';
+import { type Path, valueAt, withValue } from '../../system/data.js';
 import type { Call } from '../../system/logger.js';
-import { withValue } from '../../system/with-value.js';
 import type { Manifest } from '../manifest.js';
 import { isSecret, redactSecretValues } from '../secrets.js';
 import type { Objects } from '../sources/source.js';

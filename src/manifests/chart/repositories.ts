@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { allowsPlainHttp } from '../../image/registry/address.js';
 import { isRecord, valueAt } from '../../system/data.js';
 import type { Call } from '../../system/logger.js';
+import { scratchFolder } from '../../system/paths.js';
 import { addSecret } from '../../system/redact.js';
-import { scratchFolder } from '../../system/scratch.js';
 import { readValue } from '../../system/yaml/read.js';
 import { helm } from './helm.js';
 

@@ -1,6 +1,6 @@
 import { cpSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { scratchFolder } from '../../system/scratch.js';
+import { scratchFolder } from '../../system/paths.js';
 import type { ChartRevision, Surroundings } from '../sources/source.js';
 import type { Chart } from './chart.js';
 import { historyIfReadable } from './history.js';

@@ -1,8 +1,6 @@
 import { type KubeObject, typeOf } from '../../kubernetes/objects/object.js';
 import { podTemplateOf } from '../../kubernetes/objects/pods.js';
-import type { Path } from '../../system/data.js';
-import { isRecord, valueAt } from '../../system/data.js';
-import { contentHash } from '../../system/hash.js';
+import { contentHash, isRecord, type Path, valueAt } from '../../system/data.js';
 import { CHECKSUM } from '../checksum.js';
 import type { Manifest } from '../manifest.js';
 import type { Setting } from '../sources/source.js';

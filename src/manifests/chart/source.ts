@@ -1,6 +1,6 @@
 import { nameOf } from '../../kubernetes/objects/object.js';
+import { contentHash } from '../../system/data.js';
 import { UsageError } from '../../system/errors.js';
-import { contentHash } from '../../system/hash.js';
 import { once } from '../../system/once.js';
 import { someOf } from '../../system/quantities.js';
 import { shownFrom } from '../sources/find-files.js';

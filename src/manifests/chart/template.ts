@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Capabilities } from '../../config/project.js';
 import { BUILT_IN_KINDS } from '../../kubernetes/objects/built-in-kinds.js';
 import type { Path } from '../../system/data.js';
-import { scratchFolder } from '../../system/scratch.js';
+import { scratchFolder } from '../../system/paths.js';
 import { writeYaml } from '../../system/yaml/write.js';
 import type { Manifest } from '../manifest.js';
 import { refusalOf } from '../sources/rendering.js';
@@ -11,8 +11,7 @@ import type { Surroundings } from '../sources/source.js';
 import type { Chart } from './chart.js';
 import { clusterFlags, helm, helmVersion } from './helm.js';
 import { hooksOf, readOutput } from './output.js';
-import type { Values } from './values.js';
-import { setFlags } from './values.js';
+import { setFlags, type Values } from './values.js';
 
 export type Templating = Pick<Surroundings, 'release' | 'namespace' | 'signal' | 'cluster'> &
   Capabilities & { isUpgrade: boolean; integers: Path[] };

@@ -1,9 +1,7 @@
-import type { Path } from '../../system/data.js';
-import { isRecord, valueAt } from '../../system/data.js';
+import { isRecord, type Path, valueAt, withValue } from '../../system/data.js';
 import { UsageError } from '../../system/errors.js';
 import { addSecret, redact } from '../../system/redact.js';
 import { secretsInValue } from '../../system/secrets/recognize.js';
-import { withValue } from '../../system/with-value.js';
 import { readDocuments } from '../../system/yaml/read.js';
 
 export type Values = Record<string, unknown>;

@@ -1,8 +1,5 @@
 import { groupOf, type KubeObject } from '../../kubernetes/objects/object.js';
-import type { Path } from '../../system/data.js';
-import { isRecord, valueAt } from '../../system/data.js';
-import { contentHash } from '../../system/hash.js';
-import { withValue } from '../../system/with-value.js';
+import { contentHash, isRecord, type Path, valueAt, withValue } from '../../system/data.js';
 import { readDocuments, readValue } from '../../system/yaml/read.js';
 import { writeYaml } from '../../system/yaml/write.js';
 import { cannotEdit } from '../sources/source.js';

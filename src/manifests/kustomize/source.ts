@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { KustomizeSettings } from '../../config/project.js';
 import { keyOf } from '../../kubernetes/objects/object.js';
+import { contentHash } from '../../system/data.js';
 import { failureOf } from '../../system/errors.js';
-import { contentHash } from '../../system/hash.js';
 import { checkSize, readDocuments } from '../../system/yaml/read.js';
 import { hasAnchors } from '../../system/yaml/split.js';
 import type { Manifest } from '../manifest.js';

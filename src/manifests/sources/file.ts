@@ -1,5 +1,4 @@
-import { valueAt } from '../../system/data.js';
-import { contentHash } from '../../system/hash.js';
+import { contentHash, valueAt } from '../../system/data.js';
 import { hasAnchors } from '../../system/yaml/split.js';
 import type { Manifest } from '../manifest.js';
 import { type Found, objectFrom, readObjects } from '../objects.js';

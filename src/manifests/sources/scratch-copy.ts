@@ -1,6 +1,6 @@
 import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, parse, relative } from 'node:path';
-import { scratchFolder } from '../../system/scratch.js';
+import { scratchFolder } from '../../system/paths.js';
 
 /** Copies of some of the user's files, which lie to each other as the originals do. Programs may write here. */
 export class ScratchCopy {

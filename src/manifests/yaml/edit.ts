@@ -1,8 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Path } from '../../system/data.js';
-import { groupBy, valueAt } from '../../system/data.js';
+import { groupBy, type Path, valueAt, withValue } from '../../system/data.js';
 import { ShipError, UsageError } from '../../system/errors.js';
-import { withValue } from '../../system/with-value.js';
 import { type Document, readDocuments, readValue } from '../../system/yaml/read.js';
 import { Tree } from '../../system/yaml/tree.js';
 import { blockLines, flowEntries } from './fragments.js';

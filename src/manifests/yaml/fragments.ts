@@ -1,5 +1,4 @@
-import { isRecord } from '../../system/data.js';
-import { unicodeEscape } from '../../system/json.js';
+import { isRecord, unicodeEscape } from '../../system/data.js';
 import { plainValue } from '../../system/yaml/schema.js';
 
 export function blockLines(entries: object, column: number, step: number): string[] {

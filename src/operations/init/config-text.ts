@@ -2,7 +2,7 @@ import { Document, isMap, visit } from 'yaml';
 import { type Existing, isProduction } from './existing.js';
 import type { ImageEntry } from './images.js';
 
-export type EnvironmentEntries = Record<string, Record<string, unknown>>;
+type EnvironmentEntries = Record<string, Record<string, unknown>>;
 
 const HINTS = ` context: NAME         # without it, whichever kubeconfig context is current
  git: { push: true }   # commits each bump`;

@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fullRepository } from '../../image/image.js';
-import { valueAt } from '../../system/data.js';
-import { packagedFile } from '../../system/installation.js';
-import { parseJson } from '../../system/json.js';
+import { parseJson, valueAt } from '../../system/data.js';
+import { packagedFile } from '../../system/paths.js';
 import { isProduction } from './existing.js';
 import type { Tree } from './tree.js';
 

@@ -13,7 +13,7 @@ export type ImageEntry = {
   build?: { context: string };
 };
 
-export type ImageHints = {
+type ImageHints = {
   name: string;
   /** Given by the user. */
   repository?: string;

@@ -55,7 +55,7 @@ export async function diagnoseRelease(inspection: Inspection, targets: Target[],
 }
 
 /** The document of `ship diagnose --file FILE --output json`. */
-export type FileDiagnosis = { outcome: 'done'; verdicts: SavedVerdict[]; warnings: string[] };
+type FileDiagnosis = { outcome: 'done'; verdicts: SavedVerdict[]; warnings: string[] };
 
 export function diagnoseFile(
   file: string,

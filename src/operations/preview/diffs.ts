@@ -7,8 +7,7 @@ import { podTemplatePath } from '../../kubernetes/objects/pods.js';
 import { sameContent } from '../../kubernetes/objects/server-set.js';
 import { isChecksum } from '../../manifests/checksum.js';
 import { diffObjects } from '../../manifests/diff.js';
-import { isRecord, valueAt } from '../../system/data.js';
-import { withValue } from '../../system/with-value.js';
+import { isRecord, valueAt, withValue } from '../../system/data.js';
 import type { ObjectDiff } from '../preview-result.js';
 
 /** Two renderings of a release, each by `keyOf`, where every object is taken to have a namespace. */

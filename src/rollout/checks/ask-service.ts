@@ -1,12 +1,9 @@
-import type { ClusterReader } from '../../kubernetes/cluster.js';
-import { ApiError } from '../../kubernetes/cluster.js';
+import { ApiError, type ClusterReader } from '../../kubernetes/cluster.js';
 import { unlessAborted } from '../../system/abort.js';
-import { isRecord } from '../../system/data.js';
+import { isRecord, parseJson } from '../../system/data.js';
 import { failureOf, Unseen } from '../../system/errors.js';
 import { NetworkError } from '../../system/http/network-error.js';
-import { parseJson } from '../../system/json.js';
-import type { Answer, Limit } from './http.js';
-import { inTime } from './http.js';
+import { type Answer, inTime, type Limit } from './http.js';
 import { type Release, routesTo } from './service.js';
 
 // The API server gives all its proxy's troubles one status. In these, it did reach the pod's address.

@@ -1,7 +1,7 @@
 import type { Range } from './string-set.js';
 
 /** One way to write a character as several. */
-export type Escaping = { pattern: RegExp; decode(sequence: string): string };
+type Escaping = { pattern: RegExp; decode(sequence: string): string };
 
 const CONTROLS: Record<string, string> = { n: '\n', r: '\r', t: '\t', b: '\b', f: '\f' };
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };

@@ -1,6 +1,11 @@
 import { isRecord } from '../data.js';
-import { DEEPEST, LARGEST_EXPANSION, MIB } from './limits.js';
 import { MERGE } from './schema.js';
+
+export const MIB = 1024 * 1024;
+export const LARGEST_FILE = 32 * MIB;
+export const DEEPEST = 200;
+/** How much aliases may add to one file. */
+export const LARGEST_EXPANSION = 32 * MIB;
 
 /** What is left of a file's allowance. Its documents share it. */
 export type Budget = { bytes: number };

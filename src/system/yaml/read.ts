@@ -1,8 +1,17 @@
 import { type EventType, load, type State, YAMLException } from 'js-yaml';
 import { type Path, valueAt } from '../data.js';
 import { UsageError } from '../errors.js';
-import { type Budget, expand, fillEmptyItems, type Refuse, tooDeep } from './expand.js';
-import { DEEPEST, LARGEST_EXPANSION, LARGEST_FILE, MIB } from './limits.js';
+import {
+  type Budget,
+  DEEPEST,
+  expand,
+  fillEmptyItems,
+  LARGEST_EXPANSION,
+  LARGEST_FILE,
+  MIB,
+  type Refuse,
+  tooDeep,
+} from './expand.js';
 import { KUBECTL_SCHEMA } from './schema.js';
 import { countBreaks, type Span, splitDocuments } from './split.js';
 

@@ -1,6 +1,6 @@
 import type { UserStep } from '../../config/pipeline-file.js';
 import { withStepVariables } from '../../config/variables.js';
-import type { Json } from '../../system/json.js';
+import type { Json } from '../../system/data.js';
 import { runProgram } from '../../system/process.js';
 import type { Context, ReadContext, Task } from '../context.js';
 import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from '../step-variables.js';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { appendItem, editValues } from '../../../src/manifests/yaml/edit.js';
-import { withValue } from '../../../src/system/with-value.js';
+import { withValue } from '../../../src/system/data.js';
 import { readDocuments } from '../../../src/system/yaml/read.js';
 import { exhaustive } from '../../support/sandbox.js';
 

@@ -1,5 +1,4 @@
-import { isRecord } from '../../../system/data.js';
-import { jsonObject } from '../../../system/json.js';
+import { isRecord, jsonObject } from '../../../system/data.js';
 import { go } from './go.js';
 import { type Package, type PackageReader, records, textReader } from './reader.js';
 
