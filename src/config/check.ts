@@ -1,6 +1,5 @@
 import type * as z from 'zod';
-import type { Path } from '../system/data.js';
-import { isRecord, valueAt } from '../system/data.js';
+import { isRecord, type Path, valueAt } from '../system/data.js';
 import type { UsageError } from '../system/errors.js';
 import { addSecret } from '../system/redact.js';
 import type { ConfigDocument } from './document.js';

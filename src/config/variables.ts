@@ -1,5 +1,4 @@
-import type { Path } from '../system/data.js';
-import { isRecord } from '../system/data.js';
+import { isRecord, type Path } from '../system/data.js';
 
 const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 

@@ -1,6 +1,5 @@
 import type { Project } from '../config/project.js';
-import type { Access } from '../kubernetes/cluster.js';
-import { hasStatus } from '../kubernetes/cluster.js';
+import { type Access, hasStatus } from '../kubernetes/cluster.js';
 import type { ObjectRef } from '../kubernetes/objects/object.js';
 import { isNeverDeleted } from '../kubernetes/objects/ownership-labels.js';
 import { bumpInput } from '../manifests/input.js';

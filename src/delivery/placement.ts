@@ -1,6 +1,5 @@
 import type { ClusterReader } from '../kubernetes/cluster.js';
-import type { ApiResource } from '../kubernetes/objects/object.js';
-import { type KubeObject, keyOf, nameOf, typeOf } from '../kubernetes/objects/object.js';
+import { type ApiResource, type KubeObject, keyOf, nameOf, typeOf } from '../kubernetes/objects/object.js';
 import { CRD, typeDefinedBy } from '../kubernetes/objects/ownership-labels.js';
 import { SERVER_ANNOTATIONS, SERVER_FIELDS } from '../kubernetes/objects/server-set.js';
 import type { Finding } from '../lint/finding.js';

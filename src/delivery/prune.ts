@@ -5,8 +5,7 @@ import { belongsTo, isNeverDeleted, isShared } from '../kubernetes/objects/owner
 import type { InventoryItem } from '../release/record.js';
 import { valueAt } from '../system/data.js';
 import type { Call } from '../system/logger.js';
-import type { Change } from './change.js';
-import { refOfChange, shown } from './change.js';
+import { type Change, refOfChange, shown } from './change.js';
 import { findUsers, stillUsed } from './in-use.js';
 import { LiveObjects } from './live.js';
 import { inPhases } from './phases.js';

@@ -3,8 +3,7 @@ import { type KubeObject, nameOf, type ObjectRef, refOf, typeOf } from '../kuber
 import { describeVerdicts } from '../rollout/describe.js';
 import { follow } from '../rollout/follow.js';
 import { subjectOf } from '../rollout/subject.js';
-import type { Path } from '../system/data.js';
-import { valueAt } from '../system/data.js';
+import { type Path, valueAt } from '../system/data.js';
 import { ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
 import { someOf } from '../system/quantities.js';

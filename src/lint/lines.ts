@@ -1,7 +1,6 @@
 import { type EventType, load, type State } from 'js-yaml';
 import type { Manifest } from '../manifests/manifest.js';
-import type { Path } from '../system/data.js';
-import { isRecord, valueAt } from '../system/data.js';
+import { isRecord, type Path, valueAt } from '../system/data.js';
 import { memoize, once } from '../system/once.js';
 import { KUBECTL_SCHEMA } from '../system/yaml/schema.js';
 import { type Span, splitDocuments } from '../system/yaml/split.js';

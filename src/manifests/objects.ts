@@ -1,10 +1,8 @@
 import type { KubeObject } from '../kubernetes/objects/object.js';
-import type { Path } from '../system/data.js';
-import { isRecord, valueAt } from '../system/data.js';
+import { isRecord, type Path, valueAt } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
 import { keepVisible } from '../system/redact.js';
-import type { Document } from '../system/yaml/read.js';
-import { readDocuments } from '../system/yaml/read.js';
+import { type Document, readDocuments } from '../system/yaml/read.js';
 import { countBreaks } from '../system/yaml/split.js';
 import type { Manifest } from './manifest.js';
 import { isSecret, redactSecretValues, withoutStringData } from './secrets.js';

@@ -2,13 +2,11 @@ import { keyOf } from '../kubernetes/objects/object.js';
 import type { StepReport } from '../pipeline/events.js';
 import { Superseded } from '../release/order.js';
 import { currentRevision } from '../release/record.js';
-import type { Failure } from '../system/errors.js';
-import { failureOf, Halt } from '../system/errors.js';
+import { type Failure, failureOf, Halt } from '../system/errors.js';
 import { callWhenFinal, finalize, hasChanged, prune } from './finalize.js';
 import type { Outcome, Result } from './result.js';
 import type { Run, RunRequest } from './run.js';
-import type { Settled } from './settle.js';
-import { settle } from './settle.js';
+import { type Settled, settle } from './settle.js';
 
 /** How a command follows a run, and steers it. */
 export type Control = Pick<RunRequest, 'dryRun' | 'signal' | 'emit'> & {

@@ -1,8 +1,6 @@
 import { currentRevision, irreversibleSteps } from '../release/record.js';
-import type { Entry } from '../release/recovery.js';
-import { StillStuck } from '../release/recovery.js';
-import type { Failure } from '../system/errors.js';
-import { failureOf, Unanswered, Unseen } from '../system/errors.js';
+import { type Entry, StillStuck } from '../release/recovery.js';
+import { type Failure, failureOf, Unanswered, Unseen } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
 import type { Intent } from '../tasks/context.js';
 import type { UndoReport } from './result.js';

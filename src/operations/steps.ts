@@ -1,13 +1,10 @@
-import type { UserStep } from '../config/pipeline-file.js';
-import { loadPipeline } from '../config/pipeline-file.js';
-import type { Environment, Project } from '../config/project.js';
-import { isDirect } from '../config/project.js';
+import { loadPipeline, type UserStep } from '../config/pipeline-file.js';
+import { type Environment, isDirect, type Project } from '../config/project.js';
 import { UsageError } from '../system/errors.js';
 import { chooseFrom } from '../system/nearest.js';
 import type { Intent } from '../tasks/context.js';
 import * as list from '../tasks/list.js';
-import type { Roles, RunStep } from '../tasks/roles.js';
-import { stepOf } from '../tasks/roles.js';
+import { type Roles, type RunStep, stepOf } from '../tasks/roles.js';
 import { jobStep } from '../tasks/user/job.js';
 import { runStep } from '../tasks/user/run.js';
 import { usesStep } from '../tasks/user/uses.js';

@@ -7,8 +7,14 @@ import { isJob } from '../kubernetes/objects/pods.js';
 import { isSecret, redactSecretValues } from '../manifests/secrets.js';
 import { ShipError, UsageError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
-import type { Past } from './record.js';
-import { currentRevision, irreversibleSteps, type ReleaseRecord, type Revision, wentThrough } from './record.js';
+import {
+  currentRevision,
+  irreversibleSteps,
+  type Past,
+  type ReleaseRecord,
+  type Revision,
+  wentThrough,
+} from './record.js';
 import { readRecordSecrets } from './record-secrets.js';
 
 /** What `ship undo` was asked for. */

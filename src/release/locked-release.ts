@@ -3,8 +3,15 @@ import type { KubeObject } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import type { Logger } from '../system/logger.js';
 import { Lock, newestSource, undoingTo } from './lock.js';
-import type { Past } from './record.js';
-import { type ReleaseRecord, type Revision, readRecord, recordSecretsOf, trimmed, writeRecord } from './record.js';
+import {
+  type Past,
+  type ReleaseRecord,
+  type Revision,
+  readRecord,
+  recordSecretsOf,
+  trimmed,
+  writeRecord,
+} from './record.js';
 import { deleteRecordSecrets, listRecordSecrets } from './record-secrets.js';
 
 export const MADE_BY_ANNOTATION = 'ship/made-by';

@@ -1,7 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Image } from '../image/image.js';
-import type { Cluster, ClusterReader } from '../kubernetes/cluster.js';
-import { retryOnConflict } from '../kubernetes/cluster.js';
+import { type Cluster, type ClusterReader, retryOnConflict } from '../kubernetes/cluster.js';
 import type { Metadata, ObjectRef } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import { valueAt } from '../system/data.js';

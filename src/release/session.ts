@@ -1,17 +1,21 @@
-import type { KubeObject } from '../kubernetes/objects/object.js';
-import { keyOf } from '../kubernetes/objects/object.js';
-import type { Failure } from '../system/errors.js';
-import { failureOf } from '../system/errors.js';
+import { type KubeObject, keyOf } from '../kubernetes/objects/object.js';
+import { type Failure, failureOf } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
-import type { Rollback } from './history.js';
-import { rollbackTarget } from './history.js';
+import { type Rollback, rollbackTarget } from './history.js';
 import { whoAmI } from './holder.js';
 import type { LockedRelease } from './locked-release.js';
-import type { InventoryItem, Revision } from './record.js';
-import { currentRevision, irreversibleSteps, wentThrough } from './record.js';
+import { currentRevision, type InventoryItem, irreversibleSteps, type Revision, wentThrough } from './record.js';
 import { writeRecordSecrets } from './record-secrets.js';
-import type { Ended, Entry, Undo, Undone } from './recovery.js';
-import { REQUESTED, readJournal, recordFailure, recover } from './recovery.js';
+import {
+  type Ended,
+  type Entry,
+  REQUESTED,
+  readJournal,
+  recordFailure,
+  recover,
+  type Undo,
+  type Undone,
+} from './recovery.js';
 
 /** What is known of the release so far. */
 export type ReleaseFacts = Pick<Revision, 'source' | 'dirty' | 'commit' | 'restores' | 'restart' | 'images'> & {

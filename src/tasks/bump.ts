@@ -1,7 +1,6 @@
 import { isDirect } from '../config/project.js';
 import type { ManifestBranchReader } from '../git/repositories.js';
-import type { Image } from '../image/image.js';
-import { referenceOf } from '../image/image.js';
+import { type Image, referenceOf } from '../image/image.js';
 import { bump as bumpManifests } from '../manifests/bump.js';
 import { diffFiles } from '../manifests/diff.js';
 import { bumpInput } from '../manifests/input.js';

@@ -1,8 +1,7 @@
 import { findUnsigned, requiredSigner, signsAs, unsignedFailure } from '../image/sign/required.js';
 import { type Failure, ShipError } from '../system/errors.js';
 import type { ReadContext } from './context.js';
-import type { BuiltInTask } from './roles.js';
-import { deploys } from './roles.js';
+import { type BuiltInTask, deploys } from './roles.js';
 import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'signed'>;

@@ -1,12 +1,9 @@
-import type { Environment } from '../config/project.js';
-import { isDirect } from '../config/project.js';
+import { type Environment, isDirect } from '../config/project.js';
 import { comesBeforeWorkloads } from '../delivery/phases.js';
 import { UsageError } from '../system/errors.js';
-import type { ApplyInputs, ApplyPlan, Configured } from './apply.js';
-import { apply, planApply, summarizeApply } from './apply.js';
+import { type ApplyInputs, type ApplyPlan, apply, type Configured, planApply, summarizeApply } from './apply.js';
 import { deliveryOf } from './delivery.js';
-import type { BuiltInTask, RunStep } from './roles.js';
-import { reaches } from './roles.js';
+import { type BuiltInTask, type RunStep, reaches } from './roles.js';
 
 /** The part of `apply` that goes ahead of a Job: namespaces, accounts and configuration. */
 export const configure: BuiltInTask<ApplyInputs, ApplyPlan, Configured> = {

@@ -1,6 +1,5 @@
 import { isRestartable, type Restart, restartOf, undoRestart, writeMarks } from '../delivery/restart.js';
-import type { ObjectRef } from '../kubernetes/objects/object.js';
-import { nameOf, typeOf } from '../kubernetes/objects/object.js';
+import { nameOf, type ObjectRef, typeOf } from '../kubernetes/objects/object.js';
 import { subjectOf } from '../rollout/subject.js';
 import type { Subject } from '../rollout/verdict.js';
 import { ShipError, usage } from '../system/errors.js';

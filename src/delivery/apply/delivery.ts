@@ -2,12 +2,10 @@ import { keyOf, nameOf } from '../../kubernetes/objects/object.js';
 import { groupBy } from '../../system/data.js';
 import { refOfChange } from '../change.js';
 import type { Delivery } from '../delivery.js';
-import type { DirectTarget } from '../direct.js';
-import { directDelivery, followRestored } from '../direct.js';
+import { type DirectTarget, directDelivery, followRestored } from '../direct.js';
 import { findSwitches, untilSwitchable } from '../selectors.js';
 import { diffWithCluster } from './diff.js';
-import type { Reversal } from './undo.js';
-import { reversalsOf, reverse } from './undo.js';
+import { type Reversal, reversalsOf, reverse } from './undo.js';
 import { applyChanges } from './write.js';
 
 /** Server-side apply. With `rollback`, the manifests are those of an earlier release. */

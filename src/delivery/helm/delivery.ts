@@ -6,11 +6,9 @@ import { recordKind } from '../../manifests/chart/history.js';
 import { packageAt } from '../../manifests/sources/find-files.js';
 import { UsageError } from '../../system/errors.js';
 import type { Delivery } from '../delivery.js';
-import type { DirectTarget } from '../direct.js';
-import { directDelivery, followRestored } from '../direct.js';
+import { type DirectTarget, directDelivery, followRestored } from '../direct.js';
 import { diffWithHelm } from './diff.js';
-import type { Upgrade } from './undo.js';
-import { restoredBy, undoUpgrades } from './undo.js';
+import { restoredBy, type Upgrade, undoUpgrades } from './undo.js';
 import { upgrade } from './upgrade.js';
 import { oneChart } from './wanted.js';
 

@@ -1,5 +1,4 @@
-import type { Cluster } from '../../kubernetes/cluster.js';
-import { hasStatus } from '../../kubernetes/cluster.js';
+import { type Cluster, hasStatus } from '../../kubernetes/cluster.js';
 import { nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { hookObjectsOf, isPending, type Revision, readHistory, rewrite } from '../../manifests/chart/history.js';
 import { pause } from '../../system/abort.js';

@@ -1,5 +1,4 @@
-import type { Cluster } from '../../kubernetes/cluster.js';
-import { retryOnConflict } from '../../kubernetes/cluster.js';
+import { type Cluster, retryOnConflict } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf, typeOf } from '../../kubernetes/objects/object.js';
 import { isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
 import { isDeployed, objectsOf, type Revision, readHistory } from '../../manifests/chart/history.js';

@@ -1,5 +1,4 @@
-import type { Path } from '../../system/data.js';
-import { isRecord } from '../../system/data.js';
+import { isRecord, type Path } from '../../system/data.js';
 import type { KubeObject } from './object.js';
 import { parseQuantity } from './quantity.js';
 

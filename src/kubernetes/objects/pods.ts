@@ -1,8 +1,6 @@
 import type { V1Container, V1PodTemplateSpec } from '@kubernetes/client-node';
-import type { Path } from '../../system/data.js';
-import { isRecord, valueAt } from '../../system/data.js';
-import type { KubeObject, Wire } from './object.js';
-import { typeOf } from './object.js';
+import { isRecord, type Path, valueAt } from '../../system/data.js';
+import { type KubeObject, typeOf, type Wire } from './object.js';
 
 export type PodTemplate = Wire<V1PodTemplateSpec>;
 export type Container = Wire<V1Container>;

@@ -1,6 +1,5 @@
 import { fullRepository, type Image, referenceOf, splitReference } from '../../image/image.js';
-import type { Path } from '../../system/data.js';
-import { isRecord, valueAt } from '../../system/data.js';
+import { isRecord, type Path, valueAt } from '../../system/data.js';
 import { type BumpImage, imageFor, namedValue } from '../images.js';
 import { entriesOf, parsePath } from './values.js';
 

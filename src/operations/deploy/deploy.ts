@@ -1,9 +1,7 @@
 import type { Intent } from '../../tasks/context.js';
 import type { Setting } from '../clients.js';
-import type { Control, Performed } from '../perform.js';
-import { perform } from '../perform.js';
-import type { RunRequest } from '../run.js';
-import { Run } from '../run.js';
+import { type Control, type Performed, perform } from '../perform.js';
+import { Run, type RunRequest } from '../run.js';
 import { completeSteps } from '../steps.js';
 
 export type Deploy = Setting & Control & Pick<RunRequest, 'steps' | 'values'> & { intent?: Intent };

@@ -1,5 +1,4 @@
-import type { Project } from '../../config/project.js';
-import { isDirect } from '../../config/project.js';
+import { isDirect, type Project } from '../../config/project.js';
 import { wasMadeBy } from '../../delivery/namespaces.js';
 import { inPhases } from '../../delivery/phases.js';
 import { deleteObjects } from '../../delivery/prune.js';
@@ -14,11 +13,9 @@ import { pause } from '../../system/abort.js';
 import { ShipError, UsageError } from '../../system/errors.js';
 import { formatDuration, someOf } from '../../system/quantities.js';
 import { targetIn } from '../../tasks/delivery.js';
-import type { BuiltInTask } from '../../tasks/roles.js';
-import { stepOf } from '../../tasks/roles.js';
+import { type BuiltInTask, stepOf } from '../../tasks/roles.js';
 import type { Setting } from '../clients.js';
-import type { Control, Performed } from '../perform.js';
-import { perform } from '../perform.js';
+import { type Control, type Performed, perform } from '../perform.js';
 import { Run } from '../run.js';
 import { type DestroyPlan, type Left, planDestroy, readNamespace } from './plan.js';
 

@@ -6,8 +6,7 @@ import { openText } from '../../manifests/sources/text-file.js';
 import { type Examining, examine, type Health, type ObjectHealth, worstOf } from '../../rollout/examine.js';
 import { judgeSaved, type SavedVerdict } from '../../rollout/saved.js';
 import { ShipError, usage } from '../../system/errors.js';
-import type { ReleaseObjects } from '../../tasks/release-objects.js';
-import { releaseObjectsOf } from '../../tasks/release-objects.js';
+import { type ReleaseObjects, releaseObjectsOf } from '../../tasks/release-objects.js';
 import type { Inspection } from './inspection.js';
 import { findTargets, searchNamespace, type Target } from './targets.js';
 

@@ -1,9 +1,7 @@
 import type { Logger } from '../../system/logger.js';
 import { findRelease } from '../../tasks/list.js';
-import type { RunStep } from '../../tasks/roles.js';
-import { reaches, stepOf } from '../../tasks/roles.js';
-import type { Setting } from '../clients.js';
-import { Clients } from '../clients.js';
+import { type RunStep, reaches, stepOf } from '../../tasks/roles.js';
+import { Clients, type Setting } from '../clients.js';
 import { deploy } from '../deploy/deploy.js';
 import type { Control, Performed } from '../perform.js';
 

@@ -1,16 +1,13 @@
 import type { Restart } from '../../delivery/restart.js';
-import type { ObjectRef } from '../../kubernetes/objects/object.js';
-import { nameOf } from '../../kubernetes/objects/object.js';
+import { nameOf, type ObjectRef } from '../../kubernetes/objects/object.js';
 import type { StepReport } from '../../pipeline/events.js';
 import type { Failure } from '../../system/errors.js';
 import { restart as restartTask, rollout, verify } from '../../tasks/list.js';
 import { stepOf } from '../../tasks/roles.js';
 import type { Setting } from '../clients.js';
-import type { Control } from '../perform.js';
-import { perform } from '../perform.js';
+import { type Control, perform } from '../perform.js';
 import type { UndoReport } from '../result.js';
-import type { RunRequest } from '../run.js';
-import { Run } from '../run.js';
+import { Run, type RunRequest } from '../run.js';
 
 /** The document of `ship restart --output json`. */
 export type Restarted = {
