@@ -1,8 +1,8 @@
 import { isDirect } from '../config/project.js';
 import { applyDelivery } from '../delivery/apply/delivery.js';
 import type { Delivery, DeliveryReader } from '../delivery/delivery.js';
-import type { GitOpsTarget, InGit } from '../delivery/gitops/application.js';
 import { firstChecksumInGit } from '../delivery/gitops/releases.js';
+import type { GitOpsTarget, InGit } from '../delivery/gitops/target.js';
 import type { Target } from '../delivery/target.js';
 import { checkOrderInGit, releaseNameOf } from '../release/order.js';
 import { ShipError } from '../system/errors.js';

@@ -1,10 +1,7 @@
-import type { Project } from '../../config/project.js';
-import type { ManifestBranchReader } from '../../git/repositories.js';
 import type { ClusterReader } from '../../kubernetes/cluster.js';
 import { nameOf, type ObjectRef } from '../../kubernetes/objects/object.js';
-import type { RolloutSettings } from '../../rollout/follow.js';
 import { type Failure, UsageError } from '../../system/errors.js';
-import type { Call, Logger } from '../../system/logger.js';
+import type { Call } from '../../system/logger.js';
 
 /** The Application, Kustomization or HelmRelease that applies an environment, as its spec has it. */
 export interface Application {
@@ -85,11 +82,3 @@ export function deleted(ref: ObjectRef): Progress {
   const failure = { reason: 'Deleted', message, remedy: 'Find what deleted it, or where its manifest puts it.' };
   return { stage: 'behind', summary: message, failure };
 }
-
-/** Where an environment's manifests are in Git, and how they are rendered. `helmRelease` is a controller's own name for it. */
-export type InGit = Call & { project: Project; branch: ManifestBranchReader; namespace: string; helmRelease?: string };
-
-/** The same with the application that applies them, and the cluster that it is in. */
-export type GitOpsTarget<Client = ClusterReader> = InGit &
-  Logger &
-  RolloutSettings & { app: Application; cluster: Client };

@@ -6,13 +6,13 @@ import { ShipError } from '../../system/errors.js';
 import type { Diff } from '../change.js';
 import type { Bumped, Committed, Delivery } from '../delivery.js';
 import type { Undid } from '../target.js';
-import type { GitOpsTarget } from './application.js';
 import { findArgo } from './argocd.js';
 import { expectedOf, placed } from './expected.js';
 import { findFlux } from './flux.js';
 import { checkApplication } from './preflight.js';
 import { changesBetween, checkNotSuperseded, firstChecksumInGit, renderPast } from './releases.js';
 import { SyncWaiter } from './sync-waiter.js';
+import type { GitOpsTarget } from './target.js';
 import { followRevert } from './undo.js';
 import { type Awaited, type AwaitedCommit, commitToAwait, waitForSync } from './wait.js';
 

@@ -4,8 +4,8 @@ import type { Manifest } from '../../manifests/manifest.js';
 import { accessToFollow } from '../../rollout/describe.js';
 import { followed } from '../../rollout/kinds/index.js';
 import { deniedOf } from '../access.js';
-import type { GitOpsTarget } from './application.js';
 import { workloadsOf } from './flux.js';
+import type { GitOpsTarget } from './target.js';
 
 /** What ship looks for in the cluster. */
 export type Expected = {

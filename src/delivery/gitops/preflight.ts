@@ -4,7 +4,8 @@ import { groupOf, nameOf } from '../../kubernetes/objects/object.js';
 import { accessToCheck, asksService } from '../../rollout/checks/checks.js';
 import type { Failure } from '../../system/errors.js';
 import { accessFailure } from '../access.js';
-import type { Application, GitOpsTarget } from './application.js';
+import type { Application } from './application.js';
+import type { GitOpsTarget } from './target.js';
 
 /** `--namespace`, and the branch that is checked out. */
 type Asked = { namespace?: string; branch?: string };

@@ -11,7 +11,7 @@ import { ShipError } from '../../system/errors.js';
 import { once } from '../../system/once.js';
 import { short } from '../../system/quantities.js';
 import type { Change } from '../change.js';
-import type { InGit } from './application.js';
+import type { InGit } from './target.js';
 
 export const releasesOf = ({ branch, project, signal }: Omit<InGit, 'namespace'>) =>
   recentReleases(branch, releaseNameOf(project.environment), { signal });

@@ -4,8 +4,9 @@ import { pause } from '../../system/abort.js';
 import { ShipError } from '../../system/errors.js';
 import { memoize } from '../../system/once.js';
 import { formatDuration, short } from '../../system/quantities.js';
-import type { GitOpsTarget, Progress, Question, Request } from './application.js';
+import type { Progress, Question, Request } from './application.js';
 import type { Expected } from './expected.js';
+import type { GitOpsTarget } from './target.js';
 
 const PAUSE_MS = { first: 100, longest: 1000 };
 const REPEAT_MS = { first: 1000, longest: 30_000 };

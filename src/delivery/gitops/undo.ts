@@ -9,9 +9,9 @@ import type { Verdict } from '../../rollout/verdict.js';
 import { type Failure, failureOf, ShipError } from '../../system/errors.js';
 import { short, someOf } from '../../system/quantities.js';
 import type { Undid } from '../target.js';
-import type { GitOpsTarget, InGit } from './application.js';
 import { expectedOf } from './expected.js';
 import { changesBetween, laterRelease, releasesOf, renderAt, renderPast } from './releases.js';
+import type { GitOpsTarget, InGit } from './target.js';
 import { type AwaitedCommit, waitForSync } from './wait.js';
 
 /** How the manifests differ from a release's, and by whose commits. */

@@ -7,9 +7,10 @@ import type { Subject, Verdict } from '../../rollout/verdict.js';
 import { ShipError } from '../../system/errors.js';
 import { short } from '../../system/quantities.js';
 import type { Committed } from '../delivery.js';
-import type { GitOpsTarget, Progress } from './application.js';
+import type { Progress } from './application.js';
 import type { Expected } from './expected.js';
 import { type Goal, SyncWaiter } from './sync-waiter.js';
+import type { GitOpsTarget } from './target.js';
 import { findMismatch, isApplied, type Marks, readWorkloads } from './workloads.js';
 
 const LAST_LOOK_MS = 1000;

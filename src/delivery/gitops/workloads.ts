@@ -7,10 +7,10 @@ import type { Edits } from '../../manifests/edits.js';
 import { findImages } from '../../manifests/images.js';
 import type { Failure } from '../../system/errors.js';
 import { LiveObjects } from '../live.js';
-import type { GitOpsTarget } from './application.js';
 import type { Expected } from './expected.js';
 import { workloadsOf } from './flux.js';
 import type { FluxObject } from './flux-status.js';
+import type { GitOpsTarget } from './target.js';
 
 /** An object of the release beside the cluster's. One that a HelmRelease made has no `wanted`. */
 export type Pair = { wanted?: KubeObject; live?: KubeObject };

@@ -9,10 +9,10 @@ import { soak } from '../../rollout/soak.js';
 import { ShipError } from '../../system/errors.js';
 import type { Logger } from '../../system/logger.js';
 import { short } from '../../system/quantities.js';
-import type { GitOpsTarget, InGit } from '../gitops/application.js';
 import { awaitedOf } from '../gitops/delivery.js';
 import { releasesOf, renderAt } from '../gitops/releases.js';
 import { SyncWaiter } from '../gitops/sync-waiter.js';
+import type { GitOpsTarget, InGit } from '../gitops/target.js';
 import { type Awaited, judge } from '../gitops/wait.js';
 
 /** What runs in an environment. `proof` says how that is known. */
