@@ -158,7 +158,7 @@ withSimulatedNode('a killed run', () => {
   });
 
   withProgram('helm')('under Helm', () => {
-    it.concurrent('does not write its release over the next one', async () => {
+    it.concurrent('leaves no hook to run behind the next release, and does not write over that', async () => {
       const waiting = hook('pre-upgrade', 'none').replace('backoffLimit: 0', 'suspend: true');
       const files = (value) =>
         chart({ settings: settings(), hook: value === 'blue' ? waiting : '' }, `settings: { colour: ${value} }`);
@@ -170,8 +170,7 @@ withSimulatedNode('a killed run', () => {
       run.child.kill('SIGKILL');
       await shop.publish('Green', files('green'));
       expect((await shipJson(shop)).outcome).toBe('deployed');
-      await kubectl('patch', 'job/migrate', '-n', shop.namespace, '-p', '{"spec":{"suspend":false}}');
-      await kubectl('wait', 'job/migrate', '-n', shop.namespace, '--for=condition=Complete');
+      expect((await shop.get('jobs')).items).toEqual([]);
       await sleep(2000);
       expect(await liveColour(shop)).toBe('green');
     });

@@ -5,18 +5,18 @@ import type { Access } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { hashFor, marked, otherOwner, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
 import { isJob, replicasOf, withReplicas } from '../../kubernetes/objects/pods.js';
-import type { Service } from '../../kubernetes/objects/status.js';
 import type { Finding } from '../../lint/finding.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { accessToFollow } from '../../rollout/describe.js';
 import type { Call } from '../../system/logger.js';
 import { someOf } from '../../system/quantities.js';
 import { accessFailure, accessKey, accessTo, accessToDelete, accessToDeploy, deniedOf, verbsFor } from '../access.js';
-import { type Change, type Diff, refOfChange } from '../change.js';
+import { type Diff, refOfChange } from '../change.js';
 import { findUsers, stillUsed } from '../in-use.js';
 import { withLastingFields } from '../lasting.js';
 import type { LiveObject, LiveObjects } from '../live.js';
 import { type AskedNamespace, isNamespace, withMaker, wrongNamespace } from '../namespaces.js';
+import { portInTheWay } from '../node-ports.js';
 import { findingOn, type Placed, place, settled, versionsOf } from '../placement.js';
 import { dryRunExcuses } from '../prerequisites.js';
 import { findObsolete, leftBehind } from '../prune.js';
@@ -145,22 +145,4 @@ function findingsOf({ one, live, change, refusal }: Result, release: ReleaseId, 
   }
   if (!refusal || change?.unchecked) return [];
   return [{ ...findingOn(one, 'admission', refusal.message, refusal.failure.remedy), reason: refusal.failure.reason }];
-}
-
-/** A renamed Service can never get the node port or address that the old one holds until it is pruned. */
-function portInTheWay(one: Placed, deletions: Change[]): Finding | undefined {
-  const heldBy = (service?: KubeObject) => {
-    const { ports, clusterIP } = (service?.kind === 'Service' && (service as Service).spec) || {};
-    const held = (Array.isArray(ports) ? ports : []).flatMap((port) =>
-      port?.nodePort ? `the node port ${port.nodePort}` : [],
-    );
-    return clusterIP && clusterIP !== 'None' ? [...held, `the address ${clusterIP}`] : held;
-  };
-  for (const wanted of heldBy(one.object)) {
-    const old = deletions.find(({ before }) => heldBy(before).includes(wanted));
-    if (!old) continue;
-    const remedy = `Deploy once without it, or delete the old one first: kubectl delete service ${old.name} -n ${old.namespace}`;
-    return findingOn(one, 'admission', `wants ${wanted}, which ${nameOf(old)} holds until it is pruned`, remedy);
-  }
-  return undefined;
 }

@@ -1,17 +1,20 @@
 import { referenceOf } from '../../image/image.js';
 import type { Access } from '../../kubernetes/cluster.js';
-import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
-import { isNeverDeleted, isShared, otherOwner, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
+import { type KubeObject, keyOf, nameOf, refOf, typeOf } from '../../kubernetes/objects/object.js';
+import { CRD, isNeverDeleted, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
 import { sameContent } from '../../kubernetes/objects/server-set.js';
+import type { Finding } from '../../lint/finding.js';
+import { helmVersion } from '../../manifests/chart/helm.js';
 import {
   currentOf,
+  failedSince,
   historyIfReadable,
   hookObjectsOf,
-  isDeployed,
-  isServerSide,
   objectsOf,
   type Revision,
 } from '../../manifests/chart/history.js';
+import { hooksOf } from '../../manifests/chart/output.js';
+import type { Manifest } from '../../manifests/manifest.js';
 import { accessToFollow } from '../../rollout/describe.js';
 import { subjectOf } from '../../rollout/subject.js';
 import { contentHash } from '../../system/data.js';
@@ -19,93 +22,97 @@ import { someOf } from '../../system/quantities.js';
 import { accessFailure, accessKey, accessTo, accessToDeploy, deniedOf, verbsFor } from '../access.js';
 import type { Change, Diff } from '../change.js';
 import type { Bumped } from '../delivery.js';
-import { LiveObjects } from '../live.js';
-import { findingOn, place } from '../placement.js';
+import { portInTheWay } from '../node-ports.js';
+import { findingOn, type Placed, place } from '../placement.js';
 import { dryRunExcuses } from '../prerequisites.js';
-import { findAutoscaled } from '../replicas.js';
-import type { DiffTarget, Target } from '../target.js';
-import { compare, isOf } from './compare.js';
-import { versionOf, type Wanted, wantedOf } from './wanted.js';
-
-export const KEEP = 'helm.sh/resource-policy';
-
-/** Each object with the namespace that its kind calls for. One whose kind is not served is left out. */
-export async function placed(objects: KubeObject[], target: Target): Promise<KubeObject[]> {
-  const manifests = objects.map((object) => ({ object }));
-  const result = await place(manifests, target.cluster, target.release.namespace, target);
-  return result.placed.map(({ object }) => object);
-}
-
-const mayGo = (live: KubeObject) => !isNeverDeleted(live) && live.metadata.annotations?.[KEEP] !== 'keep';
-
-/** The live objects that only a failed revision has. Helm compares an upgrade with the current one, and so leaves them. */
-export async function findStrays(history: Revision[], target: Target): Promise<KubeObject[]> {
-  const current = currentOf(history);
-  const failed = history
-    .slice(history.findLastIndex(isDeployed) + 1)
-    .filter(({ status }) => status === 'failed')
-    .flatMap(objectsOf);
-  if (failed.length === 0) return [];
-  const [theirs, known] = await Promise.all([placed(failed, target), placed(objectsOf(current), target)]);
-  const keys = new Set(known.map(keyOf));
-  const refs = theirs.filter((object) => !keys.has(keyOf(object))).map(refOf);
-  const live = await new LiveObjects(target.cluster, target.release.name).find(refs, target);
-  return [...live.values()].filter((object) => isOf(object, target.release) && mayGo(object));
-}
+import type { DiffTarget } from '../target.js';
+import { compare } from './compare.js';
+import { relationOf } from './definitions.js';
+import { ownerOf } from './ownership.js';
+import { planOf } from './plan.js';
+import { placed } from './records.js';
+import { transitionOf, versionOf, type Wanted, wantedOf } from './wanted.js';
 
 /** Finds what Helm would change, and what the cluster has against that. Writes nothing. */
 export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: DiffTarget): Promise<Diff> {
   const { cluster, release, past } = target;
-  const readable = await historyIfReadable(cluster, release, target);
+  const [readable, { major }] = await Promise.all([historyIfReadable(cluster, release, target), helmVersion()]);
   const history = readable ?? [];
   const next = wantedOf(bumped, history, rollback);
-  const current = currentOf(history);
-  const [{ placed: all, findings }, before, strays] = await Promise.all([
-    place([...next.definitions, ...next.manifests], cluster, release.namespace, target),
-    placed(objectsOf(current), target),
-    findStrays(history, target),
-  ]);
+  const transition = transitionOf(next, history, major);
+  const failed = (await placed(failedSince(history).flatMap(objectsOf), target)).map(refOf);
+  const plan = await planOf(
+    {
+      ...transition,
+      // Without the history, a preview can still show how the live objects differ.
+      ...(readable
+        ? { strays: [...past.record.inventory.filter(({ step }) => !step), ...failed] }
+        : { from: transition.to }),
+      adopt: target.adopt,
+    },
+    target.live,
+    target,
+  );
+  const manifests = rollback ? plan.writes.map(({ wanted }) => ({ object: wanted })) : next.manifests;
+  const { placed: all, findings } = await place(
+    [...next.definitions, ...manifests],
+    cluster,
+    release.namespace,
+    target,
+  );
   const objects = all.map(({ object }) => object);
-  const stored = new Map(before.map((object) => [keyOf(object), object]));
-  const [denied, seen, isAutoscaled] = await Promise.all([
+  const [denied, seen] = await Promise.all([
     deniedOf(cluster, accessToDeploy(all), target),
-    target.live.look([...objects, ...before].map(refOf), target),
-    findAutoscaled(objects, Promise.resolve([]), cluster, target),
+    target.live.look(objects.map(refOf), target),
   ]);
-  const live = new Map([...seen].flatMap(([key, object]) => (typeof object === 'object' ? [[key, object]] : [])));
   const hidden = all.filter(({ object }) => seen.get(keyOf(object)) === 'unreadable');
   const uncompared = [...(readable ? [] : ["Helm's history"]), ...hidden.map(({ object }) => nameOf(object))];
   if (uncompared.length > 0) target.warn(`not compared, for lack of permission to read: ${someOf(uncompared)}`);
   const deniedKeys = new Set(denied.map(accessKey));
   const isDenied = (access: Access) => deniedKeys.has(accessKey(access));
+  const mayWrite = (one: Placed) => !['create', 'patch'].some((verb) => isDenied(accessTo(one, verb)));
+  const liveOf = (object: KubeObject) => {
+    const found = seen.get(keyOf(object));
+    return found === 'unreadable' ? undefined : found;
+  };
   const unbuilt = bumped.images.filter(({ digest }) => !digest).map(referenceOf);
-  const definitions = new Set(next.definitions.map(({ object }) => keyOf(object)));
 
-  const managed = all.filter(({ object }) => !definitions.has(keyOf(object)) || !(current || live.has(keyOf(object))));
+  const definitions = new Set(next.definitions.map(({ object }) => keyOf(object)));
+  const managed = all.filter((one) => {
+    const live = liveOf(one.object);
+    if (!definitions.has(keyOf(one.object)) || !(live || currentOf(history))) return true;
+    const relation = live ? relationOf(one.object, live) : 'extends';
+    if (relation === 'same' || hidden.includes(one)) return false;
+    const isOthers = live && ownerOf(live, one.object, release);
+    if (relation === 'extends' && mayWrite(one) && !isOthers) return true;
+    target.warn(
+      `${nameOf(one.object)} is not as in ${one.file}, and is left so. To change it: kubectl apply --server-side --force-conflicts -f FILE`,
+    );
+    return false;
+  });
+  const planned = new Map(plan.writes.map((write) => [keyOf(write.wanted), write]));
   const results = await Promise.all(
     managed
       .filter((one) => !hidden.includes(one))
       .map(async (one) => {
         const { object: wanted } = one;
-        const found = live.get(keyOf(wanted));
-        const mayTry = !['create', 'patch'].some((verb) => isDenied(accessTo(one, verb)));
+        const found = liveOf(wanted);
         const unchecked = one.awaits
           ? 'its CRD comes in this release'
-          : mayTry
+          : mayWrite(one)
             ? undefined
             : 'no permission to ask the server';
-        const comparing = {
-          ...{ wanted, unchecked, unbuilt },
-          // Without the history, a preview can still show how the live objects differ.
-          stored: readable ? stored.get(keyOf(wanted)) : wanted,
+        const write = planned.get(keyOf(wanted)) ?? {
+          wanted,
           live: found,
-          autoscaled: isAutoscaled(wanted, found),
-          serverSide: current !== undefined && isServerSide(current),
+          serverSide: transition.serverSide,
+          left: {},
         };
-        return { one, found, ...(await compare(comparing, cluster, target)) };
+        return { one, found, ...(await compare(write, { unchecked, unbuilt }, cluster, target)) };
       }),
   );
   const writes = results.flatMap(({ change }) => change ?? []);
+  const deletions = plan.obsolete.map((object): Change => ({ ...refOf(object), action: 'delete', before: object }));
   const excuse = dryRunExcuses(writes, release.namespace);
   for (const { one, found, change, refusal } of results) {
     if (change && refusal) change.unchecked = excuse(refusal, one.object);
@@ -119,44 +126,50 @@ export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: Di
           'Leave it out of this release, or take it over with --adopt.',
         ),
       );
-    if (refusal && !change?.unchecked)
+    const inTheWay = portInTheWay(one, deletions);
+    if (inTheWay) findings.push(inTheWay);
+    else if (refusal && !change?.unchecked)
       findings.push({
         ...findingOn(one, 'admission', refusal.message, refusal.failure.remedy),
         reason: refusal.failure.reason,
       });
   }
 
-  const kept = new Set(objects.map(keyOf));
-  const changes = [
-    ...writes,
-    ...[...before.flatMap((object) => live.get(keyOf(object)) ?? []).filter(mayGo), ...strays]
-      .filter((object) => !kept.has(keyOf(object)))
-      .map((object): Change => ({ ...refOf(object), action: 'delete', before: object })),
-  ];
+  findings.push(...(rollback ? [] : dataLostToHooks(bumped.manifests, transition.from)));
+  // What had to wait for its last user goes with the next revision, and is no reason for one.
+  const known = new Set([...(await placed(transition.from, target)), ...failed].map(keyOf));
+  const isDue = writes.length > 0 || deletions.some((deletion) => known.has(keyOf(deletion)));
+  const revision = isDue || !readable ? [] : revisionChange(next, history.at(-1), release);
+  const changes = isDue || revision.length > 0 ? [...writes, ...deletions, ...revision] : [];
+  const notes = writes.flatMap((change) => change.notes?.map((note) => `${nameOf(change)} ${note}`) ?? []);
+  for (const warning of [...plan.warnings, ...notes]) target.warn(warning);
+  const waiting = [...plan.skipped, ...plan.used, ...(changes.length > 0 ? [] : plan.obsolete)];
   const lacking = [
     ...results.flatMap(({ one, change }) => (change ? verbsFor(change).map((verb) => accessTo(one, verb)) : [])),
     ...hidden.map((one) => accessTo(one, 'get')),
     ...accessToFollow(objects.map(refOf)),
   ].filter(isDenied);
   return {
-    changes: changes.length > 0 || !readable ? changes : revisionChange(next, history.at(-1), release),
+    changes,
     findings,
     standing: results.flatMap(({ found, change }) => (found && !change ? [subjectOf(found, false)] : [])),
-    inventory: [...managed.map(({ object }) => refOf(object)), ...past.record.inventory.filter(({ step }) => step)],
+    inventory: [
+      ...[...managed.map(({ object }) => object), ...waiting].map(refOf),
+      ...past.record.inventory.filter(({ step }) => step),
+    ],
     refusal: lacking.length > 0 ? accessFailure(lacking, cluster.identity.context) : undefined,
   };
 }
 
-function ownerOf(live: KubeObject, wanted: KubeObject, release: ReleaseId): string | undefined {
-  const {
-    'meta.helm.sh/release-name': name,
-    'meta.helm.sh/release-namespace': home,
-    ...annotations
-  } = live.metadata.annotations ?? {};
-  if (name && !isOf(live, release)) return `the Helm release "${name}" of the namespace ${home}`;
-  return isShared(live)
-    ? undefined
-    : otherOwner({ ...live, metadata: { ...live.metadata, annotations } }, wanted, release);
+/** Helm deletes a hook before it creates it, or after. */
+function dataLostToHooks(manifests: Manifest[], stored: KubeObject[]): Finding[] {
+  const holders = new Set(stored.filter((object) => isNeverDeleted(object) && typeOf(object) !== CRD).map(nameOf));
+  const remedy = 'Leave out its helm.sh/hook annotation, or give the hook another name.';
+  return manifests
+    .filter(({ object }) => holders.has(nameOf(object)) && hooksOf(object).some((event) => event.endsWith('-upgrade')))
+    .map((manifest) =>
+      findingOn(manifest, 'ownership', 'becomes a hook, so Helm would delete it with its data', remedy),
+    );
 }
 
 /** Where no object changes, Helm's own account of the release may still be out of date. */

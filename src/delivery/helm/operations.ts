@@ -1,114 +1,136 @@
+import { withoutDuplicates } from '../../kubernetes/apply/duplicates.js';
 import type { Cluster } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
 import { isShared } from '../../kubernetes/objects/ownership-labels.js';
-import { clusterFlags, helm, helmVersion } from '../../manifests/chart/helm.js';
+import { sameContent } from '../../kubernetes/objects/server-set.js';
+import { helmVersion } from '../../manifests/chart/helm.js';
 import {
+  currentOf,
   hookObjectsOf,
-  isServerSide,
+  isDeployed,
+  isPending,
   objectsOf,
   type Revision,
   readHistory,
-  rewrite,
 } from '../../manifests/chart/history.js';
-import { toYaml } from '../../manifests/print.js';
-import { programErrorOf } from '../../manifests/sources/rendering.js';
-import { subjectOf } from '../../rollout/subject.js';
-import type { Subject } from '../../rollout/verdict.js';
-import { failureOf, ShipError, Unanswered } from '../../system/errors.js';
-import { LiveObjects } from '../live.js';
+import { hooksOf } from '../../manifests/chart/output.js';
+import type { HelmInput } from '../../manifests/helm-input.js';
+import { writeYaml } from '../../system/yaml/write.js';
 import type { Target } from '../target.js';
-import { KEEP, placed } from './diff.js';
-import { judgingHooks } from './hooks.js';
+import { beforeHelm } from './live-edits.js';
+import { isOf } from './ownership.js';
+import { settledHistory } from './pending.js';
+import type { Plan } from './plan.js';
+import { postRender, startPostRenderer } from './post-renderer.js';
+import { amendRecord, lookUp, placed, readNow, restoreRecords, setStatus } from './records.js';
+import { type Command, runHelm, throughPassingErrors } from './run.js';
+import { forHelm } from './write.js';
 
-/** `spared` are objects that Helm must not delete, though they leave the release. */
-type Operation = { args: string[]; input?: string; hooks: KubeObject[]; spared: ObjectRef[] };
+/** `again` hears of the revision that a further attempt is about to make. */
+type Revising = { plan: Plan; history: Revision[]; again?(version: number): Promise<void> };
 
-/** Runs a command of Helm's that changes the release. It waits for hooks alone: the verdict on the rest is ship's. */
-export async function operate(
-  { args: [verb = '', ...rest], input, hooks, spared }: Operation,
-  target: Target<Cluster>,
-): Promise<void> {
-  const { cluster, deadlineMs } = target;
-  const { name, namespace } = target.release;
-  // Later than ship's own deadline, whose verdict says more.
-  const timeout = `--timeout=${Math.ceil(deadlineMs / 1000) + 5}s`;
-  // Helm's own timeout is for each hook, and does not bound a write that hangs.
-  const timeoutMs = (hooks.length + 1) * (deadlineMs + 10_000);
-  const run = (signal: AbortSignal) =>
-    helm([verb, name, ...rest, `--namespace=${namespace}`, timeout, ...clusterFlags(cluster)], {
-      input,
-      signal,
-      timeoutMs,
-    }).catch((error: unknown) => {
-      if (failureOf(error).reason === 'Timeout') throw new Unanswered({ ...failureOf(error), reason: 'NoAnswer' });
-      const said = programErrorOf(error);
-      const remedy = `See "helm history ${name} --namespace ${namespace}".`;
-      throw said ? new ShipError({ reason: 'HelmFailed', ...said, remedy }) : error;
-    });
+type Operation = Revising & {
+  command: Command;
+  description: string;
+  /** The objects that Helm is to find in the records that it reads. */
+  recordsOf(history: Revision[]): Map<Revision | undefined, KubeObject[]>;
+};
 
-  const live = await readNow(spared, target);
-  const marked = [...live.values()].filter(({ metadata }) => !metadata.annotations?.[KEEP]).map(refOf);
-  const mark = (value: string | null, signal?: AbortSignal) =>
-    Promise.all(marked.map((ref) => cluster.patch(ref, { metadata: { annotations: { [KEEP]: value } } }, { signal })));
-  await mark('keep', target.signal);
-  await judgingHooks(run, { hooks, subjects: () => subjectsNow([], target) }, target);
-  await mark(null);
+/** `rendered` are the chart's objects and hooks, as ship rendered them. */
+export type Upgrading = { installation: HelmInput; description: string; rendered: KubeObject[]; flags: string[] };
+
+export async function upgradeTo(upgrading: Upgrading, revising: Revising, target: Target<Cluster>): Promise<void> {
+  const { installation, description, rendered, flags } = upgrading;
+  const { writes, baseline, serverSide } = revising.plan;
+  const planned = new Map(writes.map((write) => [keyOf(write.wanted), write]));
+  function amend(object: KubeObject): KubeObject {
+    const write = hooksOf(object).length === 0 && lookUp(planned, object, target.release.namespace);
+    return write ? forHelm(object, write) : serverSide ? withoutDuplicates(object).object : object;
+  }
+  const postRenderer = rendered.some((object) => !sameContent(amend(object), object))
+    ? await startPostRenderer((await helmVersion()).major, (manifest) => postRender(manifest, rendered, amend))
+    : undefined;
+  const command = {
+    args: [
+      ...['upgrade', installation.chart, '--install', '--reset-values', '--values=-', `--description=${description}`],
+      ...[...installation.flags, ...flags, ...(postRenderer?.args ?? [])],
+    ],
+    input: writeYaml(installation.values),
+    env: postRenderer?.env,
+    hooks: rendered.filter((object) => hooksOf(object).length > 0),
+  };
+  const recordsOf = (history: Revision[]) => new Map([[currentOf(history), baseline]]);
+  await operate({ ...revising, command, description, recordsOf }, target).finally(postRenderer?.close);
 }
 
-/** `last` is the newest revision, from which Helm works out what to delete. */
-export async function rollBack(
-  to: Revision,
-  last: Revision,
-  spared: ObjectRef[],
-  target: Target<Cluster>,
-): Promise<void> {
-  // An upgrade that stopped early has not deleted what it lacks, and Helm refuses to restore what it does not expect.
-  const known = new Set(objectsOf(last).map(keyOf));
-  const lingering = await placed(
-    objectsOf(to).filter((object) => !known.has(keyOf(object))),
-    target,
-  );
-  const live = await readNow(lingering.map(refOf), target);
-  const added = lingering
-    .filter((object) => live.has(keyOf(object)))
-    .map((object) => `\n---\n${JSON.stringify(object)}\n`);
-  const stored = last.stored();
-  if (added.length > 0)
-    await rewrite(target.cluster, last, { ...stored, manifest: [stored.manifest, ...added].join('') }, target);
-
-  const force = (await helmVersion()).major > 3 && isServerSide(to) ? ['--force-conflicts'] : [];
-  await operate({ args: ['rollback', String(to.version), ...force], hooks: hookObjectsOf(to), spared }, target);
+export async function rollBack(to: Revision, revising: Revising, target: Target<Cluster>): Promise<void> {
+  const { writes, baseline } = revising.plan;
+  const written = writes.map((write) => forHelm(write.wanted, write));
+  const recordsOf = (history: Revision[]) =>
+    new Map([
+      [history.at(-1), baseline],
+      [history.find(({ version }) => version === to.version), written],
+    ]);
+  const command = { args: ['rollback', String(to.version)], hooks: hookObjectsOf(to) };
+  await operate({ ...revising, command, description: `Rollback to ${to.version}`, recordsOf }, target);
 }
 
-/** What to follow of Helm's newest revision. Only that has the names which a chart draws at random. */
-export async function subjectsNow(standing: Subject[], target: Target): Promise<Subject[]> {
-  const last = (await readHistory(target.cluster, target.release, target)).at(-1);
-  const refs = (await placed(objectsOf(last), target)).map(refOf);
-  const unwritten = new Set(standing.map(keyOf));
-  const live = await readNow(refs, target);
-  return refs.map((ref) => {
-    const object = live.get(keyOf(ref));
-    return object ? subjectOf(object, !unwritten.has(keyOf(ref))) : { ...ref, generation: 0 };
-  });
-}
+/** Makes one new revision that is deployed, and one that has failed for each passing error on the way. */
+async function operate(operation: Operation, target: Target<Cluster>): Promise<void> {
+  const { cluster, release } = target;
+  const { plan, command, description } = operation;
+  const args = [...command.args, ...(plan.serverSide ? ['--force-conflicts'] : [])];
+  const isInstall = !currentOf(operation.history);
+  const numberAfter = (history: Revision[]) => (history.at(-1)?.version ?? 0) + 1;
+  let version = numberAfter(operation.history);
+  let amended = command.env !== undefined;
 
-export async function readNow(refs: ObjectRef[], target: Target): Promise<Map<string, KubeObject>> {
-  return new LiveObjects(target.cluster, target.release.name).find(refs, target);
+  /** Undefined where only the answer to Helm's last write was lost. */
+  async function recover(): Promise<Revision[] | undefined> {
+    const history = await settledHistory(target, version);
+    const last = history.at(-1);
+    if (last?.version !== version) return history;
+    if (isDeployed(last)) return undefined;
+    version = numberAfter(history);
+    await operation.again?.(version);
+    if (!isInstall) return history;
+    // Helm would go on with an upgrade, and never run the hooks of an install.
+    await setStatus(last, 'uninstalled', 'Cut off, and installed again', target);
+    return readHistory(cluster, release, target);
+  }
+
+  await beforeHelm(plan, target);
+  try {
+    await throughPassingErrors(async (attempt) => {
+      const history = attempt === 1 ? operation.history : await recover();
+      if (!history) return;
+      for (const [revision, objects] of operation.recordsOf(history))
+        if (revision && (await amendRecord(revision, objects, target))) amended = true;
+      await runHelm({ ...command, args }, target);
+    }, target);
+    // An install ends well even where Helm could not record that.
+    const last = isInstall && (await readHistory(cluster, release, target)).at(-1);
+    if (last && isPending(last)) await setStatus(last, 'deployed', description, target);
+  } finally {
+    if (amended) await restoreRecords(await readHistory(cluster, release, target).catch(() => []), target);
+  }
 }
 
 /** `helm uninstall`, so that the chart's delete hooks run, sparing `left`. Does nothing where there is no such release. */
-export async function uninstall(left: readonly ObjectRef[], target: Target<Cluster>): Promise<void> {
-  const { release } = target;
-  const last = (await readHistory(target.cluster, release, target)).at(-1);
-  if (!last) return;
+export function uninstall(left: readonly ObjectRef[], target: Target<Cluster>): Promise<void> {
+  const { cluster, release } = target;
   const spared = new Set(left.map(keyOf));
-  // Others may use a Namespace or a CRD, so whether one goes is not left to Helm.
-  const stays = (object: KubeObject) =>
-    isShared(object) ||
-    spared.has(keyOf(object)) ||
-    spared.has(keyOf({ namespace: release.namespace, ...refOf(object) }));
-  const objects = objectsOf(last);
-  const manifest = toYaml(objects.filter((object) => !stays(object)));
-  if (objects.some(stays)) await rewrite(target.cluster, last, { ...last.stored(), manifest }, target);
-  await operate({ args: ['uninstall'], hooks: hookObjectsOf(last), spared: [] }, target);
+  return throughPassingErrors(async () => {
+    const last = (await readHistory(cluster, release, target)).at(-1);
+    if (!last) return;
+    const objects = await placed(objectsOf(last), target);
+    const live = await readNow(objects.map(refOf), target);
+    // Others may use a Namespace or a CRD, so whether one goes is not left to Helm.
+    const goes = (object: KubeObject) => {
+      const found = live.get(keyOf(object));
+      return !isShared(object) && !spared.has(keyOf(object)) && (!found || isOf(found, release));
+    };
+    await amendRecord(last, objects.filter(goes), target);
+    await runHelm({ args: ['uninstall'], hooks: hookObjectsOf(last) }, target);
+  }, target);
 }

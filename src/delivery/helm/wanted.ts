@@ -1,17 +1,30 @@
 import type { KubeObject } from '../../kubernetes/objects/object.js';
-import { descriptionOf, hookObjectsOf, isDeployed, objectsOf, type Revision } from '../../manifests/chart/history.js';
+import { typeOf } from '../../kubernetes/objects/object.js';
+import { CRD } from '../../kubernetes/objects/ownership-labels.js';
+import { isJob } from '../../kubernetes/objects/pods.js';
+import { contentOf } from '../../kubernetes/objects/server-set.js';
+import {
+  currentOf,
+  descriptionOf,
+  hookObjectsOf,
+  isDeployed,
+  isServerSide,
+  objectsOf,
+  type Revision,
+} from '../../manifests/chart/history.js';
 import { hooksOf } from '../../manifests/chart/output.js';
 import type { Edits } from '../../manifests/edits.js';
 import type { HelmInput } from '../../manifests/helm-input.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { contentHash } from '../../system/data.js';
 import { ShipError, UsageError } from '../../system/errors.js';
+import type { Transition } from './plan.js';
 
 /** What the release is to be: a chart to install, or an earlier revision to roll back to. */
 export type Wanted = {
   manifests: Manifest[];
   hooks: KubeObject[];
-  /** From `crds/`. Helm creates these at the first install, and never touches them again. */
+  /** From `crds/`. Helm creates these at the first install, and leaves them to ship from then on. */
   definitions: Manifest[];
   version: string;
 } & ({ installation: HelmInput; description: string } | { revision: Revision });
@@ -21,7 +34,9 @@ type Bumped = { manifests: Manifest[]; edits: Edits };
 const isHook = ({ object }: Manifest) => hooksOf(object).length > 0;
 const isDefinition = ({ file = '' }: Manifest) => /(^|\/)crds\//.test(file) && !file.includes('/templates/');
 const short = (value: unknown) => contentHash(value).slice(0, 16);
-const objectsMark = (manifests: Manifest[]) => `objects ${short(manifests.map(({ object }) => object))}`;
+const objectsMark = (objects: KubeObject[]) => `objects ${short(objects)}`;
+// An undo keeps the Jobs that ran last, so they do not tell one revision from another.
+const withoutJobs = (manifests: Manifest[]) => manifests.flatMap(({ object }) => (isJob(object) ? [] : object));
 
 /** `recalled`: the manifests are those that ship recorded for an earlier release. */
 export function wantedOf(
@@ -35,7 +50,7 @@ export function wantedOf(
   }
   if (!installation) throw oneChart();
   const inputs = installation.inputs && `inputs ${short(installation.inputs)}`;
-  const description = `Deployed by ship (${[objectsMark(manifests), inputs].filter(Boolean).join(', ')})`;
+  const description = `Deployed by ship (${[objectsMark(withoutJobs(manifests)), inputs].filter(Boolean).join(', ')})`;
   const current = history.findLast(isDeployed);
   // Such a chart never renders the same twice, so the same inputs are taken for the same release.
   if (inputs && current && descriptionOf(current, history).includes(inputs))
@@ -47,6 +62,19 @@ export function wantedOf(
     version: installation.version,
     installation,
     description,
+  };
+}
+
+/** `major` is Helm's version. A release goes on server-side or client-side as it began. */
+export function transitionOf(next: Wanted, history: Revision[], major: number): Transition {
+  const current = currentOf(history);
+  const model = 'revision' in next ? next.revision : current && history.at(-1);
+  return {
+    from: objectsOf(current),
+    to: next.manifests.map(({ object }) => object),
+    hooks: { from: hookObjectsOf(current), to: next.hooks },
+    goingBack: 'revision' in next,
+    serverSide: major > 3 && (!model || isServerSide(model)),
   };
 }
 
@@ -67,16 +95,23 @@ function storedIn(revision: Revision) {
 
 /** By its description, or by its objects where ship found the release as it should be and made no revision. */
 function revisionWith(manifests: Manifest[], history: Revision[]): Revision {
-  const hashes = (objects: KubeObject[]) => objects.map(contentHash).sort().join();
   const comparable = (objects: KubeObject[]) =>
-    hashes(objects.filter(({ kind }) => kind !== 'CustomResourceDefinition'));
-  const wanted = comparable(manifests.filter((manifest) => !isHook(manifest)).map(({ object }) => object));
-  const mark = objectsMark(manifests);
-  const found = history
-    .filter(({ status }) => status === 'deployed' || status === 'superseded')
-    .findLast(
-      (revision) => descriptionOf(revision, history).includes(mark) || comparable(objectsOf(revision)) === wanted,
-    );
+    objects
+      .filter((object) => !isJob(object) && typeOf(object) !== CRD)
+      .map((object) => contentHash(contentOf(object)))
+      .sort()
+      .join();
+  const all = manifests.map(({ object }) => object);
+  // Descriptions once covered the Jobs too.
+  const marks = [withoutJobs(manifests), all].map(objectsMark);
+  const [withHooks, plain] = [comparable(all), comparable(all.filter((object) => hooksOf(object).length === 0))];
+  const good = history.filter(({ status }) => status === 'deployed' || status === 'superseded');
+  const found =
+    good.findLast(
+      (revision) =>
+        marks.some((mark) => descriptionOf(revision, history).includes(mark)) ||
+        comparable([...objectsOf(revision), ...hookObjectsOf(revision)]) === withHooks,
+    ) ?? good.findLast((revision) => comparable(objectsOf(revision)) === plain);
   if (found) return found;
   throw new ShipError({
     reason: 'RevisionGone',

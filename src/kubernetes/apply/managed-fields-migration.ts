@@ -81,7 +81,7 @@ function writtenBy(formers: ManagedFields[], byHand: ManagedFields[], live: Kube
 }
 
 /** Defaults that no one owns, and that the server would keep after the field that they came with has changed. */
-function companions(live: KubeObject, wanted: KubeObject, dropped: FieldSet): FieldSet {
+export function companions(live: KubeObject, wanted: KubeObject, dropped: FieldSet): FieldSet {
   const found: string[][] = [];
   for (const field of ['strategy', 'updateStrategy']) {
     if (['Recreate', 'OnDelete'].includes(String(valueAt(wanted, ['spec', field, 'type']))))

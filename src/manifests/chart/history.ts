@@ -1,11 +1,12 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { type Cluster, type ClusterReader, ignoreForbidden } from '../../kubernetes/cluster.js';
-import { type KubeObject, nameOf } from '../../kubernetes/objects/object.js';
+import { type Cluster, type ClusterReader, hasStatus, ignoreForbidden } from '../../kubernetes/cluster.js';
+import { type KubeObject, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import type { ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
 import { valueAt } from '../../system/data.js';
 import { ShipError, UsageError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { once } from '../../system/once.js';
+import { originalOf } from './amendments.js';
 import { readOutput } from './output.js';
 
 type Stored = {
@@ -61,10 +62,15 @@ export function currentOf(history: Revision[]): Revision | undefined {
   return last?.status === 'uninstalled' ? undefined : (history.findLast(isDeployed) ?? last);
 }
 
+/** Those that came to nothing since the last one that was deployed. */
+export const failedSince = (history: Revision[]) =>
+  history.slice(history.findLastIndex(isDeployed) + 1).filter(({ status }) => status === 'failed');
+
 export const isDeployed = ({ status }: Revision) => status === 'deployed';
 export const isPending = ({ status }: Revision) => status.startsWith('pending-');
 export const isServerSide = (revision: Revision) => revision.stored().apply_method === 'ssa';
 
+/** As the chart rendered them. */
 export function objectsOf(revision: Revision | undefined): KubeObject[] {
   return read(revision?.stored().manifest ?? '', revision);
 }
@@ -91,11 +97,17 @@ export async function rewrite(cluster: Cluster, { record }: Revision, stored: St
   const packed = gzipSync(JSON.stringify(stored)).toString('base64');
   const release = record.kind === 'Secret' ? Buffer.from(packed).toString('base64') : packed;
   const labels = { ...record.metadata.labels, status: stored.info.status };
-  await cluster.replace({ ...record, metadata: { ...record.metadata, labels }, data: { release } }, call);
+  try {
+    await cluster.replace({ ...record, metadata: { ...record.metadata, labels }, data: { release } }, call);
+  } catch (error) {
+    // Where an answer was lost, the write conflicts with its own first attempt.
+    const now = hasStatus(error, 409) && (await cluster.get(refOf(record), call));
+    if (valueAt(now, ['data', 'release']) !== release) throw error;
+  }
 }
 
 function read(text: string, revision: Revision | undefined): KubeObject[] {
-  return readOutput(text, { shown: `Helm revision ${revision?.version}` }).map(({ object }) => object);
+  return readOutput(originalOf(text), { shown: `Helm revision ${revision?.version}` }).map(({ object }) => object);
 }
 
 function unpack(record: KubeObject): Stored {

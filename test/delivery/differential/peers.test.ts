@@ -77,7 +77,7 @@ withProgram('helm')('random edits', () =>
           await Promise.all([byShip(), byPeer()]);
           const [ours, theirs] = await Promise.all([namespace, twin].map(liveIn));
           const stated = (live) => withoutLeftKeys(structuredClone(live), releases.flat());
-          expect(delivery === 'apply' ? ours : stated(ours), story.join('; ')).toEqual(stated(theirs));
+          expect(ours, story.join('; ')).toEqual(stated(theirs));
           return ours;
         }
 

@@ -161,7 +161,7 @@ withCluster('delivery: helm', () =>
     test.runIf(exhaustive)('a run that is killed during a hook is rolled back by the next', async () => {
       const shop = await app(
         { migrate: hook('pre-upgrade', '{{ .Values.migrate }}') },
-        { values: 'migrate: never-ready\nsettings: {level: two}\n' },
+        { values: 'migrate: never-ready\nsettings: {level: two}\n', deadline: '15s' },
       );
       await shop.helm('install', 'shop', 'chart');
       const run = await startShip(shop, ['--verbose']);
@@ -171,7 +171,10 @@ withCluster('delivery: helm', () =>
       await run.result;
       expect(await shop.revisions()).toEqual(['deployed', 'pending-upgrade']);
       await shop.set('settings: {level: three}\n');
-      expect(await shipJson(shop)).toMatchObject({ outcome: 'deployed' });
+      expect(await shipJson(shop)).toMatchObject({
+        outcome: 'deployed',
+        warnings: expect.arrayContaining([expect.stringMatching(/hook Job\/migrate .* was deleted/)]),
+      });
       expect([await shop.level(), await shop.revisions()]).toEqual([
         'three',
         ['superseded', 'failed', 'superseded', 'deployed'],
@@ -186,6 +189,7 @@ withCluster('delivery: helm', () =>
       run.child.kill('SIGTERM');
       expect(await run.result).toMatchObject({ exitCode: 3 });
       expect([await shop.level(), await shop.revisions()]).toEqual(['one', ['superseded', 'failed', 'deployed']]);
+      expect(await shop.names('jobs')).toEqual([]);
     });
 
     test('ship destroy uninstalls the release, but leaves its CRD, what is marked to stay, and a namespace that it did not make', async () => {
