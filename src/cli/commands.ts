@@ -116,7 +116,8 @@ export function addCommands(program: Command, finish: (code: number) => void): C
   add('destroy', async () => (await import('./destroy.js')).destroyCommand, ['ship destroy review --yes'])
     .description('remove what this release applied')
     .argument('[env]', ENV)
-    .option('--delete-data', 'remove a namespace of the release even if it holds data that others made');
+    .option('--delete-data', 'remove a namespace of the release even if it holds data that others made')
+    .option('--no-hooks', 'run no delete hooks');
 
   const ci = new Option('--ci <system>', "which CI jobs to write (default: the remote's)");
   add('init', async () => (await import('./init.js')).initCommand, [

@@ -12,14 +12,14 @@ import { loadSetting } from './setting.js';
 
 export async function destroyCommand(
   [environment]: string[],
-  flags: Flags & { deleteData?: boolean },
+  flags: Flags & { deleteData?: boolean; hooks?: boolean },
 ): Promise<number> {
   const setting = await loadSetting(environment, flags);
   const { name, release } = setting.project.environment;
   checkDestroyable(setting.project);
   const asks = process.stdin.isTTY && process.stderr.isTTY && !flags.yes && !flags.dryRun;
   const quietly = { dryRun: true, undo: false, signal: new AbortController().signal, emit() {} };
-  const planned = asks ? await destroy({ ...setting, ...quietly }, flags.deleteData) : undefined;
+  const planned = asks ? await destroy({ ...setting, ...quietly }, flags) : undefined;
   if (planned?.error) throw planned.error;
   if (planned?.destroyed?.outcome === 'planned')
     process.stderr.write(destroyedSections(planned.destroyed, colorsFor(process.stderr)));
@@ -39,7 +39,7 @@ export async function destroyCommand(
     error,
     destroyed,
     warnings,
-  } = await watch(flags, { notice, lastWords }, (control) => destroy({ ...setting, ...control }, flags.deleteData));
+  } = await watch(flags, { notice, lastWords }, (control) => destroy({ ...setting, ...control }, flags));
   if (failure || !destroyed) return reportResult(failedResult(failure ?? failureOf(error), name), error, flags);
 
   const result = { ...destroyed, environment: name, name: release };

@@ -1,3 +1,4 @@
+import type { Hook } from '../kubernetes/objects/hooks.js';
 import type { KubeObject, ObjectRef } from '../kubernetes/objects/object.js';
 import type { Finding } from '../lint/finding.js';
 import type { InventoryItem } from '../release/record.js';
@@ -18,6 +19,8 @@ export type Change = ObjectRef & {
   after?: KubeObject;
   /** What the user should know, as of fields that are taken from other managers. Each follows the object's name. */
   notes?: string[];
+  /** With just the events at which this run applies it. Without `object`, it is only recorded, for those events. */
+  hook?: Hook;
   /** Why the server could not try it. */
   unchecked?: string;
 };

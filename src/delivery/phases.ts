@@ -1,3 +1,5 @@
+import { waveOf } from '../kubernetes/objects/hooks.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
 import { groupBy } from '../system/data.js';
 
 const PHASES = {
@@ -36,4 +38,9 @@ export const comesBeforeWorkloads = (subject: { kind: string }) =>
 /** In the order in which they are applied. Within a phase the order is free. */
 export function inPhases<Item extends { kind: string }>(items: readonly Item[]): Item[][] {
   return [...groupBy(items, phaseOf)].sort(([a], [b]) => a - b).map(([, phase]) => phase);
+}
+
+/** The reverse of the order in which they are applied, sync waves included. */
+export function inDeletionOrder(objects: readonly KubeObject[]): KubeObject[][] {
+  return [...groupBy(objects, waveOf)].sort(([a], [b]) => b - a).flatMap(([, wave]) => inPhases(wave).reverse());
 }

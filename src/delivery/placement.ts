@@ -1,4 +1,5 @@
 import type { ClusterReader } from '../kubernetes/cluster.js';
+import { hookOf } from '../kubernetes/objects/hooks.js';
 import { type ApiResource, type KubeObject, keyOf, nameOf, typeOf } from '../kubernetes/objects/object.js';
 import { CRD, typeDefinedBy } from '../kubernetes/objects/ownership-labels.js';
 import { SERVER_ANNOTATIONS, SERVER_FIELDS } from '../kubernetes/objects/server-set.js';
@@ -43,11 +44,13 @@ export async function place(manifests: readonly Manifest[], cluster: ClusterRead
       manifest.object,
       resource.namespaced ? manifest.object.metadata.namespace || namespace : undefined,
     );
-    const twin = placed.get(keyOf(object));
+    // Hooks of one name run at different times.
+    const key = `${keyOf(object)} ${hookOf(object)?.events}`;
+    const twin = placed.get(key);
     if (twin) {
       const where = twin.file ? `, first in ${twin.file}${twin.line ? `:${twin.line}` : ''}` : '';
       findings.push(findingOn(manifest, 'duplicate-object', `is defined twice${where}`, 'Remove or rename one.'));
-    } else placed.set(keyOf(object), { ...manifest, object, resource, awaits: known ? undefined : definition });
+    } else placed.set(key, { ...manifest, object, resource, awaits: known ? undefined : definition });
   }
   return { placed: [...placed.values()], findings };
 }

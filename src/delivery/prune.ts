@@ -8,7 +8,7 @@ import type { Call } from '../system/logger.js';
 import { type Change, refOfChange, shown } from './change.js';
 import { findUsers, stillUsed } from './in-use.js';
 import { LiveObjects } from './live.js';
-import { inPhases } from './phases.js';
+import { inDeletionOrder } from './phases.js';
 import type { DiffTarget, Target } from './target.js';
 
 const KEEP_MARKS = [
@@ -52,7 +52,7 @@ export async function findObsolete(
 
 /** Deletes these very objects, not namesakes made since: webhooks first, configuration last. */
 export async function deleteObjects(cluster: Cluster, objects: readonly KubeObject[], call: Call): Promise<void> {
-  for (const phase of inPhases(objects).reverse()) {
+  for (const phase of inDeletionOrder(objects)) {
     await Promise.all(
       phase.map((object) =>
         cluster

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ApiError, Cluster } from '../kubernetes/cluster.js';
+import { hookOf } from '../kubernetes/objects/hooks.js';
 import { type KubeObject, refOf, typeOf } from '../kubernetes/objects/object.js';
 import { allowsReplacing, isNeverDeleted } from '../kubernetes/objects/ownership-labels.js';
 import { until } from '../kubernetes/until.js';
@@ -19,11 +20,14 @@ const selectorOf = (object: KubeObject) => valueAt(object, ['spec', 'selector'])
 const keepsPods = (wanted: KubeObject, live: KubeObject) =>
   typeOf(live) === 'StatefulSet.apps' && isDeepStrictEqual(selectorOf(wanted), selectorOf(live));
 
-/** Whether the user allows `live` to be deleted and made again, and that loses no data. A custom resource may be a database. */
+/**
+ * Whether the user allows `live` to be deleted and made again, and that loses no data. A custom resource may be a database.
+ * Helm and Argo CD make a hook again each time.
+ */
 export function mayReplace(wanted: KubeObject, live: KubeObject): boolean {
   const takesClaims = valueAt(live, ['spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted']) === 'Delete';
   const holdsData = isNeverDeleted(live) || isCustom(refOf(live)) || (takesClaims && !keepsPods(wanted, live));
-  return !holdsData && (allowsReplacing(wanted) || allowsReplacing(live));
+  return !holdsData && (allowsReplacing(wanted) || allowsReplacing(live) || hookOf(wanted) !== undefined);
 }
 
 /** Deletes the object that `wanted` is to replace, and resolves once it is gone. */

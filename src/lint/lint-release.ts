@@ -2,6 +2,7 @@ import { BUILT_IN_PIPELINES } from '../config/pipeline-file.js';
 import { isDirect, type Project } from '../config/project.js';
 import type { ClusterReader } from '../kubernetes/cluster.js';
 import { nameOf, type ObjectRef } from '../kubernetes/objects/object.js';
+import { isSkipped } from '../kubernetes/objects/hooks.js';
 import { belongsTo, isNeverDeleted } from '../kubernetes/objects/ownership-labels.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Call } from '../system/logger.js';
@@ -21,7 +22,8 @@ export async function lintRelease(manifests: readonly Manifest[], project: Proje
   const { environment } = project;
   const release = { namespace: place.namespace, name: environment.release };
   const prunes = environment.delivery === 'apply' && place.cluster !== undefined;
-  return inspect(manifests, {
+  const applied = manifests.filter(({ object }) => environment.delivery !== 'apply' || !isSkipped(object));
+  return inspect(applied, {
     ...(await lintSettings(project)),
     ...place,
     mostLocated: MOST_LOCATED,

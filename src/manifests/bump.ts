@@ -1,10 +1,9 @@
 import type { FileEdit } from '../git/repositories.js';
-import { type KubeObject, nameOf } from '../kubernetes/objects/object.js';
+import { skipsUpgrades } from '../kubernetes/objects/hooks.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
 import { groupBy, valueAt } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
 import { once } from '../system/once.js';
-import { someOf } from '../system/quantities.js';
-import { hooksOf } from './chart/output.js';
 import { type Consumer, checksumOf, findConsumers } from './checksum.js';
 import type { HelmInput } from './helm-input.js';
 import { imageSettings } from './image-settings.js';
@@ -42,7 +41,6 @@ type Due = Consumer & { waits: boolean };
 export async function bump(input: BumpInput): Promise<Bump> {
   const sources = await openSources(input);
   const manifests = sources.flatMap((source) => source.manifests);
-  if ((input.delivery ?? 'apply') === 'apply') refuseHooks(sources);
   const sourceOf = new Map(sources.flatMap((source) => source.manifests.map((manifest) => [manifest, source])));
   const bySource = (settings: Setting[]) => groupBy(settings, ({ manifest }) => sourceOf.get(manifest));
   const writeAll = (which: Rendered[], settings: Setting[]) => {
@@ -53,9 +51,13 @@ export async function bump(input: BumpInput): Promise<Bump> {
   const images = imageSettings(sources, input);
   const echoing = sources.filter(({ echoes }) => echoes);
   const bumped = setInMemory(images, merged((await writeAll(echoing, images)).map(({ objects }) => objects)));
-  const found = findConsumers(manifests, input.namespace).filter(
-    ({ manifest }) => !sourceOf.get(manifest)?.hasOwnChecksum?.(manifest),
-  );
+  // What only a chart's install writes keeps its content, whatever is rendered later.
+  const isFixed = (manifest: Manifest) =>
+    (input.delivery ?? 'apply') === 'apply' && sourceOf.get(manifest)?.placed && skipsUpgrades(manifest.object);
+  const found = findConsumers(
+    manifests.filter((manifest) => !isFixed(manifest)),
+    input.namespace,
+  ).filter(({ manifest }) => !sourceOf.get(manifest)?.hasOwnChecksum?.(manifest));
   const consumers = await markDue(found, bumped, input);
   const holders = [...new Set(consumers.flatMap(({ uses }) => uses.flatMap((used) => sourceOf.get(used) ?? [])))];
   const seenAs = async (which: Rendered[], view: (source: Rendered) => Promise<Objects> | undefined) =>
@@ -81,25 +83,6 @@ export async function bump(input: BumpInput): Promise<Bump> {
     shownEdits: async () => (input.toGit ? edits : editsOf()),
     installation: input.delivery === 'helm' ? sealed[0]?.installation : undefined,
   };
-}
-
-// Applied like any object, a hook would run at the wrong time, or at a deletion that is not happening.
-function refuseHooks(sources: Rendered[]): void {
-  const hooks = sources.flatMap(({ placed, manifests }) =>
-    placed ? manifests.filter(({ object }) => hooksOf(object).length > 0) : [],
-  );
-  const [first] = hooks;
-  if (!first) return;
-  throw new UsageError({
-    reason: 'ChartHasHooks',
-    message: `The chart has hooks, which only Helm runs: ${someOf(
-      hooks.map(({ object }) => `${nameOf(object)} (${hooksOf(object).join(', ')})`),
-      10,
-    )}`,
-    remedy: 'Set delivery: helm for this environment, or turn the hooks off in the values.',
-    file: first.file,
-    line: first.line,
-  });
 }
 
 function markDue(consumers: Consumer[], bumped: Objects, { firstChecksum }: BumpInput): Promise<Due[]> {

@@ -1,6 +1,8 @@
 import type { KubeObject } from '../kubernetes/objects/object.js';
+import { containersOf, podTemplateOf } from '../kubernetes/objects/pods.js';
 import { isRecord, type Path, valueAt } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
+import { contentHash } from '../system/hash.js';
 import { keepVisible } from '../system/redact.js';
 import { type Document, readDocuments } from '../system/yaml/read.js';
 import { countBreaks } from '../system/yaml/split.js';
@@ -56,7 +58,7 @@ export function objectFrom(value: unknown, implied: Implied, { file, line }: Pla
       `Expected a Kubernetes object, but found ${Array.isArray(value) ? 'a list' : 'a single value'}`,
       'Give each object its own document, with a --- line between them.',
     );
-  const fields: Record<string, unknown> = { ...implied, ...value };
+  const fields: Record<string, unknown> = withGeneratedName({ ...implied, ...value });
   if (isSecret(fields)) redactSecretValues(fields);
   for (const path of [['apiVersion'], ['kind'], ['metadata', 'name']]) {
     const field = valueAt(fields, path) ?? '';
@@ -70,6 +72,20 @@ export function objectFrom(value: unknown, implied: Implied, { file, line }: Pla
   return isSecret(object) ? withoutStringData(object, refuse) : object;
 }
 
+/** Ship must find the object again, so the suffix comes from what tells it from its like, and no bump changes. */
+function withGeneratedName(fields: Record<string, unknown>): Record<string, unknown> {
+  const { metadata } = fields;
+  if (!isRecord(metadata) || metadata.name || !metadata.generateName || typeof metadata.generateName !== 'string')
+    return fields;
+  const commands = containersOf(podTemplateOf(fields as KubeObject)).map(({ name, command, args }) => [
+    name,
+    command,
+    args,
+  ]);
+  const suffix = contentHash([metadata.annotations ?? {}, commands]).slice(0, 5);
+  return { ...fields, metadata: { ...metadata, name: metadata.generateName.slice(0, 58) + suffix } };
+}
+
 export function checkCount(objects: number, file: string | undefined): void {
   if (objects <= MOST_OBJECTS) return;
   throw new UsageError({
@@ -81,8 +97,6 @@ export function checkCount(objects: number, file: string | undefined): void {
 }
 
 function remedyForMissing(fields: Record<string, unknown>): string {
-  if (valueAt(fields, ['metadata', 'generateName']))
-    return 'Use name instead of generateName: ship must find the object again.';
   if (fields.items) return 'A list of objects needs kind: List, spelled exactly so, and a list under items.';
   if (fields.apiVersion || fields.kind) return 'Add it, or check its spelling and indentation.';
   return 'If this file is not a manifest, move it out of the folder, or list the manifests one by one.';

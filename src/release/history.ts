@@ -1,6 +1,7 @@
 import type { ManifestBranchReader, ReleaseName } from '../git/repositories.js';
 import { type Image, imagesOf } from '../image/image.js';
 import type { ClusterReader } from '../kubernetes/cluster.js';
+import { hookOf } from '../kubernetes/objects/hooks.js';
 import type { KubeObject } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import { isJob } from '../kubernetes/objects/pods.js';
@@ -126,8 +127,10 @@ export async function objectsToRestore(
 ) {
   const open = async (revision?: Revision) =>
     revision?.manifests ? ((await readRecordSecrets(cluster, release, revision.manifests)) as KubeObject[]) : [];
+  // A hook runs only at its events.
+  const isPlainJob = (object: KubeObject) => isJob(object) && !hookOf(object);
   const [then, now] = await Promise.all([open(target), open(currentRevision(record))]);
-  const objects = [...then.filter((object) => !isJob(object)), ...now.filter(isJob)];
+  const objects = [...then.filter((object) => !isPlainJob(object)), ...now.filter(isPlainJob)];
   for (const object of objects.filter(isSecret)) redactSecretValues(object);
   return objects;
 }

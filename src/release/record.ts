@@ -128,6 +128,8 @@ export function writeRecord(cluster: Cluster, release: ReleaseId, record: Releas
 export type InventoryItem = ObjectRef & {
   /** The hash of a Job that completed, or of its spec: it is not run again, even if it has vanished. */
   ran?: string;
+  /** A hook that may or may not exist, and is no object of the release. `ran` is its fingerprint. */
+  hook?: true;
   /** The pipeline step that made it, where it is in no manifest. */
   step?: string;
 };

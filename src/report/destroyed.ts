@@ -10,9 +10,9 @@ type Named = Destroyed & { environment: string; name: string };
 
 /** The document of `--output json`, with the fields of a deploy's and `left`. */
 export function destroyedDocument(result: Named, steps: StepReport[], warnings: string[]) {
-  const { outcome, environment, deleted, left } = result;
+  const { outcome, environment, deleted, left, hooks } = result;
   return {
-    ...{ outcome, environment, images: [], steps, urls: [], findings: [], warnings },
+    ...{ outcome, environment, images: [], steps, urls: [], findings: [], warnings, hooks },
     changes: deleted.map(({ kind, namespace, name }) => ({ action: 'delete', kind, namespace, name })),
     left: left.map(({ kind, namespace, name, reason }) => ({ kind, namespace, name, reason })),
   };
@@ -25,9 +25,10 @@ function headline({ outcome, environment, name, where, deleted }: Named): string
   return `Destroyed ${what}: ${objects}, its history and its lock.`;
 }
 
-function sections({ outcome, deleted, left }: Destroyed): [string, string][] {
+function sections({ outcome, deleted, left, hooks }: Destroyed): [string, string][] {
   const planned = outcome === 'planned';
   const all: [string, string[]][] = [
+    [planned ? 'Would run the hooks' : 'Ran the hooks', hooks],
     [planned ? 'Would delete' : 'Deleted', deleted.map(nameOf)],
     [planned ? 'Would leave' : 'Left', left.map((item) => `${nameOf(item)}: ${item.reason}`)],
   ];

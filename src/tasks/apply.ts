@@ -1,6 +1,7 @@
 import { refOfChange } from '../delivery/change.js';
 import type { Release } from '../delivery/delivery.js';
 import { describeChanges, summarizeChanges } from '../delivery/describe.js';
+import { isEphemeral } from '../kubernetes/objects/hooks.js';
 import { keyOf, nameOf } from '../kubernetes/objects/object.js';
 import type { Subject } from '../rollout/verdict.js';
 import { someOf } from '../system/quantities.js';
@@ -17,7 +18,9 @@ export type Configured = { configured: Subject[] };
 export type ApplyPlan = Release & { through?: string };
 
 export async function planApply(release: Release, context: ReadContext) {
-  const writes = release.changes.filter(({ action }) => action !== 'delete');
+  const writes = release.changes.filter(
+    ({ action, hook, object }) => action !== 'delete' && !(hook && (isEphemeral(hook) || !object)),
+  );
   const through = (await deliveryOf(context)).controller;
   // A controller may have applied the user's own commit already, which then has yet to be proven.
   const isIdle = release.changes.length === 0 && !through;

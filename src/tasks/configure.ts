@@ -1,5 +1,5 @@
 import { type Environment, isDirect } from '../config/project.js';
-import { comesBeforeWorkloads } from '../delivery/phases.js';
+import { isEarlyConfiguration } from '../delivery/waves.js';
 import { UsageError } from '../system/errors.js';
 import { type ApplyInputs, type ApplyPlan, apply, type Configured, planApply, summarizeApply } from './apply.js';
 import { deliveryOf } from './delivery.js';
@@ -12,7 +12,7 @@ export const configure: BuiltInTask<ApplyInputs, ApplyPlan, Configured> = {
   gives: ['configured'],
   roles: { ...apply.roles, addedAt },
   async plan({ changes, ...release }, context) {
-    const early = changes.filter((change) => change.object && comesBeforeWorkloads(change));
+    const early = changes.filter(isEarlyConfiguration);
     const { subjects, ...planned } = await planApply({ ...release, changes: early, standing: [] }, context);
     return { ...planned, predicted: { configured: subjects } };
   },

@@ -20,8 +20,8 @@ export type ReleaseObjects = {
 
 export function inRecord(record: ReleaseRecord): ReleaseObjects {
   return {
-    subjects: record.inventory.flatMap(({ step, apiVersion, kind, namespace, name }) =>
-      step ? [] : [{ apiVersion, kind, namespace, name }],
+    subjects: record.inventory.flatMap(({ step, hook, apiVersion, kind, namespace, name }) =>
+      step || hook ? [] : [{ apiVersion, kind, namespace, name }],
     ),
     mayBeAbsent: record.history.at(-1) !== currentRevision(record),
   };

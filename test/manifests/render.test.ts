@@ -64,11 +64,20 @@ test('stringData becomes data, and every value is concealed', async () => {
   expect(redact(`from-data from-string ${btoa('from-string')}`)).toBe('*** *** ***');
 });
 
+test('generateName gives a name that a new image leaves the same, and another command does not', async () => {
+  const pod = (image, command) =>
+    `apiVersion: v1\nkind: Pod\nmetadata: {generateName: task-}\nspec: {containers: [{image: ${image}, command: [${command}]}]}\n`;
+  const found = await render(release({ 'a.yaml': [pod('a', 'up'), pod('b', 'up'), pod('a', 'down')].join('---\n') }));
+  const [first, second, third] = found.map(({ object }) => object.metadata.name);
+  expect(first).toMatch(/^task-[0-9a-f]{5}$/);
+  expect([second === first, third === first]).toEqual([true, false]);
+});
+
 const service = object('Service', 's');
 test.each([
   ['no kind', `${service}---\napiVersion: v1\nmetadata: {name: a}`, 'has no kind', 6],
   ['no apiVersion', 'kind: Service\nmetadata: {name: a}', 'has no apiVersion', 1],
-  ['a generated name', 'apiVersion: v1\nkind: Pod\nmetadata: {generateName: a}', 'has no metadata.name', 1],
+  ['no name', 'apiVersion: v1\nkind: Pod\nmetadata: {generateName: ""}', 'has no metadata.name', 1],
   ['a number for a name', object('Service', 123), 'metadata.name is not text', 1],
   ['a boolean for a namespace', `${service}  namespace: no`, 'metadata.namespace is not text', 1],
   ['a bad list item', 'kind: List\nitems:\n\n- kind: Service', 'has no apiVersion', 4],

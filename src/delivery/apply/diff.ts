@@ -2,8 +2,9 @@ import pLimit from 'p-limit';
 import { type Image, referenceOf } from '../../image/image.js';
 import { withoutDuplicates } from '../../kubernetes/apply/duplicates.js';
 import type { Access } from '../../kubernetes/cluster.js';
+import { hookOf, isEphemeral, isSkipped } from '../../kubernetes/objects/hooks.js';
 import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
-import { hashFor, marked, otherOwner, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
+import { belongsTo, hashFor, marked, otherOwner, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
 import { isJob, replicasOf, withReplicas } from '../../kubernetes/objects/pods.js';
 import type { Finding } from '../../lint/finding.js';
 import type { Manifest } from '../../manifests/manifest.js';
@@ -23,12 +24,14 @@ import { findObsolete, leftBehind } from '../prune.js';
 import { findAutoscaled } from '../replicas.js';
 import type { DiffTarget } from '../target.js';
 import { type Compared, compare } from './compare.js';
+import { type Due, deployOccasion, planHooks, sortByOccasion } from './due-hooks.js';
+import { hookChange, tryHook } from './hook-changes.js';
 
 // Enough to keep the connection full, without holding every object's dry run in memory at once.
 const AT_ONCE = 64;
 const NO_PERMISSION = 'no permission to ask the server';
 
-type Result = Compared & { one: Placed; live?: KubeObject; hidden: boolean };
+type Result = Compared & { one: Due; live?: KubeObject; hidden: boolean };
 
 /** Finds what applying `manifests` would change, and what the cluster has against that. Writes nothing. */
 export async function diffWithCluster(
@@ -38,6 +41,9 @@ export async function diffWithCluster(
 ): Promise<Diff> {
   const { cluster, release, past } = target;
   const { placed, findings } = await place(manifests, cluster, release.namespace, target);
+  const skipped = new Set<string | undefined>(
+    manifests.flatMap(({ object }) => (isSkipped(object) ? nameOf(object) : [])),
+  );
   const unbuilt = images.filter(({ digest }) => !digest).map(referenceOf);
   const objects = placed.map(({ object }) => object);
   const recorded = new Map(past.record.inventory.map((item) => [keyOf(item), item]));
@@ -45,7 +51,7 @@ export async function diffWithCluster(
 
   const obsolete = findObsolete(left, target);
   const pruned = obsolete.then(({ deletions }) => deletions);
-  const [denied, seen, isAutoscaled, { unreadable }, unwanted] = await Promise.all([
+  const [denied, seen, isAutoscaled, { unreadable }, gone] = await Promise.all([
     accessToDelete(left, cluster, target).then((more) =>
       deniedOf(cluster, [...accessToDeploy(placed), ...more], target),
     ),
@@ -57,7 +63,14 @@ export async function diffWithCluster(
   const deniedKeys = new Set(denied.map(accessKey));
   const isDenied = (access: Access) => deniedKeys.has(accessKey(access));
 
-  const results = await pLimit(AT_ONCE).map(placed, async (one): Promise<Result> => {
+  const whyUnchecked = (one: Placed, verbs: string[], hidden: boolean) => {
+    if (one.awaits) return 'its CRD comes in this release';
+    return hidden || verbs.some((verb) => isDenied(accessTo(one, verb))) ? NO_PERMISSION : undefined;
+  };
+
+  const occasion = rollback ? 'rollback' : deployOccasion(placed, seen, past.record, release);
+  const sorted = sortByOccasion(placed, occasion, seen);
+  const members = await pLimit(AT_ONCE).map(sorted.members, async (one): Promise<Result> => {
     const { object, repeated } = withoutDuplicates(one.object);
     const seenObject = seen.get(keyOf(object));
     const isFreshHome = past.madeNamespace && isNamespace(object) && object.metadata.name === release.namespace;
@@ -69,8 +82,7 @@ export async function diffWithCluster(
     const autoscaled = isAutoscaled(object, live) ? { replicas: replicasOf(object) } : undefined;
     const wantedOf = (written: KubeObject) =>
       withMaker(marked(autoscaled ? withReplicas(written, undefined) : written, release), live, release);
-    const mayTry = !hidden && !(live ? ['patch'] : ['create', 'patch']).some((verb) => isDenied(accessTo(one, verb)));
-    const unchecked = one.awaits ? 'its CRD comes in this release' : mayTry ? undefined : NO_PERMISSION;
+    const unchecked = whyUnchecked(one, live ? ['patch'] : ['create', 'patch'], hidden);
     const compared = (written: KubeObject) =>
       compare({ wanted: wantedOf(written), live, autoscaled, unchecked, unbuilt }, cluster, target);
     let result = await compared(object);
@@ -81,9 +93,20 @@ export async function diffWithCluster(
     }
     if (result.change && repeated.length > 0)
       result.change.notes = [...(result.change.notes ?? []), `has ${someOf(repeated)} twice, and gets the later one`];
-    return { one, live, hidden, ...result };
+    if (result.change && !live && !one.hook && object.metadata.generateName)
+      result.change.notes = [...(result.change.notes ?? []), 'has generateName, and keeps this name in later releases'];
+    return { one, live, hidden, ...result, change: result.change && { ...result.change, hook: one.hook } };
   });
 
+  const hooks = planHooks(sorted, members, gone, occasion, past.record);
+  const runs = await pLimit(AT_ONCE).map(hooks.runs, async (one): Promise<Result> => {
+    const seenObject = seen.get(keyOf(one.object));
+    const [live, hidden] = seenObject === 'unreadable' ? [undefined, true] : [seenObject, false];
+    const unchecked = whyUnchecked(one, ['create', 'patch'], hidden);
+    const change = { ...hookChange(one.object, one.hook, release), unchecked };
+    return { one, live, hidden, ...(await tryHook(change, live, unchecked ? undefined : cluster, target)) };
+  });
+  const [results, unwanted] = [[...hooks.members, ...runs], hooks.deletions];
   const changes = results.flatMap(({ change }) => change ?? []);
   // A CronJob's running Jobs outlast its change.
   const users = await findUsers(unwanted, [...changes.filter(({ kind }) => kind !== 'CronJob'), ...unwanted], target);
@@ -98,21 +121,25 @@ export async function diffWithCluster(
       (hidden ? ['get', 'patch'] : []).concat(change ? verbsFor(change) : []).map((verb) => accessTo(one, verb)),
     ),
     ...(await accessToDelete([...deletions, ...unreadable], cluster, target)),
-    ...accessToFollow(objects.map(refOf)),
+    ...accessToFollow(results.map(({ one }) => refOf(one.object))),
   ].filter(isDenied);
   const uncompared = [...results.flatMap(({ one, hidden }) => (hidden ? one.object : [])), ...unreadable].map(nameOf);
   if (uncompared.length > 0) target.warn(`not compared, for lack of permission to read: ${someOf(uncompared)}`);
 
   return {
-    changes: [...changes, ...deletions],
+    changes: [...changes, ...hooks.recorded, ...deletions],
     findings: [
-      ...findings,
+      ...findings.filter(({ object }) => !skipped.has(object)),
       ...wrongNamespace(placed, target.asked),
       ...results.flatMap((result) => portInTheWay(result.one, deletions) ?? findingsOf(result, release, target.adopt)),
     ],
     standing: results.flatMap(({ one, live, change }) => (live && !change ? refOf(one.object) : [])),
     inventory: [
-      ...objects.map((object) => ({ ...refOf(object), ...(isJob(object) && { ran: hashFor(object.spec) }) })),
+      ...hooks.members.map(({ one: { object } }) => ({
+        ...refOf(object),
+        ...(isJob(object) && { ran: hashFor(object.spec) }),
+      })),
+      ...hooks.inventory,
       ...used.map(refOfChange),
       ...past.record.inventory.filter(({ step }) => step),
     ],
@@ -139,7 +166,11 @@ function findingsOf({ one, live, change, refusal }: Result, release: ReleaseId, 
     const remedy = 'Leave it out of this release, or take it over with --adopt.';
     return [findingOn(one, 'ownership', `belongs to ${owner}`, remedy)];
   }
-  if (live?.metadata.deletionTimestamp && !isJob(live)) {
+  if (live && !adopt && isEphemeral(one.hook) && !hookOf(live) && !belongsTo(live, release)) {
+    const remedy = 'Rename the hook, or allow that with --adopt.';
+    return [findingOn(one, 'ownership', "is a hook, and would replace someone else's object of that name", remedy)];
+  }
+  if (live?.metadata.deletionTimestamp && !isJob(live) && !isEphemeral(one.hook)) {
     const waits = live.metadata.finalizers?.length ? `, and waits for ${someOf(live.metadata.finalizers)}` : '';
     return [findingOn(one, 'terminating', `is being deleted${waits}`, 'Run again once it is gone.')];
   }

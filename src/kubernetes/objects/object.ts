@@ -1,5 +1,6 @@
 export type Metadata = {
   name: string;
+  generateName?: string;
   namespace?: string;
   labels?: Record<string, string>;
   annotations?: Record<string, string>;

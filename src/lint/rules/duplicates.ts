@@ -15,8 +15,10 @@ export const duplicateObject: Rule = {
     for (const manifest of release.manifests) {
       const root = Field.of(manifest.object);
       const ref = release.refOf(manifest.object);
-      // Helm runs hooks of one name at different times.
-      const hook = root.at('metadata', 'annotations', 'helm.sh/hook').text ?? '';
+      // Hooks of one name run at different times.
+      const hook = ['helm.sh/hook', 'argocd.argoproj.io/hook'].map(
+        (key) => root.at('metadata', 'annotations', key).text,
+      );
       const key = `${keyOf(CLUSTER_WIDE.has(typeOf(ref)) ? { ...ref, namespace: '' } : ref)} ${hook}`;
       const first = seen.get(key);
       if (!first) {

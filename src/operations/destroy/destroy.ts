@@ -1,6 +1,6 @@
 import { isDirect, type Project } from '../../config/project.js';
 import { wasMadeBy } from '../../delivery/namespaces.js';
-import { inPhases } from '../../delivery/phases.js';
+import { inDeletionOrder } from '../../delivery/phases.js';
 import { deleteObjects } from '../../delivery/prune.js';
 import type { Target } from '../../delivery/target.js';
 import { type Cluster, ignoreForbidden } from '../../kubernetes/cluster.js';
@@ -10,13 +10,14 @@ import type { LockedRelease } from '../../release/locked-release.js';
 import { recordOf, recordSecretsOf } from '../../release/record.js';
 import { deleteRecordSecrets, listRecordSecrets } from '../../release/record-secrets.js';
 import { pause } from '../../system/abort.js';
-import { ShipError, UsageError } from '../../system/errors.js';
+import { ShipError, UsageError, usage } from '../../system/errors.js';
 import { formatDuration, someOf } from '../../system/quantities.js';
 import { targetIn } from '../../tasks/delivery.js';
 import { type BuiltInTask, stepOf } from '../../tasks/roles.js';
 import type { Setting } from '../clients.js';
 import { type Control, type Performed, perform } from '../perform.js';
 import { Run } from '../run.js';
+import { type DeleteHooks, describeDeleteHooks, findDeleteHooks, NO_HOOKS, runDeleteHooks } from './hooks.js';
 import { type DestroyPlan, type Left, planDestroy, readNamespace } from './plan.js';
 
 const POLL_MS = 250;
@@ -27,6 +28,8 @@ export type Destroyed = {
   where: string;
   deleted: ObjectRef[];
   left: Left[];
+  /** As `Job/backup (pre-delete)`. */
+  hooks: string[];
 };
 
 export function checkDestroyable({ environment }: Project): void {
@@ -41,11 +44,17 @@ export function checkDestroyable({ environment }: Project): void {
 /** Removes what the release applied, then its record, then its lock, so that a run that is killed can be repeated. */
 export async function destroy(
   request: Setting & Control,
-  deleteData = false,
+  { deleteData = false, hooks: runsHooks = true }: { deleteData?: boolean; hooks?: boolean } = {},
 ): Promise<Performed & { destroyed?: Destroyed }> {
   const { name, release } = request.project.environment;
+  if (!runsHooks && request.project.environment.delivery === 'helm')
+    throw usage('--no-hooks is for delivery: apply', `Run helm uninstall ${release} --no-hooks, then ship destroy.`);
   const values: { destroyed?: Destroyed } = {};
-  const task: BuiltInTask<Record<never, never>, DestroyPlan & { destroyed: Destroyed }, typeof values> = {
+  const task: BuiltInTask<
+    Record<never, never>,
+    DestroyPlan & { destroyed: Destroyed; hooks: DeleteHooks },
+    typeof values
+  > = {
     name: 'destroy',
     needs: [],
     gives: ['destroyed'],
@@ -66,7 +75,9 @@ export async function destroy(
               },
             )
           : { objects: [], namespaces: going ? [going] : [], left: [] };
-      const deleted = [...inPhases(plan.objects).reverse().flat(), ...plan.namespaces].map(refOf);
+      const hooks =
+        record && !going && runsHooks ? await findDeleteHooks((await context.past()).record, target) : NO_HOOKS;
+      const deleted = [...inDeletionOrder(plan.objects).flat(), ...plan.namespaces].map(refOf);
       const outcome = !exists
         ? 'unchanged'
         : request.dryRun
@@ -74,9 +85,9 @@ export async function destroy(
           : record || deleted.length > 0
             ? 'destroyed'
             : 'unchanged';
-      const destroyed = { outcome, where, deleted, left: plan.left } as const;
+      const destroyed = { outcome, where, deleted, left: plan.left, hooks: describeDeleteHooks(hooks) } as const;
       return {
-        plan: { ...plan, destroyed },
+        plan: { ...plan, destroyed, hooks },
         predicted: { destroyed },
         cautions: plan.refusal && [`destroying would be refused: ${plan.refusal.message}`],
       };
@@ -108,13 +119,14 @@ async function findRemains({ cluster, release, signal }: Target) {
 }
 
 async function remove(
-  { objects, namespaces, left }: DestroyPlan,
+  { objects, namespaces, left, hooks }: DestroyPlan & { hooks: DeleteHooks },
   locked: LockedRelease,
   isHelm: boolean,
   target: Target<Cluster>,
 ): Promise<void> {
   const { cluster, release, record } = locked;
-  const start = Date.now();
+  await runDeleteHooks(hooks, 'pre', target);
+  let start = Date.now();
   const removeAll = async (some: KubeObject[], awaited: KubeObject[]) => {
     if (some.length > 0) target.progress(`deleting ${someOf(some.map(nameOf))}`);
     await deleteObjects(cluster, some, target);
@@ -125,7 +137,7 @@ async function remove(
     await locked.store({ inventory: record.inventory.map(({ ran: _ran, ...item }) => item) });
 
   if (isHelm) await (await import('../../delivery/helm/operations.js')).uninstall(left, target);
-  for (const phase of inPhases(objects).reverse()) {
+  for (const phase of inDeletionOrder(objects)) {
     // What has a finalizer goes first: the operator that lifts it may be in the same phase.
     const held = phase.filter(({ metadata }) => metadata.finalizers?.length);
     await removeAll(held, held);
@@ -133,6 +145,12 @@ async function remove(
       phase.filter(({ metadata }) => !metadata.finalizers?.length),
       [],
     );
+  }
+
+  if (hooks.post.length > 0) {
+    await untilGone(objects, start, target);
+    await runDeleteHooks(hooks, 'post', target);
+    start = Date.now();
   }
 
   // The release's own namespace takes the record and the lock with it, so it is asked for last.

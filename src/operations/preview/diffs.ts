@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Change } from '../../delivery/change.js';
 import { whyKept } from '../../delivery/prune.js';
+import { isEphemeral } from '../../kubernetes/objects/hooks.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
 import { isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
 import { podTemplatePath } from '../../kubernetes/objects/pods.js';
@@ -41,8 +42,9 @@ export function setDriftApart(changes: readonly Change[], renderings: Renderings
     const key = keyIn(renderings.namespace, change);
     const [base, head] = [renderings.base.get(key), renderings.head.get(key)];
     const { before, after } = change;
+    if (isEphemeral(change.hook)) own.push(change);
     // What a controller renames or adds is in neither rendering.
-    if ((head || change.action === 'delete') && sameContent(base, head)) drift.push(change);
+    else if ((head || change.action === 'delete') && sameContent(base, head)) drift.push(change);
     else if (!before || !after || !base) own.push(change);
     else {
       const between = withDriftUndone({ before, after, base, head }) as KubeObject;
@@ -55,12 +57,12 @@ export function setDriftApart(changes: readonly Change[], renderings: Renderings
   return { own, drift };
 }
 
-export function diffOf({ action, kind, namespace, name, before, after, first, notes }: Change): ObjectDiff {
+export function diffOf({ action, kind, namespace, name, before, after, first, notes, hook }: Change): ObjectDiff {
   const diff =
     action === 'delete' ? '' : diffObjects(before && withoutChecksums(before), after && withoutChecksums(after));
   return {
     ...{ action, kind, namespace, name, diff },
-    replaced: first?.includes('delete') || undefined,
+    replaced: (first?.includes('delete') && !isEphemeral(hook)) || undefined,
     taken: notes?.length ? notes : undefined,
   };
 }

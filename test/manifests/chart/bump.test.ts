@@ -192,15 +192,10 @@ withProgram('helm')('a chart', () => {
     });
   });
 
-  test('with delivery: apply a test hook is left out, and any other is refused by name', async () => {
+  test('with delivery: apply a test hook is left out, and any other is kept', async () => {
     const applying = (events) =>
       bumping(chart({ api, hook: hook(events, 'none') }, VALUES), { delivery: 'apply', toGit: false });
     expect((await applying('test-success')).manifests).toMatchObject([{ file: 'chart/templates/api.yaml', line: 1 }]);
-    await expect(applying('pre-upgrade')).rejects.toMatchObject({
-      failure: {
-        message: expect.stringContaining('Job/migrate (pre-upgrade)'),
-        remedy: expect.stringContaining('delivery: helm'),
-      },
-    });
+    expect((await applying('pre-upgrade')).manifests).toHaveLength(2);
   });
 });
