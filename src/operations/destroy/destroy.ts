@@ -159,7 +159,12 @@ async function remove(
     namespaces.filter((namespace) => !home.includes(namespace)),
     home.length > 0 ? [] : namespaces,
   );
-  if (home.length > 0) return removeAll(home, namespaces);
+  if (home.length > 0) {
+    await removeAll(home, []);
+    // The lease goes well before a namespace with pods has, and renewing it would count that as a lost lock.
+    await locked.lock.free();
+    return untilGone(namespaces, start, target);
+  }
   await cluster.delete(recordOf(release), target);
   const parts = await listRecordSecrets(cluster, release).catch(
     (error: unknown) => ignoreForbidden(error) ?? recordSecretsOf(record.history).flat(),
