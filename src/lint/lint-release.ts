@@ -1,8 +1,8 @@
 import { BUILT_IN_PIPELINES } from '../config/pipeline-file.js';
 import { isDirect, type Project } from '../config/project.js';
 import type { ClusterReader } from '../kubernetes/cluster.js';
-import { nameOf, type ObjectRef } from '../kubernetes/objects/object.js';
 import { isSkipped } from '../kubernetes/objects/hooks.js';
+import { nameOf, type ObjectRef } from '../kubernetes/objects/object.js';
 import { belongsTo, isNeverDeleted } from '../kubernetes/objects/ownership-labels.js';
 import type { Manifest } from '../manifests/manifest.js';
 import type { Call } from '../system/logger.js';
