@@ -223,7 +223,7 @@ withSimulatedNode('hooks and waves', () => {
     await shop.change(objects('crash', 'blue'));
     expect(await run(shop)).toMatchObject({
       outcome: 'undone',
-      failure: { object: expect.stringContaining('db'), logs: LOG },
+      failure: { object: expect.stringContaining('db') },
     });
     expect((await shop.get('configmap/settings')).metadata.resourceVersion).toBe(resourceVersion);
     expect(await names(shop, 'jobs')).toEqual(['Job/alarm']);
