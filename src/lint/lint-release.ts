@@ -1,7 +1,7 @@
 import { BUILT_IN_PIPELINES } from '../config/pipeline-file.js';
 import { isDirect, type Project } from '../config/project.js';
 import type { ClusterReader } from '../kubernetes/cluster.js';
-import { isSkipped } from '../kubernetes/objects/hooks.js';
+import { isLastingHook, isSkipped } from '../kubernetes/objects/hooks.js';
 import { nameOf, type ObjectRef } from '../kubernetes/objects/object.js';
 import { belongsTo, isNeverDeleted } from '../kubernetes/objects/ownership-labels.js';
 import type { Manifest } from '../manifests/manifest.js';
@@ -28,7 +28,7 @@ export async function lintRelease(manifests: readonly Manifest[], project: Proje
     ...place,
     mostLocated: MOST_LOCATED,
     othersMaySupply: !isDirect(environment) || !place.cluster || !BUILT_IN_PIPELINES.includes(environment.pipeline),
-    prunes: (live) => prunes && belongsTo(live, release) && !isNeverDeleted(live),
+    prunes: (live) => prunes && belongsTo(live, release) && !isNeverDeleted(live) && !isLastingHook(live),
   });
 }
 

@@ -1,10 +1,10 @@
-import { dueOn, type Hook, hookOf, isEphemeral, type Occasion } from '../../kubernetes/objects/hooks.js';
+import { dueOn, type Hook, hookOf, isEphemeral, isLastingHook, type Occasion } from '../../kubernetes/objects/hooks.js';
 import { type KubeObject, keyOf, refOf } from '../../kubernetes/objects/object.js';
 import { belongsTo, hashFor, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
 import { podTemplateOf } from '../../kubernetes/objects/pods.js';
 import { currentRevision, type InventoryItem, type ReleaseRecord } from '../../release/record.js';
 import { canonicalJson } from '../../system/hash.js';
-import type { Change } from '../change.js';
+import { type Change, refOfChange } from '../change.js';
 import type { LiveObject } from '../live.js';
 import type { Placed } from '../placement.js';
 
@@ -71,14 +71,18 @@ function knownHooks(inventory: readonly InventoryItem[]): (one: Placed) => boole
   };
 }
 
-/** Hooks act only where the release changes. `members` have been compared with the cluster, and `deletions` have left. */
+/** Hooks act only where the release changes. `members` have been compared with the cluster, and `gone` have left. */
 export function planHooks<Member extends { one: Due; change?: Change }>(
   { ephemeral, idle }: Sorted,
   members: Member[],
-  deletions: Change[],
+  gone: Change[],
   occasion: Occasion,
   { inventory, history }: ReleaseRecord,
 ) {
+  // Neither tool deletes a hook that is no longer rendered, and charts count on that for a password made once.
+  const stays = ({ before }: Change) => before && isLastingHook(before);
+  const deletions = gone.filter((one) => !stays(one));
+  const outlasting = gone.flatMap((one): InventoryItem | [] => (stays(one) ? { ...refOfChange(one), hook: true } : []));
   const isKnown = knownHooks(inventory);
   const earlierHooks = new Set(inventory.filter(({ hook }) => hook).map(keyOf));
   // As a pre-upgrade ConfigMap after the install: it is missing, but that is no change.
@@ -98,11 +102,19 @@ export function planHooks<Member extends { one: Due; change?: Change }>(
   const isStuck = history.findLast(({ status }) => status !== 'undone' && status !== 'pending')?.status === 'stuck';
   const changes = objectsChange || recorded.length > 0 || isStuck || !ephemeral.every(isKnown);
   const itemOf = ({ object }: Placed): InventoryItem => ({ ...refOf(object), hook: true, ran: fingerprintOf(object) });
-  if (changes) return { members, runs: ephemeral, recorded, deletions, inventory: [...ephemeral, ...idle].map(itemOf) };
+  if (changes)
+    return {
+      members,
+      runs: ephemeral,
+      recorded,
+      deletions,
+      inventory: [...[...ephemeral, ...idle].map(itemOf), ...outlasting],
+    };
 
   const standing = members.filter((member) => !isDormant(member));
   const keysOf = (some: Placed[]) => new Set(some.map(({ object }) => keyOf(object)));
   const [own, hooks] = [keysOf(standing.map(({ one }) => one)), keysOf([...ephemeral, ...idle])];
+  for (const item of outlasting) hooks.add(keyOf(item));
   const kept = inventory.filter((item) => (item.hook || hooks.has(keyOf(item))) && !own.has(keyOf(item)));
   return { members: standing, runs: [], recorded, deletions: [], inventory: kept };
 }

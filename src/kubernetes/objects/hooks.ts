@@ -86,6 +86,8 @@ export function inPhase(hook: Hook | undefined, phase: SyncPhase): Hook | undefi
 /** Whether it is a hook that each run makes anew, and so no object of the release. */
 export const isEphemeral = (hook: Hook | undefined) => hook !== undefined && hook.life !== 'lasting';
 
+export const isLastingHook = (object: KubeObject) => hookOf(object)?.life === 'lasting';
+
 export const isSkipped = (object: KubeObject) => hookOf(object)?.events.length === 0;
 
 /** Whether it is a hook that upgrades leave as it is. */

@@ -284,6 +284,10 @@ withSimulatedNode('hooks and waves', () => {
       await shop.publish('Step two', files('two'));
       expect(changesOf(await succeed(shop))).toEqual([expect.stringMatching(/^create Job/), `delete ${first[0]}`]);
       expect([(await succeed(shop)).outcome, await colour(shop)]).toEqual(['unchanged', drawn]);
+
+      await shop.publish('Render it no more', { ...files('three'), 'chart/templates/settings.yaml': '' });
+      expect(changesOf(await succeed(shop))).not.toContain('delete ConfigMap/settings');
+      expect([(await succeed(shop)).outcome, await colour(shop)]).toEqual(['unchanged', drawn]);
     });
   });
 });
