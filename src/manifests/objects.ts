@@ -1,8 +1,7 @@
 import type { KubeObject } from '../kubernetes/objects/object.js';
 import { containersOf, podTemplateOf } from '../kubernetes/objects/pods.js';
-import { isRecord, type Path, valueAt } from '../system/data.js';
+import { contentHash, isRecord, type Path, valueAt } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
-import { contentHash } from '../system/hash.js';
 import { keepVisible } from '../system/redact.js';
 import { type Document, readDocuments } from '../system/yaml/read.js';
 import { countBreaks } from '../system/yaml/split.js';

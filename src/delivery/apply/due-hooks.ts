@@ -3,7 +3,7 @@ import { type KubeObject, keyOf, refOf } from '../../kubernetes/objects/object.j
 import { belongsTo, hashFor, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
 import { podTemplateOf } from '../../kubernetes/objects/pods.js';
 import { currentRevision, type InventoryItem, type ReleaseRecord } from '../../release/record.js';
-import { canonicalJson } from '../../system/hash.js';
+import { canonicalJson } from '../../system/data.js';
 import { type Change, refOfChange } from '../change.js';
 import type { LiveObject } from '../live.js';
 import type { Placed } from '../placement.js';
