@@ -1,5 +1,4 @@
 import type { ClusterReader } from '../kubernetes/cluster.js';
-import { hookOf } from '../kubernetes/objects/hooks.js';
 import { type ApiResource, type KubeObject, keyOf, nameOf, typeOf } from '../kubernetes/objects/object.js';
 import { CRD, typeDefinedBy } from '../kubernetes/objects/ownership-labels.js';
 import { SERVER_ANNOTATIONS, SERVER_FIELDS } from '../kubernetes/objects/server-set.js';
@@ -16,7 +15,13 @@ export function findingOn({ object, file, line }: Manifest, rule: string, messag
 }
 
 /** Gives each object the namespace that its kind calls for, and drops what only the server sets. */
-export async function place(manifests: readonly Manifest[], cluster: ClusterReader, namespace: string, call: Call) {
+export async function place(
+  manifests: readonly Manifest[],
+  cluster: ClusterReader,
+  namespace: string,
+  call: Call,
+  identify: (object: KubeObject) => string = keyOf,
+) {
   const versionOf = ({ apiVersion, kind }: KubeObject) => `${apiVersion}/${kind}`;
   const samples = new Map(manifests.map(({ object }) => [versionOf(object), object]));
   const served = new Map(
@@ -44,8 +49,7 @@ export async function place(manifests: readonly Manifest[], cluster: ClusterRead
       manifest.object,
       resource.namespaced ? manifest.object.metadata.namespace || namespace : undefined,
     );
-    // Hooks of one name run at different times.
-    const key = `${keyOf(object)} ${hookOf(object)?.events}`;
+    const key = identify(object);
     const twin = placed.get(key);
     if (twin) {
       const where = twin.file ? `, first in ${twin.file}${twin.line ? `:${twin.line}` : ''}` : '';

@@ -40,7 +40,9 @@ export async function diffWithCluster(
   target: DiffTarget & { asked: AskedNamespace },
 ): Promise<Diff> {
   const { cluster, release, past } = target;
-  const { placed, findings } = await place(manifests, cluster, release.namespace, target);
+  // Hooks of one name run at different times.
+  const identify = (object: KubeObject) => `${keyOf(object)} ${hookOf(object)?.events}`;
+  const { placed, findings } = await place(manifests, cluster, release.namespace, target, identify);
   const skipped = new Set<string | undefined>(
     manifests.flatMap(({ object }) => (isSkipped(object) ? nameOf(object) : [])),
   );

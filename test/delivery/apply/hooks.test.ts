@@ -166,6 +166,7 @@ withSimulatedNode('hooks and waves', () => {
       helm(account, 'pre-install,pre-upgrade,pre-delete', 0, 'hook-succeeded'),
       helm(asAccount(job('migrate', fault(migration))), 'pre-install,pre-upgrade'),
       helm(job('seed'), 'post-install', 0, 'hook-succeeded'),
+      helm(job('seed'), 'post-upgrade', 0, 'hook-succeeded'),
       helm(job('back'), 'pre-rollback'),
       helm(asAccount(job('backup')), 'pre-delete'),
       helm(job('farewell'), 'post-delete'),
