@@ -110,6 +110,8 @@ export const environmentSchema = map({
   manifests: oneOrMore(manifestSource).refine((sources) => sources.length > 0, 'Name a file or folder.'),
   delivery: oneOf('apply', 'helm', 'argocd', 'flux', 'none').default('apply'),
   application: word.optional(),
+  argocd: address.optional(),
+  targetContext: word.optional(),
   pipeline: word.default('default'),
   deadline: timeLimit.prefault('5m'),
   soak: duration.prefault('10s'),
@@ -121,9 +123,18 @@ export const environmentSchema = map({
   health: z.array(map({ kind: word, ready: healthTest, failed: healthTest.optional() })).default([]),
   unchecked: oneOf('allow', 'fail').optional(),
   verify: z.array(check).default([]),
-}).transform(({ default: _default, deadline, soak, git, ...rest }) => ({
-  ...rest,
-  deadlineMs: deadline,
-  soakMs: soak,
-  git: git ?? (rest.delivery === 'apply' || rest.delivery === 'helm' ? undefined : gitSettings.parse({})),
-}));
+})
+  .refine(({ argocd, delivery }) => !argocd || delivery === 'argocd', {
+    error: 'This is for delivery: argocd.',
+    path: ['argocd'],
+  })
+  .refine(({ targetContext, delivery }) => !targetContext || delivery === 'argocd' || delivery === 'flux', {
+    error: 'This is for delivery: argocd or flux. Use context.',
+    path: ['targetContext'],
+  })
+  .transform(({ default: _default, deadline, soak, git, ...rest }) => ({
+    ...rest,
+    deadlineMs: deadline,
+    soakMs: soak,
+    git: git ?? (rest.delivery === 'apply' || rest.delivery === 'helm' ? undefined : gitSettings.parse({})),
+  }));

@@ -28,6 +28,10 @@ export type Environment = {
   manifests: ManifestSource[];
   delivery: 'apply' | 'helm' | 'argocd' | 'flux' | 'none';
   application?: string;
+  /** The address of Argo CD's own API, which is then asked in place of its cluster. */
+  argocd?: string;
+  /** The kubeconfig context of the cluster that a controller deploys to, where that is not its own. */
+  targetContext?: string;
   pipeline: string;
   deadlineMs: number;
   soakMs: number;

@@ -7,13 +7,14 @@ import type { Subject, Verdict } from '../rollout/verdict.js';
 import type { Json } from '../system/data.js';
 import type { Failure } from '../system/errors.js';
 import type { Change, Diff } from './change.js';
+import type { Rendering } from './rendering.js';
 
 /** The half of a delivery that writes nothing. */
 export interface DeliveryReader {
   /** Argo CD or Flux, where one of them applies the release from Git. */
   readonly controller?: string;
-  /** The name that a chart is rendered with, where the controller chooses it. */
-  readonly helmRelease?: string;
+  /** What that controller does to the manifests. */
+  readonly rendering?: Rendering;
   /** Whether the release goes to the cluster that ship asks. */
   readonly isHere: boolean;
   /** `where` names the target for the user. A `refusal` stops a deploy, but not a dry run. */

@@ -10,8 +10,9 @@ import type { History } from './history.js';
 import { addressOf } from './hosting/servers.js';
 import { type Commit, readBetween, readReleases, summaryOf } from './log.js';
 import { formatMessage } from './message.js';
-import { remoteTip } from './remote.js';
+import { defaultBranchOf, remoteTip } from './remote.js';
 import type {
+  BranchLocation,
   Checkout,
   CommitSummary,
   FileEdit,
@@ -23,6 +24,7 @@ import type {
   ShipCommit,
 } from './repositories.js';
 import type { Settings } from './settings.js';
+import { isOn, setting } from './settings.js';
 
 /** The repository that holds the manifests. Commits are written with `git`. */
 export type Repository = { git: Git; settings: Settings; history: History };
@@ -38,6 +40,20 @@ export class BranchReader implements ManifestBranchReader {
 
   async describe(): Promise<string> {
     return this.destination?.name ?? 'a detached HEAD';
+  }
+
+  async location(call?: Call): Promise<BranchLocation | undefined> {
+    const { git, settings } = this.repository;
+    const remote = this.destination?.remote;
+    return (
+      remote && {
+        url: remote.url,
+        branch: await remote.branch(call),
+        folder: this.folder(),
+        signs: isOn(setting(settings, 'commit.gpgsign')),
+        defaultBranch: () => defaultBranchOf(git, remote, call),
+      }
+    );
   }
 
   async message(commit: ShipCommit, edits: FileEdit[] = []): Promise<string> {

@@ -79,7 +79,8 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
       if (releasesIn(since, own.ship).some(({ reverted }) => !reverted)) return undefined;
       await target.bring?.(tip, call);
       const entries = await revertEntries({ reader: (await history.view()).git, writer: git }, sha, tip);
-      const revert = await this.land(tip, entries, { ...own.ship, reverts: { sha, cause } }, call);
+      const needsCi = !own.subject.includes('[skip ci]') || undefined;
+      const revert = await this.land(tip, entries, { ...own.ship, needsCi, reverts: { sha, cause } }, call);
       if (revert !== 'tip-moved') return revert;
       await pause(Math.random() * Math.min(50 * 2 ** attempt, LONGEST_PAUSE_MS), call?.signal);
     }

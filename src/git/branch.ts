@@ -104,6 +104,7 @@ export async function openBranch({ source, dir, config, warn }: BranchOptions): 
 export function readOnlyBranch(branch: ManifestBranchReader): ManifestBranchReader {
   return methodsOf(branch, [
     'describe',
+    'location',
     'obstacles',
     'checkout',
     'deployed',

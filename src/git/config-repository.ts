@@ -11,7 +11,7 @@ import { type Destination, PROTECTED } from './destination.js';
 import { Git } from './git.js';
 import { History, type Place } from './history.js';
 import { withoutLogins } from './logins.js';
-import { listRemote, pushCommit, unreachable } from './remote.js';
+import { defaultBranchOf, listRemote, pushCommit, unreachable } from './remote.js';
 import type { ManifestBranch } from './repositories.js';
 import { accessTo, asVariables, readSettings, remoteOf, type Settings, urlOf, without } from './settings.js';
 
@@ -75,9 +75,10 @@ function configBranch({ place, history, cache, url }: Opened, given: string | un
 
 /** `wanted`, or else the default branch, if the repository has it. */
 async function findBranch(git: Git, url: string, wanted: string | undefined, call?: Call): Promise<string> {
-  const ref = wanted ? `refs/heads/${wanted}` : 'HEAD';
-  const listed = await listRemote(git, ['--symref', REMOTE, ref], url, call);
-  const found = wanted ? listed.includes(`\t${ref}\n`) && wanted : /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listed)?.[1];
+  const found = wanted
+    ? (await listRemote(git, [REMOTE, `refs/heads/${wanted}`], url, call)).includes(`\trefs/heads/${wanted}\n`) &&
+      wanted
+    : await defaultBranchOf(git, { name: REMOTE, url }, call);
   if (found) return found;
   throw new UsageError({
     reason: 'NoSuchBranch',

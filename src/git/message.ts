@@ -14,7 +14,7 @@ export function formatMessage(
 ): string {
   const { release, environment, source, images, reverts, rollback, irreversible = [] } = commit;
   const lines = [
-    `${subjectOf(commit)} ${short(source)}${skipCi ? ' [skip ci]' : ''}`,
+    `${subjectOf(commit)} ${short(source)}${skipCi && !commit.needsCi ? ' [skip ci]' : ''}`,
     '',
     `Ship-Format: ${FORMAT}`,
     `Ship-Release: ${release}`,

@@ -19,6 +19,11 @@ export async function remoteTip(git: Git, remote: string, ref: string, call?: Ca
   return lines.map((line) => line.split('\t')).find(([, name]) => name === ref)?.[0];
 }
 
+/** The branch that the remote's HEAD names. */
+export async function defaultBranchOf(git: Git, { name, url }: { name: string; url: string }, call?: Call) {
+  return /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(await listRemote(git, ['--symref', name, 'HEAD'], url, call))?.[1];
+}
+
 /** Fetches objects, and none of the tags, submodules and housekeeping that come with them by default. */
 export function fetchObjects(git: Git, args: string[], call?: Call): Promise<GitResult> {
   const only = ['--no-tags', '--no-prune', '--no-recurse-submodules', '--no-write-fetch-head', '--no-auto-gc'];

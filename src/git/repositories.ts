@@ -61,6 +61,8 @@ export type ShipCommit = {
   reverts?: { sha: string; cause: UndoCause };
   /** Set where `ship undo` went back to the release of `source`. That is then what is deployed. */
   rollback?: true;
+  /** A CI job makes the controller's source from each commit, so this one must not skip CI. */
+  needsCi?: true;
   /** The release's steps that cannot be undone. */
   irreversible?: string[];
 };
@@ -100,10 +102,21 @@ export type Obstacle = { reason: string; message: string; remedy: string };
 
 export type Proposed = { sha: string; url: string; action: 'created' | 'updated' | 'unchanged' };
 
+/** `folder` is where `Checkout.dir` lies in the repository. `signs`: Git is set up to sign ship's commits. */
+export type BranchLocation = {
+  url: string;
+  branch: string;
+  folder: string;
+  signs: boolean;
+  defaultBranch(): Promise<string | undefined>;
+};
+
 /** The branch that holds an environment's manifests. */
 export interface ManifestBranchReader {
   /** For messages: `origin/main`, or `main` where nothing is pushed. */
   describe(): Promise<string>;
+  /** Undefined where nothing is pushed. */
+  location(call?: Call): Promise<BranchLocation | undefined>;
   /** What would keep ship from committing here, such as a HEAD that the remote lacks. */
   obstacles(call?: Call): Promise<Obstacle[]>;
   /** The branch's tip as of now: the user's own folder where that is HEAD, otherwise a scratch copy. */

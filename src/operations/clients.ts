@@ -1,9 +1,11 @@
 import { isDirect, type Project, writeTimeoutOf } from '../config/project.js';
+import type { Controller } from '../delivery/gitops/application.js';
 import { LiveObjects } from '../delivery/live.js';
 import { openBranch, readOnlyBranch } from '../git/branch.js';
 import { openSource } from '../git/source.js';
 import { openRegistries } from '../image/registry/repository.js';
 import { connect, readOnly } from '../kubernetes/client/connect.js';
+import { noCluster } from '../kubernetes/client/no-cluster.js';
 import { type Cluster, ignoreForbidden } from '../kubernetes/cluster.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import { heldBy, leaseOf, newestSource, undoingTo } from '../release/lock.js';
@@ -24,7 +26,7 @@ type Purpose = Pick<ReadContext, 'intent' | 'access' | 'warn'> &
 
 /** One run's connections, each made when a step first asks for it. */
 export class Clients {
-  #connected: Cluster | undefined;
+  readonly #connected: Cluster[] = [];
   #live: Promise<LiveObjects> | undefined;
 
   constructor(
@@ -43,17 +45,36 @@ export class Clients {
     );
   });
 
-  readonly cluster = once(async () => {
+  async #connect(context: string | undefined): Promise<Cluster> {
     const { project, kubeconfig } = this.setting;
-    const [{ context }, writeTimeoutMs] = [project.environment, writeTimeoutOf(project.environment)];
-    this.#connected = await connect({ kubeconfig, context, writeTimeoutMs, warn: this.purpose.warn });
-    keepVisible(this.#connected.identity.context, this.#connected.identity.namespace);
-    return this.#connected;
+    const cluster = await connect({
+      kubeconfig,
+      context,
+      writeTimeoutMs: writeTimeoutOf(project.environment),
+      warn: this.purpose.warn,
+    });
+    keepVisible(cluster.identity.context, cluster.identity.namespace);
+    this.#connected.push(cluster);
+    return cluster;
+  }
+
+  /** The one that the workloads run in. */
+  readonly cluster = once(async () => {
+    const { context, targetContext, argocd } = this.setting.project.environment;
+    return argocd && !targetContext
+      ? noCluster('Name its context as targetContext in ship.yaml.')
+      : this.#connect(targetContext ?? context);
+  });
+
+  readonly #controller = once(async (): Promise<Controller> => {
+    const { context, targetContext, argocd } = this.setting.project.environment;
+    if (argocd) return (await import('../delivery/gitops/argocd-api.js')).argoApi(argocd);
+    return targetContext ? this.#connect(context) : this.cluster();
   });
 
   readonly #application = once(async () => {
     const { findApplication } = await import('../delivery/gitops/delivery.js');
-    return findApplication(this.setting.project.environment, await this.cluster());
+    return findApplication(this.setting.project.environment, await this.#controller());
   });
 
   readonly #namespace = once(async () => {
@@ -102,6 +123,8 @@ export class Clients {
       cluster: () => this.cluster().then(readOnly),
       namespace: this.#namespace,
       application: this.#application,
+      controller: () =>
+        this.#controller().then(({ identity, resource, get, tryPatch }) => ({ identity, resource, get, tryPatch })),
       live: () => {
         this.#live ??= this.cluster().then(
           (cluster) => new LiveObjects(readOnly(cluster), project.environment.release),
@@ -117,6 +140,7 @@ export class Clients {
       ...this.read(logger),
       registries: this.#registries(),
       branch: this.#branch,
+      controller: this.#controller,
       cluster: async () => this.purpose.locked?.()?.cluster ?? this.cluster(),
       // Nothing undoes an undo.
       save: async () => {},
@@ -126,6 +150,6 @@ export class Clients {
   }
 
   close(): void {
-    this.#connected?.close();
+    for (const cluster of this.#connected) cluster.close();
   }
 }

@@ -41,17 +41,20 @@ export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs, Outpu
         },
       );
 
+    const { rendering } = delivery;
     const dir = checkout?.dir ?? project.dir;
-    const { edits, shownEdits, installation, manifests } = await bumpManifests({
+    const { edits, shownEdits, installation, ...bumped } = await bumpManifests({
       ...bumpInput(project, images, context),
       dir,
       namespace: await context.namespace(),
-      release: delivery.helmRelease ?? environment.release,
+      release: rendering?.release ?? environment.release,
+      controllerValues: rendering?.values,
       cluster: delivery.isHere && isDirect(environment) ? context.cluster : undefined,
       revision: async () => (delivery.isHere ? chartRevision((await context.past()).record, source.commit) : undefined),
       toGit: checkout !== undefined,
       firstChecksum: await delivery.firstChecksum(),
     });
+    const manifests = (await rendering?.transform?.(bumped.manifests, context)) ?? bumped.manifests;
     const outputs = { edits: { dir, tip: checkout?.tip, files: edits, installation }, manifests };
     const edited = checkout
       ? someOf(

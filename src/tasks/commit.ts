@@ -11,7 +11,7 @@ import { ShipError } from '../system/errors.js';
 import type { PushCall } from '../system/logger.js';
 import { count, short } from '../system/quantities.js';
 import type { Context, ReadContext } from './context.js';
-import { branchOf } from './delivery.js';
+import { branchOf, isFollowed } from './delivery.js';
 import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
@@ -45,6 +45,7 @@ export const commit: BuiltInTask<Inputs, Plan, Outputs> = {
     const references = Object.fromEntries(images.map((image) => [image.name, referenceOf(image)]));
     const trailers: ShipCommit = { release, environment, source: source.commit, images: references };
     if (context.intent.action === 'rollback') trailers.rollback = true;
+    if (isFollowed(context) && (await context.application()).needsCi) trailers.needsCi = true;
     if (context.irreversible().length > 0) trailers.irreversible = context.irreversible();
 
     const proposal = git?.pullRequest ? await reader.proposal(trailers, context) : undefined;

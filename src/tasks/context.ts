@@ -1,5 +1,5 @@
 import type { Project } from '../config/project.js';
-import type { Application } from '../delivery/gitops/application.js';
+import type { Application, Controller, ControllerReader } from '../delivery/gitops/application.js';
 import type { LiveObjects } from '../delivery/live.js';
 import type { ManifestBranch, ManifestBranchReader, SourceRepository, UndoCause } from '../git/repositories.js';
 import type { Registries, RegistryReader } from '../image/registry/repository.js';
@@ -65,6 +65,7 @@ export interface ReadContext extends Logger {
   namespace(): Promise<string>;
   /** What applies the environment from Git, where that is Argo CD or Flux. */
   application(): Promise<Application>;
+  controller(): Promise<ControllerReader>;
   live(): Promise<LiveObjects>;
   past(): Promise<Past>;
 }
@@ -74,6 +75,7 @@ export interface Context extends ReadContext {
   registries: Registries;
   branch(): Promise<ManifestBranch | undefined>;
   cluster(): Promise<Cluster>;
+  controller(): Promise<Controller>;
   /** Records what `undo` will need. Await it before the change, so that a killed run can be undone by the next. */
   save(saved: Json): Promise<void>;
   /** Set during `undo`: why the release is being undone. */

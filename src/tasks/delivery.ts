@@ -12,6 +12,10 @@ export const COMMIT_ONLY = 'this environment only commits';
 
 export const commitsOnly = ({ project }: ReadContext) => project.environment.delivery === 'none';
 
+/** Whether Argo CD or Flux applies the release, and this run asks it. */
+export const isFollowed = (context: ReadContext) =>
+  !isDirect(context.project.environment) && !commitsOnly(context) && context.access.has('cluster-read');
+
 /** The environment's delivery, given just the connections that it uses. A run without the cluster gets Git alone. */
 export async function deliveryOf(context: Context): Promise<Delivery>;
 export async function deliveryOf(context: ReadContext): Promise<DeliveryReader>;
@@ -29,12 +33,11 @@ export async function deliveryOf(given: ReadContext): Promise<DeliveryReader> {
       diff: async () => ({ changes: [], findings: [], standing: [], inventory: [] }),
     };
   if (!isDirect(environment)) {
-    const [{ gitOpsDelivery }, target, { branch }] = await Promise.all([
+    const [{ gitOpsDelivery }, target] = await Promise.all([
       import('../delivery/gitops/delivery.js'),
       gitOpsTargetOf(context),
-      context.source().then((source) => source.state()),
     ]);
-    return gitOpsDelivery({ ...target, undid }, { namespace: options.namespace, branch });
+    return gitOpsDelivery({ ...target, undid }, options.namespace);
   }
   const [place, live] = await Promise.all([targetIn(context), context.live()]);
   const asked = { namespace: environment.namespace, byFlag: options.namespace !== undefined };
@@ -66,8 +69,22 @@ export async function targetIn<Client>(context: Connected<Client>): Promise<Targ
 }
 
 export async function gitOpsTargetOf<Client>(context: Connected<Client>): Promise<GitOpsTarget<Client>> {
-  const [target, inGit, app] = await Promise.all([targetIn(context), inGitOf(context), context.application()]);
-  return { ...inGit, ...target, app, helmRelease: app.release, namespace: app.namespace ?? inGit.namespace };
+  const [target, inGit, app, reader] = await Promise.all([
+    targetIn(context),
+    inGitOf(context),
+    context.application(),
+    context.controller(),
+  ]);
+  // It can write where the cluster's client can.
+  const controller = reader as GitOpsTarget<Client>['controller'];
+  return {
+    ...inGit,
+    ...target,
+    app,
+    controller,
+    rendering: app.rendering,
+    namespace: app.namespace ?? inGit.namespace,
+  };
 }
 
 export async function inGitOf({ project, signal, ...context }: Omit<ReadContext, 'cluster'>): Promise<InGit> {

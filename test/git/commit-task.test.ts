@@ -9,7 +9,7 @@ async function setUp() {
   const saved = [];
   const undone = [];
   const context = {
-    project: { environment: { name: 'staging', release: 'shop', deadlineMs: 60_000 } },
+    project: { environment: { name: 'staging', release: 'shop', delivery: 'apply', deadlineMs: 60_000 } },
     branch: async () => branch,
     intent: { action: 'deploy' },
     irreversible: () => [],

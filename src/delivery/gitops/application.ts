@@ -1,7 +1,8 @@
-import type { ClusterReader } from '../../kubernetes/cluster.js';
+import type { Cluster, ClusterReader } from '../../kubernetes/cluster.js';
 import { nameOf, type ObjectRef } from '../../kubernetes/objects/object.js';
 import { type Failure, UsageError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
+import type { Rendering } from '../rendering.js';
 
 /** The Application, Kustomization or HelmRelease that applies an environment, as its spec has it. */
 export interface Application {
@@ -10,20 +11,46 @@ export interface Application {
   /** For objects that name none. Where it is `forced`, for all. */
   namespace?: string;
   forced?: boolean;
-  /** The name that it gives a Helm release. */
-  release?: string;
+  rendering: Rendering;
   /** The workloads' cluster, where that is another than its own. */
   elsewhere?: string;
-  /** The Git references that it follows. Empty where that cannot be told. */
-  follows: string[];
+  /** The Git repositories that it reads. Undefined where that cannot be told. */
+  sources?: GitSource[];
+  /** What demands that commits be signed. */
+  verifier?: string;
+  /** A CI job makes its source from each commit. */
+  needsCi?: boolean;
+  /** What the user should know before the push. */
+  warnings: string[];
   /** It syncs only when asked. */
   manual?: boolean;
   /** Why no commit would get through it. */
   obstacle?: Failure;
   /** What it last applied: commits, or versions of charts. */
   revisions: string[];
-  look(question: Question, cluster: ClusterReader, call: Call): Promise<Progress>;
+  look(question: Question, controller: ControllerReader, call: Call): Promise<Progress>;
 }
+
+/** Paths start at the repository's root. Without `path` and `files`, what it reads cannot be told. */
+export type GitSource = {
+  url: string;
+  revision: string;
+  path?: string;
+  /** Values files. */
+  files?: string[];
+  /** Why it leaves out this plain manifest, which is given from `path`. */
+  skips?(file: string): string | undefined;
+};
+
+/** The cluster that a controller runs in, or Argo CD's own API. */
+export type ControllerReader = Pick<ClusterReader, 'identity' | 'resource' | 'get' | 'tryPatch'>;
+export type Controller = ControllerReader & Pick<Cluster, 'patch'>;
+
+/** An error that the controller's next try may well not meet. It gives no code for these. */
+export const isPassing = (message = '') =>
+  /code = (Unavailable|DeadlineExceeded)|connection (refused|reset)|i\/o timeout|deadline exceeded|TLS handshake timeout|unexpected EOF|leader changed/.test(
+    message,
+  );
 
 export type Question = {
   /** Whether any of the revisions is the awaited commit, or descends from it. */
@@ -35,6 +62,10 @@ export type Question = {
   denied: ReadonlySet<string>;
   /** Ship cannot see the workloads, so the controller's health is the verdict. */
   unseen: boolean;
+  /** The release's own objects, as `Kind/name`. */
+  own?: string[];
+  /** Nobody will make the requests. */
+  passive?: boolean;
   /** The release's own HelmReleases. */
   charts: ObjectRef[];
 };
@@ -50,9 +81,12 @@ export type Progress = {
   /** The failure may be left over from the release before, so it counts only if it lasts. */
   doubtful?: boolean;
   request?: Request;
-  /** It is waiting out the health of an earlier revision, which nothing can cut short. */
+  /** It is waiting out the health of an earlier revision or another application, which nothing can cut short. */
   queued?: boolean;
   warning?: string;
+  /** By its own account: the images of its pods, and its objects as `Kind/name`. */
+  images?: string[];
+  objects?: string[];
   /** It checks no health. */
   unchecked?: boolean;
 };
@@ -69,7 +103,7 @@ export function locate(application: string, usualNamespace: string): { namespace
   });
 }
 
-export function notFound(what: string, where: { namespace: string; name: string }, cluster: ClusterReader): Failure {
+export function notFound(what: string, where: { namespace: string; name: string }, cluster: ControllerReader): Failure {
   return {
     reason: 'ApplicationNotFound',
     message: `there is no ${what} ${where.namespace}/${where.name} in the context "${cluster.identity.context}"`,

@@ -1,15 +1,32 @@
+import type { Capabilities } from '../../config/project.js';
 import { type KubeObject, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { timeOf } from '../../kubernetes/objects/status.js';
 import { short, someOf } from '../../system/quantities.js';
 import type { Progress, Question, Request } from './application.js';
+import { isPassing } from './application.js';
 
 type Revised = { revision?: string; revisions?: string[] };
 type Health = { status?: string; message?: string };
-type Source = {
+export type ArgoSource = {
+  repoURL?: string;
   targetRevision?: string;
+  path?: string;
+  ref?: string;
   chart?: string;
-  helm?: { releaseName?: string };
-  kustomize?: { namespace?: string };
+  plugin?: unknown;
+  directory?: { recurse?: boolean; include?: string; exclude?: string };
+  helm?: Capabilities & {
+    releaseName?: string;
+    valueFiles?: string[];
+    values?: string;
+    valuesObject?: Record<string, unknown>;
+    parameters?: { name?: string; value?: string; forceString?: boolean }[];
+  };
+  kustomize?: Record<string, unknown> & {
+    namespace?: string;
+    images?: string[];
+    replicas?: { name: string; count: unknown }[];
+  };
 };
 type Resource = { kind?: string; name?: string; status?: string };
 
@@ -18,15 +35,19 @@ type Operation = {
   message?: string;
   finishedAt?: string;
   retryCount?: number;
-  operation?: { sync?: Revised & { dryRun?: boolean; resources?: unknown[] }; initiatedBy?: { automated?: boolean } };
+  operation?: {
+    sync?: Revised & { dryRun?: boolean; resources?: unknown[] };
+    initiatedBy?: { automated?: boolean; username?: string };
+  };
   syncResult?: Revised & { resources?: (Resource & { hookPhase?: string; message?: string })[] };
 };
 
 export type ArgoApplication = KubeObject & {
   operation?: unknown;
   spec?: {
-    source?: Source;
-    sources?: Source[];
+    project?: string;
+    source?: ArgoSource;
+    sources?: ArgoSource[];
     sourceHydrator?: unknown;
     destination?: { server?: string; name?: string; namespace?: string };
     syncPolicy?: { automated?: { enabled?: boolean }; syncOptions?: string[]; retry?: unknown };
@@ -35,6 +56,8 @@ export type ArgoApplication = KubeObject & {
     sync?: Revised & { status?: string };
     health?: Health;
     reconciledAt?: string;
+    controllerNamespace?: string;
+    summary?: { images?: string[] };
     operationState?: Operation;
     history?: Revised[];
     conditions?: { type?: string; message?: string }[];
@@ -43,6 +66,8 @@ export type ArgoApplication = KubeObject & {
 };
 
 const REFRESH = 'argocd.argoproj.io/refresh';
+// With this, Argo CD keeps its cached manifests unless a commit changes one of these paths.
+const CACHES = 'argocd.argoproj.io/manifest-generate-paths';
 const UNUSABLE = ['ComparisonError', 'InvalidSpecError', 'UnknownError'];
 // By default Argo CD tries six times, over minutes. The third attempt comes after 15 seconds.
 const MOST_ATTEMPTS = 3;
@@ -55,8 +80,18 @@ export function isManual({ spec }: ArgoApplication): boolean {
   return !spec?.syncPolicy?.automated || spec.syncPolicy.automated.enabled === false;
 }
 
+export const degradedIn = ({ status }: ArgoApplication) =>
+  (status?.resources ?? []).filter(({ health }) => health?.status === 'Degraded').map(named);
+
+/** `rolling`: an ApplicationSet starts its syncs. `degraded`: the objects that were so before the release. */
+type Before = { rolling?: boolean; degraded?: string[] };
+
 /** Every part of the status may still describe an earlier commit, so each is believed only with its revision. */
-export async function assessArgo(app: ArgoApplication, question: Question): Promise<Progress> {
+export async function assessArgo(
+  app: ArgoApplication,
+  question: Question,
+  { rolling, degraded = [] }: Before = {},
+): Promise<Progress> {
   const { sync, operationState: last, conditions = [], reconciledAt, history } = app.status ?? {};
   const tried = revisionsOf(last?.syncResult ?? last?.operation?.sync);
   const stood = revisionsOf(history?.at(-1));
@@ -78,11 +113,15 @@ export async function assessArgo(app: ArgoApplication, question: Question): Prom
   }
 
   const error = conditions.find(({ type = '' }) => UNUSABLE.includes(type));
+  const isFresh = question.asked.has(refresh.name) && !app.metadata.annotations?.[REFRESH];
   if (error) {
-    const isFresh = question.asked.has(refresh.name) && !app.metadata.annotations?.[REFRESH];
     const summary = said('it cannot compare', error.message);
-    return isFresh ? failed(app, error.type ?? '', summary) : { stage: 'behind', summary, request: refresh };
+    return isFresh && !isPassing(error.message)
+      ? failed(app, error.type ?? '', summary)
+      : { stage: 'behind', summary, request: refresh };
   }
+  if (app.metadata.annotations?.[CACHES] && !isFresh && !question.passive && !question.denied.has(refresh.name))
+    return { stage: 'behind', summary: 'it may still use cached manifests', request: { ...refresh, repeated: false } };
   const compared = revisionsOf(sync);
   if (!(await question.reached(...compared))) {
     const at = compared.map(short).join(', ');
@@ -100,13 +139,14 @@ export async function assessArgo(app: ArgoApplication, question: Question): Prom
       summary: 'it has not compared since its last sync',
       request: refresh,
     };
-  if (!unsynced) return healthOf(app, question);
+  if (!unsynced) return healthOf(app, question, degraded);
 
   const isWhole = last?.operation?.initiatedBy?.automated || !last?.operation?.sync?.resources?.length;
   if (isOurs && last.phase === 'Succeeded' && isWhole) {
     const summary = `it was synced, but stays OutOfSync: ${unsynced}`;
     return question.unseen ? { stage: 'applying', summary } : { stage: 'done', summary, warning: summary };
   }
+  if (rolling) return { stage: 'behind', summary: 'its ApplicationSet has not yet given it its turn', queued: true };
   // After a sync that ended without a result, Argo CD starts no other by itself.
   const needsAsking = isManual(app) || (last !== undefined && !last.syncResult);
   const summary = said('no sync has started', conditions.find(({ type }) => type === 'SyncError')?.message);
@@ -122,8 +162,14 @@ function unsyncedOf({ status: { sync, resources = [] } = {} }: ArgoApplication):
   return someOf(unapplied.map(named)) || `its status is ${sync?.status ?? 'Unknown'}`;
 }
 
-function healthOf(app: ArgoApplication, { unseen }: Question): Progress {
-  const { health: { status = 'Unknown', message } = {}, resources = [] } = app.status ?? {};
+function healthOf(app: ArgoApplication, { unseen, own = [] }: Question, degradedBefore: string[]): Progress {
+  const { health: { status: overall = 'Unknown', message } = {}, resources: all = [] } = app.status ?? {};
+  // What was Degraded before, and is none of this release's, says nothing about it.
+  const resources = all.filter((one) => !degradedBefore.includes(named(one)) || own.includes(named(one)));
+  const worst = ['Degraded', 'Missing', 'Progressing', 'Suspended'].find((one) =>
+    resources.some(({ health }) => health?.status === one),
+  );
+  const status = resources.length < all.length ? (worst ?? 'Healthy') : overall;
   const ill = resources.filter(({ health }) => health?.status === status && status !== 'Healthy');
   const why = someOf(ill.map((one) => said(named(one), one.health?.message))) || message;
   const summary = said(`it is ${status}`, why);
@@ -132,7 +178,13 @@ function healthOf(app: ArgoApplication, { unseen }: Question): Progress {
   if (unseen && status !== 'Healthy') return { stage: 'applying', summary };
   const left = resources.filter(({ requiresPruning }) => requiresPruning).map(named);
   const warning = left.length > 0 ? `it has not pruned ${someOf(left)}` : undefined;
-  return { stage: 'done', summary: unseen ? 'Synced and Healthy' : 'synced', warning };
+  return {
+    stage: 'done',
+    summary: unseen ? 'Synced and Healthy' : 'synced',
+    warning,
+    images: app.status?.summary?.images,
+    objects: all.map(named),
+  };
 }
 
 function syncFailed(app: ArgoApplication, { message, syncResult }: Operation): Progress {
@@ -149,7 +201,7 @@ function failed(app: ArgoApplication, reason: string, message: string, stage = '
 
 function refreshOf(app: ArgoApplication): Request {
   // A refresh that was already under way takes the annotation off again.
-  const patch = { metadata: { annotations: { [REFRESH]: 'normal' } } };
+  const patch = { metadata: { annotations: { [REFRESH]: app.metadata.annotations?.[CACHES] ? 'hard' : 'normal' } } };
   return { name: 'refresh', ref: refOf(app), patch, repeated: true };
 }
 

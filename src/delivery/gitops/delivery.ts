@@ -1,35 +1,35 @@
 import type { Environment } from '../../config/project.js';
-import type { Cluster, ClusterReader } from '../../kubernetes/cluster.js';
-import { keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
+import type { Cluster } from '../../kubernetes/cluster.js';
 import { pause } from '../../system/abort.js';
 import { ShipError } from '../../system/errors.js';
-import type { Diff } from '../change.js';
-import type { Bumped, Committed, Delivery } from '../delivery.js';
+import type { Committed, Delivery } from '../delivery.js';
 import type { Undid } from '../target.js';
+import type { Application, ControllerReader } from './application.js';
 import { findArgo } from './argocd.js';
-import { expectedOf, placed } from './expected.js';
+import { appliedCommit, diffInGit } from './diff.js';
+import { expectedOf } from './expected.js';
 import { findFlux } from './flux.js';
 import { checkApplication } from './preflight.js';
-import { changesBetween, checkNotSuperseded, firstChecksumInGit, renderPast } from './releases.js';
+import { checkNotSuperseded, firstChecksumInGit } from './releases.js';
 import { SyncWaiter } from './sync-waiter.js';
 import type { GitOpsTarget } from './target.js';
 import { followRevert } from './undo.js';
 import { type Awaited, type AwaitedCommit, commitToAwait, waitForSync } from './wait.js';
 
-export const findApplication = (environment: Environment, cluster: ClusterReader) =>
-  (environment.delivery === 'flux' ? findFlux : findArgo)(environment, cluster);
+export async function findApplication(environment: Environment, controller: ControllerReader): Promise<Application> {
+  const app = await (environment.delivery === 'flux' ? findFlux : findArgo)(environment, controller);
+  if (environment.targetContext) return { ...app, elsewhere: undefined };
+  return environment.argocd ? { ...app, elsewhere: 'a cluster for which ship has no targetContext' } : app;
+}
 
 /** The push is the deploy: a controller applies it, and ship follows. */
-export function gitOpsDelivery(
-  target: GitOpsTarget<Cluster> & Undid,
-  asked: Parameters<typeof checkApplication>[1],
-): Delivery {
+export function gitOpsDelivery(target: GitOpsTarget<Cluster> & Undid, askedNamespace: string | undefined): Delivery {
   const { app } = target;
   return {
     controller: app.controller,
-    helmRelease: app.release,
+    rendering: app.rendering,
     isHere: app.elsewhere === undefined,
-    preflight: ({ checks }) => checkApplication(checks, asked, target),
+    preflight: ({ checks }) => checkApplication(checks, askedNamespace, target),
     firstChecksum: async () => firstChecksumInGit(target, () => appliedCommit(target)),
     diff: (bumped) => diffInGit(bumped, target),
 
@@ -37,7 +37,7 @@ export function gitOpsDelivery(
       await save(commitToAwait(release));
       const { goal, expected } = await awaitedOf(release, target);
       const waiter = new SyncWaiter(goal, expected, target);
-      await unlessSuperseded(release, target, () => waiter.until(({ stage }) => stage !== 'behind', target.cluster));
+      await unlessSuperseded(release, target, () => waiter.until(({ stage }) => stage !== 'behind', target.controller));
       return [];
     },
 
@@ -87,40 +87,4 @@ async function unlessSuperseded<Value>(release: Committed, target: GitOpsTarget,
       });
     throw error;
   }
-}
-
-/** The commit of this branch that the controller last applied. */
-async function appliedCommit(target: GitOpsTarget, tip?: string) {
-  const { app, branch } = target;
-  const at = tip ?? (await branch.tip(target));
-  for (const revision of app.revisions.filter((one) => /^[0-9a-f]{12,64}$/.test(one))) {
-    if (at?.startsWith(revision)) return at;
-    if (at && (await branch.contains(at, revision, target))) return revision;
-  }
-  return undefined;
-}
-
-/**
- * Compares the release with the commit that the controller last applied. That reads no workload and no Secret, holds
- * for another cluster too, and is not misled by what the controller decrypts or substitutes.
- */
-async function diffInGit(bumped: Bumped, target: GitOpsTarget): Promise<Diff> {
-  const { app } = target;
-  const { manifests, edits } = bumped;
-  const [wanted, { unseen }, applied] = await Promise.all([
-    placed(manifests, target),
-    expectedOf(manifests, target),
-    appliedCommit(target, edits.tip),
-  ]);
-  if (unseen) target.warn(`${nameOf(app.ref)}: ${unseen}, so the verdict is ${app.controller}'s own`);
-
-  const isApplied = applied === edits.tip && edits.files.length === 0;
-  const before = isApplied ? manifests : applied && (await renderPast(applied, target));
-  const unchecked = `${app.controller} applies it`;
-  const changes = changesBetween(await placed(before || [], target), wanted).map((change) =>
-    change.object ? { ...change, unchecked } : change,
-  );
-  const changed = new Set(changes.map(keyOf));
-  const standing = wanted.map(({ object }) => refOf(object)).filter((ref) => !changed.has(keyOf(ref)));
-  return { changes, standing, findings: [], inventory: [] };
 }

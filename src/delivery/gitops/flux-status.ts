@@ -2,8 +2,18 @@ import { type KubeObject, nameOf, type ObjectRef, refOf } from '../../kubernetes
 import { type Condition, conditionOf, holds } from '../../kubernetes/objects/status.js';
 import { short } from '../../system/quantities.js';
 import type { Progress, Question, Request } from './application.js';
+import { isPassing } from './application.js';
 
 export type Reference = { apiVersion?: string; kind?: string; name?: string; namespace?: string };
+
+/** A ConfigMap or Secret. */
+export type DataReference = {
+  kind?: string;
+  name?: string;
+  optional?: boolean;
+  valuesKey?: string;
+  targetPath?: string;
+};
 
 /** A source, a Kustomization or a HelmRelease. */
 export type FluxObject = KubeObject & {
@@ -16,13 +26,23 @@ export type FluxObject = KubeObject & {
     wait?: boolean;
     healthChecks?: unknown[];
     releaseName?: string;
-    valuesFrom?: unknown[];
+    values?: Record<string, unknown>;
+    valuesFrom?: DataReference[];
+    postBuild?: { substitute?: Record<string, string>; substituteFrom?: DataReference[] };
+    url?: string;
+    path?: string;
+    verify?: { mode?: string };
+    namePrefix?: string;
+    nameSuffix?: string;
+    images?: unknown[];
+    patches?: unknown[];
     upgrade?: { disableWait?: boolean };
-    chart?: { spec?: { reconcileStrategy?: string; sourceRef?: Reference } };
+    chart?: { spec?: { chart?: string; valuesFiles?: string[]; reconcileStrategy?: string; sourceRef?: Reference } };
   };
   status?: {
     artifact?: { revision?: string; metadata?: Record<string, string> };
     observedGeneration?: number;
+    inventory?: { entries?: { id?: string }[] };
     lastAppliedRevision?: string;
     lastAppliedOriginRevision?: string;
     lastAttemptedRevision?: string;
@@ -31,8 +51,8 @@ export type FluxObject = KubeObject & {
   };
 };
 
-/** `object` is absent where ship may not read it. */
-export type Source = { ref: ObjectRef; object?: FluxObject };
+/** `object` is absent where ship may not read it. `upstream` is the source that an ArtifactGenerator makes it from. */
+export type Source = { ref: ObjectRef; object?: FluxObject; upstream?: ObjectRef };
 
 const REQUESTED = 'reconcile.fluxcd.io/requestedAt';
 const ORIGIN = 'org.opencontainers.image.revision';
@@ -60,10 +80,20 @@ export async function assessKustomization(object: FluxObject, source: Source, qu
 
   if (isAttempted && error?.reason === 'HealthCheckFailed' && question.unseen) return failed(object, error, 'ready');
   if (isApplied) {
+    // An id is NAMESPACE_NAME_GROUP_KIND.
+    const objects = object.status?.inventory?.entries?.map(({ id = '' }) =>
+      id.replace(/^[^_]*_(.*)_[^_]*_(\w+)$/, '$2/$1'),
+    );
     const checks = object.spec?.wait || Boolean(object.spec?.healthChecks?.length);
-    return { stage: 'done', summary: checks ? 'applied, and healthy' : 'applied', unchecked: !checks };
+    return { stage: 'done', summary: checks ? 'applied, and healthy' : 'applied', unchecked: !checks, objects };
   }
   if (!isAttempted) return { ...(await behind(source, question, error)), queued: isChecking };
+  if (error && isPassing(error.message) && error.reason !== 'HealthCheckFailed')
+    return {
+      stage: 'applying',
+      summary: error.message ?? '',
+      request: { ...reconciliationOf(refOf(object)), repeated: true },
+    };
   if (error && BUILD_ERRORS.includes(error.reason ?? '')) return failed(object, error);
   // Health is checked after the apply, and may be that of other services. Ship's own verdict needs no more.
   const isPastApply = error?.reason === 'HealthCheckFailed' || (isChecking && healthy.message?.includes(attempt));
@@ -109,7 +139,7 @@ function helmFailure(object: FluxObject, ready: Condition): Progress {
   return failed(object, released?.status === 'False' ? released : ready);
 }
 
-function fetchedBy({ object }: Source): string | undefined {
+export function fetchedBy({ object }: Source): string | undefined {
   const artifact = object?.status?.artifact;
   return commitIn(artifact?.metadata?.[ORIGIN]) ?? commitIn(artifact?.revision);
 }
@@ -125,7 +155,7 @@ async function behind(source: Source, { reached }: Question, error?: Condition):
       : fetched
         ? `is still at ${short(fetched)}`
         : 'has not brought the commit';
-  const request = { ...reconciliationOf(source.ref), repeated: true };
+  const request = { ...reconciliationOf(source.upstream ?? source.ref), repeated: true };
   return { stage: 'behind', summary: `${nameOf(source.ref)} ${state}`, request };
 }
 

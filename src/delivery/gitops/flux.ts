@@ -1,10 +1,21 @@
 import { hash } from 'node:crypto';
 import type { Environment } from '../../config/project.js';
-import { type ClusterReader, hasStatus, ignoreForbidden } from '../../kubernetes/cluster.js';
+import { hasStatus, ignoreForbidden } from '../../kubernetes/cluster.js';
 import { keyOf, nameOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
+import { conditionOf } from '../../kubernetes/objects/status.js';
 import { type Failure, ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
-import { type Application, deleted, locate, notFound, type Progress, type Question } from './application.js';
+import {
+  type Application,
+  type ControllerReader,
+  deleted,
+  type GitSource,
+  locate,
+  notFound,
+  type Progress,
+  type Question,
+} from './application.js';
+import { transformOf, valuesOf } from './flux-rendering.js';
 import {
   appliedBy,
   assessChartSource,
@@ -12,6 +23,8 @@ import {
   assessKustomization,
   commitIn,
   type FluxObject,
+  fetchedBy,
+  type Reference,
   type Source,
 } from './flux-status.js';
 
@@ -19,7 +32,12 @@ const KUSTOMIZATION = { apiVersion: 'kustomize.toolkit.fluxcd.io/v1', kind: 'Kus
 const HELM_RELEASE = { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease' };
 const LONGEST_RELEASE_NAME = 53;
 
-export async function findFlux(environment: Environment, cluster: ClusterReader): Promise<Application> {
+type Generator = {
+  sources?: (Reference & { alias?: string })[];
+  artifacts?: { name?: string; revision?: string; originRevision?: string }[];
+};
+
+export async function findFlux(environment: Environment, cluster: ControllerReader): Promise<Application> {
   const where = locate(environment.application ?? environment.release, 'flux-system');
   const read = async (ref: ObjectRef): Promise<FluxObject | undefined> =>
     (await cluster.resource(ref)) && cluster.get(ref);
@@ -40,7 +58,16 @@ export async function findFlux(environment: Environment, cluster: ClusterReader)
   const sourceRef = sourceOf(carrier);
   const source = await readSource(sourceRef, cluster, {});
   const applied = isChartInGit ? commitIn(chart.status?.lastAttemptedRevision) : appliedBy(carrier);
-  const { commit, name, semver, tag, branch } = source.object?.spec?.ref ?? {};
+  const upstream = await upstreamOf(source, cluster);
+  const origin = upstream ? await readSource(upstream, cluster, {}) : source;
+  const git = origin.object?.kind === 'GitRepository' ? origin.object : undefined;
+  const { commit, name, semver, tag, branch } = git?.spec?.ref ?? {};
+  const paths = upstream ? {} : pathsOf(carrier, isChartInGit);
+  const ready = conditionOf(named, 'Ready');
+  const warnings = ready?.status === 'False' ? [`is not Ready before this release: ${ready.message}`] : [];
+  const rendering = isChartInGit
+    ? { release: releaseNameOf(chart), values: await valuesOf(chart, { cluster, warnings }) }
+    : { transform: await transformOf(carrier, { cluster, warnings }) };
 
   return {
     controller: 'Flux',
@@ -49,18 +76,24 @@ export async function findFlux(environment: Environment, cluster: ClusterReader)
       ? workloadsOf(chart)
       : (carrier.spec?.targetNamespace ?? (chart ? where.namespace : undefined)),
     forced: !isChartInGit && Boolean(carrier.spec?.targetNamespace),
-    release: isChartInGit ? releaseNameOf(chart) : undefined,
+    rendering,
+    warnings,
     elsewhere: named.spec?.kubeConfig ? 'the cluster of its kubeConfig' : undefined,
-    follows: source.object?.kind === 'GitRepository' ? [commit ?? name ?? semver ?? tag ?? branch ?? 'master'] : [],
+    sources: git && [
+      { url: git.spec?.url ?? '', revision: commit ?? name ?? semver ?? tag ?? branch ?? 'master', ...paths },
+    ],
+    verifier: git?.spec?.verify && git.spec.verify.mode !== 'Tag' ? nameOf(git) : undefined,
+    needsCi: origin.ref.kind === 'OCIRepository',
     obstacle:
-      [named, carrier, source.object].map(suspension).find(Boolean) ??
+      [named, carrier, origin.object].map(suspension).find(Boolean) ??
+      (carrier === chart ? undefined : whyUntraceable(source)) ??
       (carrier === chart ? whyNotFromGit(chart, isChartInGit) : undefined),
     revisions: applied ? [applied] : [],
     look(question, cluster, call) {
       // The HelmReleases that a Kustomization puts into another cluster cannot be read.
       const all = [...(chart ? [refOf(chart)] : []), ...(carrier.spec?.kubeConfig ? [] : question.charts)];
       const charts = [...new Map(all.map((ref) => [keyOf(ref), ref])).values()];
-      return look(refOf(carrier), sourceRef, { ...question, charts }, cluster, call);
+      return look(refOf(carrier), { ref: sourceRef, upstream }, { ...question, charts }, cluster, call);
     },
   };
 }
@@ -70,8 +103,9 @@ export function workloadsOf({ spec, metadata }: FluxObject): string | undefined 
   return spec?.targetNamespace ?? metadata.namespace;
 }
 
-async function look(ref: ObjectRef, from: ObjectRef, question: Question, cluster: ClusterReader, call: Call) {
-  const [carrier, source] = await Promise.all([cluster.get(ref, call), readSource(from, cluster, call)]);
+async function look(ref: ObjectRef, from: Source, question: Question, cluster: ControllerReader, call: Call) {
+  const [carrier, read] = await Promise.all([cluster.get(ref, call), readSource(from.ref, cluster, call)]);
+  const source = { ...from, ...read };
   if (!carrier) return deleted(ref);
   const isChart = carrier.kind === HELM_RELEASE.kind;
   const carried = await (isChart ? assessChartSource : assessKustomization)(carrier, source, question);
@@ -90,7 +124,7 @@ async function look(ref: ObjectRef, from: ObjectRef, question: Question, cluster
   return charts.reduce((least, next) => (rank(next) < rank(least) ? next : least));
 }
 
-async function readSource(ref: ObjectRef, cluster: ClusterReader, call: Call): Promise<Source> {
+async function readSource(ref: ObjectRef, cluster: ControllerReader, call: Call): Promise<Source> {
   if (!(await cluster.resource(ref, call))) return { ref };
   return { ref, object: await cluster.get(ref, call).catch(ignoreForbidden) };
 }
@@ -102,6 +136,34 @@ function sourceOf({ spec, metadata }: FluxObject): ObjectRef {
     namespace = metadata.namespace,
   } = spec?.sourceRef ?? spec?.chart?.spec?.sourceRef ?? {};
   return { apiVersion: 'source.toolkit.fluxcd.io/v1', kind, namespace, name };
+}
+
+/** The source whose revision an ArtifactGenerator passes on to its ExternalArtifact. */
+async function upstreamOf({ ref, object }: Source, cluster: ControllerReader): Promise<ObjectRef | undefined> {
+  const { apiVersion = '', kind, name = '', namespace = ref.namespace } = object?.spec?.sourceRef ?? {};
+  if (kind !== 'ArtifactGenerator') return undefined;
+  const { artifacts = [], sources = [] }: Generator = Object(
+    (await readSource({ apiVersion, kind, namespace, name }, cluster, {})).object?.spec,
+  );
+  const artifact = artifacts.find((one) => one.name === ref.name);
+  const from = sources.find(({ alias }) => `@${alias}` === (artifact?.originRevision ?? artifact?.revision));
+  return from && sourceOf({ ...ref, metadata: { name, namespace }, spec: { sourceRef: from } });
+}
+
+/** Values from a ConfigMap may have been made from any file. */
+function pathsOf({ spec }: FluxObject, isChartInGit: boolean): Pick<GitSource, 'path' | 'files'> {
+  if (!isChartInGit) return { path: spec?.path ?? '.' };
+  return spec?.valuesFrom?.length ? {} : { path: spec?.chart?.spec?.chart, files: spec?.chart?.spec?.valuesFiles };
+}
+
+function whyUntraceable(source: Source): Failure | undefined {
+  if (source.ref.kind === 'GitRepository' || !source.object?.status?.artifact || fetchedBy(source)) return undefined;
+  const object = nameOf(source.ref);
+  const remedy =
+    source.ref.kind === 'ExternalArtifact'
+      ? 'Give its artifact an originRevision in the ArtifactGenerator.'
+      : 'Use an OCIRepository, and push it with: flux push artifact --revision=BRANCH@sha1:COMMIT';
+  return { reason: 'NotFromGit', object, message: `${object} does not say which commit it holds`, remedy };
 }
 
 function parentOf({ metadata: { labels = {} } }: FluxObject): ObjectRef | undefined {

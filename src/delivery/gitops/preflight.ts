@@ -1,20 +1,20 @@
-import type { Check, GitConfig } from '../../config/project.js';
+import type { Check } from '../../config/project.js';
 import { hasStatus } from '../../kubernetes/cluster.js';
 import { groupOf, nameOf } from '../../kubernetes/objects/object.js';
 import { accessToCheck, asksService } from '../../rollout/checks/checks.js';
 import type { Failure } from '../../system/errors.js';
 import { accessFailure } from '../access.js';
-import type { Application } from './application.js';
+import { findSources } from './sources.js';
 import type { GitOpsTarget } from './target.js';
 
 /** `--namespace`, and the branch that is checked out. */
-type Asked = { namespace?: string; branch?: string };
 
 /** Names the application, and finds what would keep a commit from getting through it. */
-export async function checkApplication(checks: Check[], asked: Asked, target: GitOpsTarget) {
-  const { app, cluster, namespace, warn } = target;
+export async function checkApplication(checks: Check[], askedNamespace: string | undefined, target: GitOpsTarget) {
+  const { app, cluster, controller, namespace, warn } = target;
   const { environment } = target.project;
   const name = nameOf(app.ref);
+  for (const warning of app.warnings) warn(`${name} ${warning}`);
   if (app.manual) warn(`${name} is synced by hand, so ship will ask ${app.controller} for the sync, without pruning`);
   if (environment.namespace && app.namespace && environment.namespace !== app.namespace)
     warn(`${name} deploys to the namespace ${app.namespace}, so ${environment.namespace} is not used`);
@@ -25,7 +25,7 @@ export async function checkApplication(checks: Check[], asked: Asked, target: Gi
   // Tried, not asked about: a Role may grant it for this one name.
   if (
     app.manual &&
-    (await cluster.tryPatch(app.ref, [], target).then(
+    (await controller.tryPatch(app.ref, [], target).then(
       () => false,
       (error) => hasStatus(error, 403),
     ))
@@ -33,19 +33,17 @@ export async function checkApplication(checks: Check[], asked: Asked, target: Gi
     denied.push({ verb: 'patch', group: groupOf(app.ref), resource: 'applications', namespace: home });
   const refusal =
     app.obstacle ??
-    misdirection(app, environment.git, asked) ??
+    (await misdirection(askedNamespace, target)) ??
     (app.elsewhere && checks.some(asksService) ? uncheckable(name) : undefined) ??
     (denied.length > 0 ? accessFailure(denied, cluster.identity.context) : undefined);
   const how = app.manual ? ', synced by hand' : '';
-  const where = `${app.controller} ${app.ref.kind} ${home}/${own}${how} (context ${cluster.identity.context}), namespace ${namespace}`;
+  const where = `${app.controller} ${app.ref.kind} ${home}/${own}${how} (${environment.argocd ? 'at' : 'context'} ${controller.identity.context}), namespace ${namespace}`;
   return { where, refusal };
 }
 
-function misdirection(
-  app: Application,
-  git: GitConfig | undefined,
-  { namespace: asked, branch: current }: Asked,
-): Failure | undefined {
+async function misdirection(asked: string | undefined, target: GitOpsTarget): Promise<Failure | undefined> {
+  const { app, branch } = target;
+  const { git } = target.project.environment;
   const name = nameOf(app.ref);
   // Whoever asks for the namespace "test" must not reach production.
   if (asked && app.namespace && asked !== app.namespace)
@@ -60,13 +58,17 @@ function misdirection(
       message: `git.push is false, so ${app.controller} would never see the commit`,
       remedy: 'Remove it, or use delivery: none.',
     };
-  const branch = git.branch ?? (git.repository ? undefined : current);
-  const matches = (ref: string) => [branch, `refs/heads/${branch}`, 'HEAD'].includes(ref);
-  if (!branch || app.follows.length === 0 || app.follows.some(matches)) return undefined;
+  const location = await branch.location(target);
+  if (!location) return undefined;
+  const found = await findSources(app, location);
+  if (!Array.isArray(found)) return found;
+  // The merge of a pull request is not ship's commit.
+  if (!app.verifier || location.signs || git.pullRequest) return undefined;
   return {
-    reason: 'OtherBranch',
-    message: `${name} follows ${app.follows.join(', ')}, but ship would commit to ${branch}`,
-    remedy: 'Deploy from the branch that it follows, or name that one in git.branch.',
+    reason: 'UnsignedCommit',
+    object: app.verifier,
+    message: `${app.verifier} takes only signed commits, and Git is not set up to sign here`,
+    remedy: 'Set commit.gpgSign and user.signingKey for this job, with a key that it trusts.',
   };
 }
 
@@ -74,6 +76,6 @@ function uncheckable(name: string): Failure {
   return {
     reason: 'OutOfReach',
     message: `${name} deploys to another cluster, where a check of a Service cannot reach`,
-    remedy: 'Give the check a url in place of a service.',
+    remedy: 'Give the check a url in place of a service, or name that cluster as targetContext.',
   };
 }

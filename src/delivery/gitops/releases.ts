@@ -19,12 +19,19 @@ export const releasesOf = ({ branch, project, signal }: Omit<InGit, 'namespace'>
 /** The environment's objects as the files of a commit have them, or without one, those of the branch's tip. */
 export async function renderAt(
   sha: string | undefined,
-  { project, branch, namespace, helmRelease, signal }: InGit,
+  { project, branch, namespace, rendering, signal }: InGit,
 ): Promise<Manifest[]> {
   const { dir } = await (sha ? branch.checkoutAt(sha, { signal }) : branch.checkout({ signal }));
   // The bump has given the warnings.
   const input = bumpInput(project, [], { signal, warn() {} });
-  return render({ ...input, dir, namespace, release: helmRelease ?? input.release });
+  const manifests = await render({
+    ...input,
+    dir,
+    namespace,
+    release: rendering?.release ?? input.release,
+    controllerValues: rendering?.values,
+  });
+  return rendering?.transform?.(manifests, { signal }) ?? manifests;
 }
 
 /** Undefined for a past commit that does not render: the manifests may have been elsewhere then, or broken. */
@@ -74,7 +81,9 @@ const byKey = (manifests: Manifest[]) => new Map(manifests.map(({ object }) => [
  * Whether a workload gets its first checksum now, told from Git. The cluster could not tell: a controller may have
  * applied a new ConfigMap already, while the pods still run on the old.
  */
-export function firstChecksumInGit(inGit: InGit, appliedCommit?: () => Promise<string | undefined>) {
+export function firstChecksumInGit(given: InGit, appliedCommit?: () => Promise<string | undefined>) {
+  // The bump asks about the objects as Git has them.
+  const inGit = { ...given, rendering: { ...given.rendering, transform: undefined } };
   const unbumped = once(async () => byKey(await renderAt(undefined, inGit)));
   const released = once(async () => {
     const sha = (await releasesOf(inGit)).find(({ reverted }) => !reverted)?.sha ?? (await appliedCommit?.());

@@ -1,10 +1,10 @@
-import { type Cluster, hasStatus } from '../../kubernetes/cluster.js';
+import { hasStatus } from '../../kubernetes/cluster.js';
 import { nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { pause } from '../../system/abort.js';
 import { ShipError } from '../../system/errors.js';
 import { memoize } from '../../system/once.js';
 import { formatDuration, short } from '../../system/quantities.js';
-import type { Progress, Question, Request } from './application.js';
+import type { Controller, Progress, Question, Request } from './application.js';
 import type { Expected } from './expected.js';
 import type { GitOpsTarget } from './target.js';
 
@@ -46,36 +46,39 @@ export class SyncWaiter {
     return this.#endsAt - performance.now();
   }
 
-  async look(): Promise<Progress> {
+  /** With `passive`, no request follows. */
+  async look(passive = true): Promise<Progress> {
     const { goal, expected, target } = this;
-    const { app, cluster } = target;
+    const { app, controller } = target;
     const question: Question = {
       reached: this.#holding(goal.sha),
       reachedReverted: goal.reverted ? this.#holding(goal.reverted) : undefined,
       asked: this.#asked,
       denied: this.#denied,
       unseen: expected.unseen !== undefined,
+      own: expected.objects.map(nameOf),
+      passive,
       charts: expected.charts.map(refOf),
     };
-    return app.look(question, cluster, target);
+    return app.look(question, controller, target);
   }
 
   /** Urges the controller on until it is `enough`, which may also throw. Rejects with the controller's own errors. */
-  async until(enough: (progress: Progress) => boolean | Promise<boolean>, cluster: Cluster): Promise<Progress> {
+  async until(enough: (progress: Progress) => boolean | Promise<boolean>, controller: Controller): Promise<Progress> {
     const { goal, target } = this;
     const { app } = target;
     let shown = '';
     let soundAt = performance.now();
     for (let pauseMs = PAUSE_MS.first; ; pauseMs = Math.min(pauseMs * 1.2, PAUSE_MS.longest)) {
       const began = performance.now();
-      const progress = await this.look();
+      const progress = await this.look(false);
       if (!progress.failure) soundAt = began;
       else if (!progress.doubtful || began - soundAt > DOUBT_MS || this.remainingMs <= 0)
         throw new ShipError(progress.failure);
       if (await enough(progress)) return progress;
       if (this.remainingMs <= 0) throw this.#overdue(progress);
-      if (progress.request) await this.#send(progress.request, cluster);
-      const behind = progress.queued ? ', behind the health check of an earlier revision' : '';
+      if (progress.request) await this.#send(progress.request, controller);
+      const behind = progress.queued ? ', behind the health check of an earlier revision or application' : '';
       const text = `waiting for ${app.controller} to apply ${short(goal.sha)}${behind}: ${progress.summary}`;
       if (text !== shown) target.progress(text);
       shown = text;
@@ -89,11 +92,11 @@ export class SyncWaiter {
     }
   }
 
-  async #send({ name, ref, patch, repeated }: Request, cluster: Cluster): Promise<void> {
+  async #send({ name, ref, patch, repeated }: Request, controller: Controller): Promise<void> {
     const last = this.#repeats.get(name);
     if (this.#denied.has(name) || (last && (!repeated || performance.now() < last.at + last.pauseMs))) return;
     try {
-      await cluster.patch(ref, patch, this.target);
+      await controller.patch(ref, patch, this.target);
       this.#asked.add(name);
       const pauseMs = last ? Math.min(last.pauseMs * 2, REPEAT_MS.longest) : REPEAT_MS.first;
       this.#repeats.set(name, { at: performance.now(), pauseMs });

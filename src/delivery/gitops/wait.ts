@@ -4,14 +4,14 @@ import { podTemplateOf } from '../../kubernetes/objects/pods.js';
 import { follow } from '../../rollout/follow.js';
 import { subjectOf } from '../../rollout/subject.js';
 import type { Subject, Verdict } from '../../rollout/verdict.js';
-import { ShipError } from '../../system/errors.js';
+import { type Failure, ShipError } from '../../system/errors.js';
 import { short } from '../../system/quantities.js';
 import type { Committed } from '../delivery.js';
 import type { Progress } from './application.js';
 import type { Expected } from './expected.js';
 import { type Goal, SyncWaiter } from './sync-waiter.js';
 import type { GitOpsTarget } from './target.js';
-import { findMismatch, isApplied, type Marks, readWorkloads } from './workloads.js';
+import { findMismatch, findUnlisted, isApplied, type Marks, readWorkloads } from './workloads.js';
 
 const LAST_LOOK_MS = 1000;
 
@@ -27,7 +27,7 @@ export async function waitForSync(awaited: Awaited, target: GitOpsTarget<Cluster
     if (stage === 'applying') await early?.update();
     return stage === 'done';
   };
-  const done = await waiter.until(enough, target.cluster).finally(() => early?.stop());
+  const done = await waiter.until(enough, target.controller).finally(() => early?.stop());
   return judge(awaited, done, { deadlineMs: Math.max(waiter.remainingMs, LAST_LOOK_MS), undoing }, target);
 }
 
@@ -41,7 +41,17 @@ export async function judge(
   const { app } = target;
   const object = nameOf(app.ref);
   if (done.warning) target.warn(`${object}: ${done.warning}`);
+  const notDelivered = (mismatch: Pick<Failure, 'object' | 'message'>) =>
+    new ShipError({
+      stage: 'revision',
+      reason: 'NotDelivered',
+      object: mismatch.object,
+      message: `${app.controller} has applied ${short(goal.sha)}, but ${mismatch.message}`,
+      remedy: `Check that ${object} applies these manifests as they are, without another name, image or value, and that nobody changed the workload by hand.`,
+    });
   if (expected.unseen) {
+    const lacking = findUnlisted(expected.objects, marks, done);
+    if (lacking) throw notDelivered(lacking);
     if (done.unchecked) target.warn(`${object} checks no health, so nothing shows that its pods came up`);
     const health = done.unchecked ? 'unchecked' : 'healthy';
     const summary = `${done.summary}, says ${app.controller}`;
@@ -50,14 +60,7 @@ export async function judge(
 
   const pairs = await readWorkloads(expected, target);
   const mismatch = findMismatch(pairs, marks);
-  if (mismatch)
-    throw new ShipError({
-      stage: 'revision',
-      reason: 'NotDelivered',
-      object: mismatch.object,
-      message: `${app.controller} has applied ${short(goal.sha)}, but ${mismatch.message}`,
-      remedy: `Check that ${object} applies these manifests as they are, without another name, image or value, and that nobody changed the workload by hand.`,
-    });
+  if (mismatch) throw notDelivered(mismatch);
   // With its template noted, a later release's pods cannot pass for this one's.
   const subjects = [
     ...pairs.flatMap(({ live }) => (live ? [subjectOf(live, true)] : [])),

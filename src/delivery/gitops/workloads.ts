@@ -2,11 +2,12 @@ import { fullRepository, type Image, splitReference } from '../../image/image.js
 import { isWithin } from '../../kubernetes/apply/drift.js';
 import { ignoreForbidden } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, refOf, typeOf } from '../../kubernetes/objects/object.js';
-import { podTemplateOf } from '../../kubernetes/objects/pods.js';
+import { isJob, podTemplateOf, replicasOf } from '../../kubernetes/objects/pods.js';
 import type { Edits } from '../../manifests/edits.js';
 import { findImages } from '../../manifests/images.js';
 import type { Failure } from '../../system/errors.js';
 import { LiveObjects } from '../live.js';
+import type { Progress } from './application.js';
 import type { Expected } from './expected.js';
 import { workloadsOf } from './flux.js';
 import type { FluxObject } from './flux-status.js';
@@ -71,6 +72,27 @@ export function findMismatch(pairs: Pair[], marks: Marks): Pick<Failure, 'object
   return undefined;
 }
 
+/** The same by the controller's own lists, where it keeps any. It lists an image only while a pod has it. */
+export function findUnlisted(
+  wanted: KubeObject[],
+  { images }: Marks,
+  { objects = [], images: running = [] }: Progress,
+) {
+  for (const workload of wanted.filter((one) => podTemplateOf(one) && !isJob(one))) {
+    const object = nameOf(workload);
+    if (objects.length > 0 && !objects.includes(object))
+      return { object, message: `${object} is not among its objects` };
+    const hasPods = workload.kind !== 'CronJob' && replicasOf(workload) !== 0;
+    for (const image of hasPods ? images : []) {
+      const theirs = running.filter((reference) => isOf(reference, image));
+      const isWanted = referencesIn(workload).some((reference) => isOf(reference, image) && names(reference, image));
+      if (isWanted && theirs.length > 0 && !theirs.some((reference) => names(reference, image)))
+        return { object, message: `its pods run ${theirs.join(', ')}, which is not this release's` };
+    }
+  }
+  return undefined;
+}
+
 function differenceOf(wanted: KubeObject, live: KubeObject, { images, files }: Marks): string | undefined {
   const running = referencesIn(live);
   const lacking = referencesIn(wanted).find(
@@ -85,7 +107,7 @@ function differenceOf(wanted: KubeObject, live: KubeObject, { images, files }: M
   return isInGit && checksum !== liveChecksum ? `has another ${CHECKSUM} than the commit` : undefined;
 }
 
-function staleImage(live: KubeObject, { images }: Marks): string | undefined {
+export function staleImage(live: KubeObject, { images }: Pick<Marks, 'images'>): string | undefined {
   const stale = referencesIn(live).find((reference) => {
     const own = images.filter((image) => isOf(reference, image));
     return own.length > 0 && !own.some((image) => names(reference, image));

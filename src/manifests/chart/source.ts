@@ -32,7 +32,7 @@ export async function renderChart(source: ChartSource, surroundings: Surrounding
   const cluster = uses(ASKS_CLUSTER) ? surroundings.cluster : undefined;
   const { number, isUpgrade } = asksHistory ? await nextRevision(surroundings) : FIRST;
   const numbered = number > 1 && uses(/\.Release\.Revision\b/) ? await withRevision(chart, number) : chart;
-  const { kubeVersion, apiVersions } = source;
+  const { kubeVersion = source.kubeVersion, apiVersions = source.apiVersions } = surroundings.controllerValues ?? {};
   const templating = { release, namespace, signal, isUpgrade, kubeVersion, apiVersions, integers: values.integers };
 
   const renderings = new Map<string, ReturnType<typeof template>>();

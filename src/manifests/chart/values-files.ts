@@ -3,6 +3,8 @@ import { join, resolve } from 'node:path';
 import type { ManifestSource } from '../../config/project.js';
 import type { FileEdit } from '../../git/repositories.js';
 import type { Path } from '../../system/data.js';
+import { valueAt } from '../../system/data.js';
+import { ShipError } from '../../system/errors.js';
 import { hasAnchors } from '../../system/yaml/split.js';
 import { CHECKSUM } from '../checksum.js';
 import { decrypt, isEncrypted } from '../sops.js';
@@ -16,7 +18,8 @@ type Assignments = { path: Path; value: string }[];
 
 /** An environment's values for one chart: its files in order, then `set`. */
 export async function openValues(source: ChartSource, chart: Chart, defaults: Values, surroundings: Surroundings) {
-  const { dir } = surroundings;
+  const { dir, controllerValues: { owner, inline = {}, referenced = {} } = {} } = surroundings;
+  redactValues(inline);
   const files = source.values.map((file) => openText(resolve(dir, file), dir));
   const stored = files.map(({ text, file }) => readValues(text, file));
   const layers = await Promise.all(
@@ -32,6 +35,14 @@ export async function openValues(source: ChartSource, chart: Chart, defaults: Va
 
   async function edit(assignments: Assignments): Promise<FileEdit[]> {
     if (assignments.length === 0) return [];
+    const beaten = assignments.find(({ path }) => valueAt(inline, path) !== undefined);
+    if (beaten)
+      throw new ShipError({
+        reason: 'Overridden',
+        object: owner,
+        message: `${owner} sets the value ${beaten.path.join('.')} itself, so ship's commit would have no effect`,
+        remedy: `Remove that value from ${owner}.`,
+      });
     if (!edited)
       throw cannotEdit(
         chart.shown,
@@ -60,13 +71,16 @@ export async function openValues(source: ChartSource, chart: Chart, defaults: Va
     edit,
     /** What Helm is given. */
     with: async (assignments: Assignments) =>
-      assign(assign(await withEdits(layers, assignments), set), assignments, defaults),
+      assign(assign(mergeValues(referenced, await withEdits(layers, assignments), inline), set), assignments, defaults),
     /** The same without `set`, which may come from the environment, and with encrypted values as Git holds them. */
     inGit: async (assignments: Assignments) =>
       assign(
-        await withEdits(
-          stored.map(({ sops: _keys, ...values }) => values),
-          assignments,
+        mergeValues(
+          await withEdits(
+            stored.map(({ sops: _keys, ...values }) => values),
+            assignments,
+          ),
+          inline,
         ),
         assignments,
         defaults,

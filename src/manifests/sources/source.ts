@@ -1,4 +1,4 @@
-import type { Environment } from '../../config/project.js';
+import type { Capabilities, Environment } from '../../config/project.js';
 import type { FileEdit } from '../../git/repositories.js';
 import type { ClusterReader } from '../../kubernetes/cluster.js';
 import type { KubeObject } from '../../kubernetes/objects/object.js';
@@ -8,6 +8,13 @@ import type { Call } from '../../system/logger.js';
 import type { HelmInput } from '../helm-input.js';
 import type { BumpImage } from '../images.js';
 import type { Manifest } from '../manifest.js';
+
+/** What Argo CD or Flux gives a chart besides its files. `inline` beats those; `referenced` may have been made from them. */
+export type ControllerValues = Capabilities & {
+  owner: string;
+  inline: Record<string, unknown>;
+  referenced?: Record<string, unknown>;
+};
 
 export type ChartRevision = { number: number; isUpgrade: boolean };
 
@@ -22,6 +29,7 @@ export type Surroundings = Call & {
   cluster?(): Promise<ClusterReader>;
   /** Where ship applies a chart's objects itself: what Helm's history would have told the chart. */
   revision?(): Promise<ChartRevision | undefined>;
+  controllerValues?: ControllerValues;
   insecureRegistries?: string[];
   /** A chart is rendered with these, since it may not render without them. */
   images?: BumpImage[];

@@ -35,6 +35,7 @@ export class Unchecked {
 
   async #reach(context: ReadContext): Promise<void> {
     if (context.project.environment.delivery === 'none') this.noCluster = 'this environment only commits';
+    else if (context.project.environment.argocd) await context.application();
     else await (await context.cluster()).version(context);
   }
 
@@ -62,6 +63,10 @@ export class Unchecked {
     };
     return {
       ...branch,
+      location: (call) =>
+        branch
+          .location(call)
+          .then((found) => found && { ...found, defaultBranch: () => found.defaultBranch().catch(() => undefined) }),
       obstacles: (call) => branch.obstacles(call).catch(miss),
       history: (name, most, call) => branch.history(name, most, call).catch(miss),
       // The files under review, even where the branch has moved on.

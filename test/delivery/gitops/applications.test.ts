@@ -3,10 +3,12 @@ import { join } from 'node:path';
 import { it } from 'vitest';
 import { stringify } from 'yaml';
 import { CONFIG_MAP, changeSource, DEPLOYMENT } from '../../support/app.js';
+import { startArgoServer } from '../../support/controllers/argocd-server.js';
 import { argoSpec, gitOpsService } from '../../support/controllers/service.js';
-import { changesOf, configMap, deployment, yamlOf } from '../../support/releases.js';
+import { changesOf, configMap, deployment, JSON_OUTPUT, yamlOf } from '../../support/releases.js';
 import { repository } from '../../support/repository.js';
 import { exhaustive, kubectl, kubectlApply, scratch, withProgram, withSimulatedNode } from '../../support/sandbox.js';
+import { ship } from '../../support/ship.js';
 import { DEPLOYED, ends, imageOf, released } from './runs.js';
 
 const rarely = it.runIf(exhaustive);
@@ -104,6 +106,28 @@ withSimulatedNode('an application of a stand-in controller', () => {
     test.expect(await service.serving()).toEqual([imageOf(result)]);
     await service.faultyImage('crash');
     await ends(test, { ...UNDONE, failure: { reason: 'Degraded' } }, service, ...user);
+  });
+
+  it("is followed through Argo CD's API with no kubeconfig, and with targetContext ship sees the pods", async (test) => {
+    const server = await startArgoServer('made-up-token');
+    test.onTestFinished(server.stop);
+    const service = await gitOpsService('argocd', test, {
+      controller: argo(({ namespace }) => ({ destination: { name: 'edge', namespace }, syncPolicy: {} })),
+      environment: { verify: [], argocd: server.url },
+    });
+    const run = async (env) =>
+      (await ship(service, JSON_OUTPUT, { env: { ARGOCD_AUTH_TOKEN: 'made-up-token', ...env } })).json;
+    const KUBECONFIG = join(scratch(), 'absent');
+    test.expect((await run({ KUBECONFIG, ARGOCD_AUTH_TOKEN: 'expired' })).failure.reason).toBe('Unauthorized');
+    const result = await run({ KUBECONFIG });
+    test.expect([result.failure, await service.serving()]).toEqual([undefined, [imageOf(result)]]);
+    await service.replace(
+      'ship.yaml',
+      'delivery: argocd',
+      `$&\n    targetContext: ${await kubectl('config', 'current-context')}`,
+    );
+    await service.faultyImage('crash');
+    test.expect(await run()).toMatchObject({ outcome: 'undone', failure: { reason: 'CrashLoopBackOff' } });
   });
 
   it('that is suspended is named in preflight, and nothing is committed', async (test) => {

@@ -53,10 +53,21 @@ describe('an Argo CD Application', () => {
   const before = { sync: { status: 'Synced', revision: OLD }, operationState: op('Succeeded', OLD) };
   const unsynced = { ...before, ...out(OURS) };
   const refreshing = { outer: { metadata: { ...metadata, annotations: { 'argocd.argoproj.io/refresh': 'normal' } } } };
+  const caching = {
+    outer: { metadata: { ...metadata, annotations: { 'argocd.argoproj.io/manifest-generate-paths': '.' } } },
+  };
   const REFRESHED = { asked: new Set(['refresh']) };
 
   it.each([
     ['synced to the commit', {}, {}, 'done'],
+    [
+      'whose repository server is away',
+      { ...error, conditions: [{ type: 'ComparisonError', message: 'code = Unavailable' }] },
+      REFRESHED,
+      'behind, refresh',
+    ],
+    ['that may have cached manifests', caching, {}, 'behind, refresh'],
+    ['that has dropped them', caching, REFRESHED, 'done'],
     ['synced to a commit on top', { sync: { status: 'Synced', revision: LATER } }, {}, 'done'],
     ['with the commit among several sources', { sync: { status: 'Synced', revisions: ['1.2.0', OURS] } }, {}, 'done'],
     ['Healthy for the commit before', before, BLIND, 'behind, refresh'],
