@@ -17,8 +17,10 @@ export type Change = ObjectRef & {
   /** The object as it is and as it will be, for the diff. Both may hold Secret values. */
   before?: KubeObject;
   after?: KubeObject;
-  /** What the user should know, as of fields that are taken from other managers. Each follows the object's name. */
+  /** What the user should know. Each follows the object's name. */
   notes?: string[];
+  /** Those of the notes that are about other managers' fields. */
+  taken?: string[];
   /** With just the events at which this run applies it. Without `object`, it is only recorded, for those events. */
   hook?: Hook;
   /** Why the server could not try it. */

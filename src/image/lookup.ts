@@ -23,7 +23,7 @@ import { loginFiles } from './secret-source.js';
 export type Located = {
   config: ImageConfig;
   image: Image;
-  origin?: { tag: string; commit: string };
+  origin?: { tag: string; commit: string; uncommitted: boolean };
   missing?: Missing[];
 };
 
@@ -79,7 +79,12 @@ export async function locateOwn(
   const locate = async (differing: string[]) => {
     const tag = tagOf(config, sha, await hashFiles(source.root, differing));
     const image = { name, repository, tag, digest: await find(tag) };
-    return { config, image, origin: { tag, commit: sha }, missing: options.allowDirty ? [] : missing };
+    return {
+      config,
+      image,
+      origin: { tag, commit: sha, uncommitted: differing.length > 0 },
+      missing: options.allowDirty ? [] : missing,
+    };
   };
   if (options.allowDirty) return locate([...modified, ...extra, ...missing.map(({ path }) => path)]);
   if (modified.length > 0 || extra.length === 0) return locate([...modified, ...extra]);

@@ -72,6 +72,8 @@ export interface ClusterReader {
   tryApply(object: KubeObject, call?: Call): Promise<KubeObject>;
   /** The same for a JSON patch. */
   tryPatch(ref: ObjectRef, patch: object[], call?: Call): Promise<KubeObject>;
+  /** The OpenAPI schemas of a group version, by name. Every account may read them. */
+  schemas(apiVersion: string, call?: Call): Promise<Record<string, unknown>>;
   /** Those of `wanted` that this user lacks. */
   denied(wanted: Access[], call?: Call): Promise<Access[]>;
   logs(

@@ -1,6 +1,14 @@
-import { Listr, ListrDefaultRendererLogLevels, ListrLogger, ListrTaskState, ProcessOutput } from 'listr2';
+import {
+  DefaultRenderer,
+  Listr,
+  ListrDefaultRendererLogLevels,
+  ListrLogger,
+  ListrTaskState,
+  ProcessOutput,
+} from 'listr2';
 import type { RunEvent, StepReport } from '../pipeline/events.js';
 import { formatDuration } from '../system/quantities.js';
+import { drawing } from '../system/terminal.js';
 import { colorsFor, wrapped } from './layout.js';
 import type { Progress } from './progress.js';
 import { safe, safeLog } from './safe-text.js';
@@ -22,10 +30,31 @@ type Row = {
   draw?(): void;
 };
 
+/** Keeps off the terminal while another program has it. */
+class Renderer extends DefaultRenderer {
+  static cleared = false;
+  static erase: (() => void) | undefined;
+
+  override update(): void {
+    if (Renderer.cleared) return;
+    super.update();
+    Renderer.erase = Reflect.get(this, 'updater').clear;
+  }
+}
+
+function clear(): () => void {
+  Renderer.cleared = true;
+  Renderer.erase?.();
+  return () => {
+    Renderer.cleared = false;
+  };
+}
+
 /** The live task list. listr2 only draws: the pipeline's own runner decides what runs when. */
 export function terminalProgress(): Progress {
   const colors = colorsFor(process.stderr);
   const rows = new Map<string, Row>();
+  drawing.clear = clear;
   let width = 0;
   // While a list is drawn, this hides the cursor and holds back all other output.
   let holder: ProcessOutput | undefined;
@@ -78,6 +107,7 @@ export function terminalProgress(): Progress {
         // Its own handler would exit before the undo.
         registerSignalListeners: false,
         forceTTY: true,
+        renderer: Renderer,
         rendererOptions: {
           logger,
           formatOutput: 'wrap',

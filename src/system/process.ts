@@ -17,6 +17,8 @@ export interface ProgramOptions {
   timeoutMs?: number;
   /** Gets both streams line by line. Standard output is then not kept. */
   onLine?: (line: string) => void;
+  /** Reads ship's standard input, and writes to its standard error. */
+  atTerminal?: boolean;
   /** What to tell the user when the program is not installed. */
   install?: string;
 }
@@ -25,6 +27,7 @@ export class ProgramError extends ShipError {
   constructor(
     failure: ShipError['failure'],
     readonly exitCode: number | undefined,
+    readonly stdout = '',
   ) {
     super(failure);
   }
@@ -40,10 +43,12 @@ export async function runProgram(command: readonly string[], options: ProgramOpt
   const [file = '', ...args] = command;
   const { execa } = await import('execa');
   options.signal?.throwIfAborted();
+  // Started afterwards, it would leave the program unwatched meanwhile.
+  if (!windows) watchdog();
   const child = execa(file, args, {
     cwd: options.cwd,
     env: options.env,
-    input: options.input ?? '',
+    ...(options.atTerminal ? { stdin: 'inherit', stderr: 'inherit' } : { input: options.input ?? '' }),
     detached: !windows,
     reject: false,
     stripFinalNewline: false,
@@ -70,7 +75,11 @@ export async function runProgram(command: readonly string[], options: ProgramOpt
   if (!result.failed && !timeout?.aborted) return String(result.stdout ?? '');
   // execa's own message is not used: it repeats the arguments.
   const fail = (reason: string, message: string, remedy?: string) =>
-    new ProgramError({ reason, message: `${file} ${message}`, remedy, logs }, result.exitCode);
+    new ProgramError(
+      { reason, message: `${file} ${message}`, remedy, logs },
+      result.exitCode,
+      String(result.stdout ?? ''),
+    );
   if (timeout?.aborted)
     throw fail(
       'Timeout',

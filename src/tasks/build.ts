@@ -1,10 +1,12 @@
 import { checkSigner, describeAliases, moveAliases } from '../image/access.js';
 import { builderOf, buildImage } from '../image/build/builders.js';
 import { webAddress } from '../image/build/job.js';
+import { provenanceOf } from '../image/build/provenance.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { checkSources } from '../image/inputs.js';
 import { checkComplete, type Located, locateImages } from '../image/lookup.js';
 import { together } from '../image/together.js';
+import { whoAmI } from '../release/holder.js';
 import { ShipError } from '../system/errors.js';
 import type { ReadContext } from './context.js';
 import type { BuiltInTask } from './roles.js';
@@ -13,17 +15,17 @@ import type { Values } from './values.js';
 /** `origin` is set on the images to build. Their configuration stays out of the plan: it may hold secrets. */
 type Plan = { image: Image; origin?: Located['origin'] }[];
 
-export const build: BuiltInTask<Pick<Values, 'source'>, Plan, Pick<Values, 'images'>> = {
+export const build: BuiltInTask<Pick<Values, 'source'>, Plan, Pick<Values, 'images' | 'imageProvenance'>> = {
   name: 'build',
   needs: ['source'],
-  gives: ['images'],
-  roles: { access: ['registry-read', 'registry-push'], carries: ['images'] },
+  gives: ['images', 'imageProvenance'],
+  roles: { access: ['registry-read', 'registry-push'], carries: ['images', 'imageProvenance'] },
 
   async plan(_inputs, context) {
     const located = await locateImages(context, (entry) => check(entry, context).then(() => true, unlessOtherFiles));
     await Promise.all(located.map((entry) => check(entry, context)));
     const plan = located.map(({ image, origin }) => (image.digest ? { image } : { image, origin }));
-    const predicted = { images: located.map(({ image }) => image) };
+    const predicted = { images: located.map(({ image }) => image), imageProvenance: await provenanceIn(plan, context) };
     const details = context.access.has('pods') ? describeAliases(context.project).join('\n') : '';
     if (plan.some(({ origin }) => origin))
       return { plan, predicted, details, summary: describe(plan, 'would build and push') };
@@ -56,12 +58,21 @@ export const build: BuiltInTask<Pick<Values, 'source'>, Plan, Pick<Values, 'imag
       states.delete(image.name);
       return { ...image, digest };
     });
-    return { images };
+    return { images, imageProvenance: await provenanceIn(plan, context) };
   },
 
   summarize: (_outputs, plan) => describe(plan, 'pushed'),
   whenFinal: moveAliases,
 };
+
+async function provenanceIn(plan: Plan, { project, source }: Pick<ReadContext, 'project' | 'source'>) {
+  const known = { sourceUrl: webAddress((await (await source()).state()).url), by: whoAmI() };
+  const entries = project.images.flatMap((config) => {
+    const origin = plan.find(({ image }) => image.name === config.name)?.origin;
+    return origin ? [[config.name, provenanceOf(config, { ...origin, ...known })] as const] : [];
+  });
+  return Object.fromEntries(entries);
+}
 
 async function check(
   { config, image: { digest }, origin, missing = [] }: Located,

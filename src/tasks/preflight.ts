@@ -9,7 +9,7 @@ import { type Failure, ShipError } from '../system/errors.js';
 import { short } from '../system/quantities.js';
 import { deliveryOf } from './delivery.js';
 import type { Promoted } from './find-release.js';
-import type { BuiltInTask } from './roles.js';
+import { type BuiltInTask, cautionsOf } from './roles.js';
 import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'source'>;
@@ -65,7 +65,7 @@ export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Fai
       plan: { source, refusals },
       predicted: { source },
       summary: [commit, target.where].filter(Boolean).join(' to '),
-      cautions: refusals.map(({ message }) => `a deploy would be refused: ${message}`),
+      cautions: cautionsOf(refusals, context),
     };
   },
 

@@ -2,6 +2,7 @@ import type { UserStep } from '../config/pipeline-file.js';
 import type { Environment } from '../config/project.js';
 import type { Step, ValueMap } from '../pipeline/task.js';
 import type { Json } from '../system/data.js';
+import type { Failure } from '../system/errors.js';
 import type { Context, Intent, ReadContext, RunAccess, Task } from './context.js';
 
 /** All that a run knows about a step. It never goes by the step's name. */
@@ -55,3 +56,12 @@ export const reaches = ({ roles }: RunStep, ...wanted: RunAccess[]) =>
 
 /** Whether it starts a deploy. */
 export const deploys = (step: RunStep) => reaches(step, 'git-push', 'cluster-write');
+
+/** What a dry run says of the refusals that the real run would meet. A preview's account is not the deploy's. */
+export function cautionsOf(refusals: (Failure | undefined)[], { intent }: { intent: { action: string } }): string[] {
+  return refusals.flatMap((refusal) =>
+    !refusal || (intent.action === 'preview' && ['Forbidden', 'TokenMissing'].includes(refusal.reason))
+      ? []
+      : `a deploy would be refused: ${refusal.message}`,
+  );
+}

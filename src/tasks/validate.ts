@@ -6,7 +6,7 @@ import { redactCredentials } from '../lint/rules/credentials.js';
 import { type Failure, ShipError } from '../system/errors.js';
 import { count } from '../system/quantities.js';
 import { deliveryOf } from './delivery.js';
-import type { BuiltInTask } from './roles.js';
+import { type BuiltInTask, cautionsOf } from './roles.js';
 import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'changes' | 'findings' | 'standing' | 'inventory'>;
@@ -49,7 +49,7 @@ export const validate: BuiltInTask<
       predicted: outputs,
       summary: warnings > 0 ? `${compared}; ${count(warnings, 'warning')}` : compared,
       details: describeUnchecked(outputs.changes),
-      cautions: refusal && [`a deploy would be refused: ${refusal.message}`],
+      cautions: cautionsOf([refusal], context),
       failure: failureOfFindings(findings),
     };
   },

@@ -16,6 +16,8 @@ export type Values = {
   recorded: Manifest[];
   /** From `build`. */
   images: Image[];
+  /** From `build`: the SLSA provenance of each image that this run built, by image name. */
+  imageProvenance: Record<string, object>;
   /** From `sbom`: the digest of each image's list of packages, by image name. */
   sboms: Record<string, { digest?: string; packages?: number }>;
   /** From `sign`: the names of the images that are signed. */

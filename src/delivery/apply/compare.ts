@@ -3,6 +3,7 @@ import { standsAsApplied } from '../../kubernetes/apply/drift.js';
 import { type Attempt, attempt, dryRunApply } from '../../kubernetes/apply/dry-run.js';
 import { withoutDuplicates } from '../../kubernetes/apply/duplicates.js';
 import { ignoredPaths, staysHeadless, withoutInjected } from '../../kubernetes/apply/kept-values.js';
+import { dryRunnerOf } from '../../kubernetes/apply/schema.js';
 import type { ApiError, ClusterReader } from '../../kubernetes/cluster.js';
 import { type KubeObject, refOf } from '../../kubernetes/objects/object.js';
 import { hashOf, isShared, sameMarks } from '../../kubernetes/objects/ownership-labels.js';
@@ -35,7 +36,7 @@ export type Compared = { change?: Change; refusal?: ApiError };
 export async function compare(comparing: Comparing, cluster: ClusterReader, call: Call): Promise<Compared> {
   const { live, autoscaled, unchecked } = comparing;
   const wanted = withoutInjected(comparing.wanted, live);
-  const server = unchecked ? undefined : cluster;
+  const server = dryRunnerOf(cluster, unchecked);
   const tryNew = async (object: KubeObject): Promise<Attempt> => (server ? attempt(server.tryApply(object, call)) : {});
   const change = { ...refOf(wanted), object: wanted, unchecked };
   if (!live) {
@@ -79,7 +80,7 @@ export async function compare(comparing: Comparing, cluster: ClusterReader, call
     return replaced(after);
   if (isImmutable(refusal) && mayReplace(wanted, live)) return replaced(after);
   // Whoever may only read a Namespace can still list it, as long as it has what the manifest asks for.
-  const marksStand = sameMarks(live, wanted) || (isShared(live) && !server);
+  const marksStand = sameMarks(live, wanted) || (isShared(live) && unchecked !== undefined);
   if (!refusal && marksStand && sameContent(live, after)) return {};
   const first: Change['first'] = inherits ? [autoscaled ? 'hand-over-replicas' : 'inherit-fields'] : [];
   if (migrates) first.push('migrate-api-version');
@@ -91,7 +92,7 @@ export async function compare(comparing: Comparing, cluster: ClusterReader, call
       'stays headless, since the server keeps its clusterIP. The annotation ship/replace: "true" has it made again',
     );
   return {
-    change: { ...change, action: 'update', restore, first, before: shown(live), after: shown(after), notes },
+    change: { ...change, action: 'update', restore, first, before: shown(live), after: shown(after), notes, taken },
     refusal,
   };
 }

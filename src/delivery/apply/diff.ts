@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { type Image, referenceOf } from '../../image/image.js';
 import { withoutDuplicates } from '../../kubernetes/apply/duplicates.js';
+import { NO_PERMISSION } from '../../kubernetes/apply/schema.js';
 import type { Access } from '../../kubernetes/cluster.js';
 import { hookOf, isEphemeral, isSkipped } from '../../kubernetes/objects/hooks.js';
 import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
@@ -29,7 +30,6 @@ import { hookChange, tryHook } from './hook-changes.js';
 
 // Enough to keep the connection full, without holding every object's dry run in memory at once.
 const AT_ONCE = 64;
-const NO_PERMISSION = 'no permission to ask the server';
 
 type Result = Compared & { one: Due; live?: KubeObject; hidden: boolean };
 

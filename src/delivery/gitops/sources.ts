@@ -23,6 +23,8 @@ const tailOf = (url: string, parts: number) =>
     .slice(-parts)
     .join('/');
 
+const isLocal = (url: string) => /^(file:|[./])/.test(url);
+
 /** Those of the application's sources that follow ship's branch, or why there is none. Empty where that cannot be told. */
 export async function findSources(
   app: Application,
@@ -30,9 +32,10 @@ export async function findSources(
 ): Promise<GitSource[] | Failure> {
   const [name, { sources }] = [nameOf(app.ref), app];
   if (!sources) return [];
-  const [own = []] = [2, 1]
-    .map((parts) => sources.filter((one) => tailOf(one.url, parts) === tailOf(url, parts)))
-    .filter(({ length }) => length > 0);
+  const named = [2, 1].map((parts) => sources.filter((one) => tailOf(one.url, parts) === tailOf(url, parts)));
+  // A folder of this machine may be served under any name.
+  const served = isLocal(url) ? sources.filter((one) => !isLocal(one.url)) : [];
+  const own = [...named, served].find(({ length }) => length > 0) ?? [];
   if (own.length === 0)
     return {
       reason: 'OtherRepository',

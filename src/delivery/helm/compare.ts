@@ -1,6 +1,7 @@
 import { isWithin } from '../../kubernetes/apply/drift.js';
 import { withoutDuplicates } from '../../kubernetes/apply/duplicates.js';
 import { ignoredPaths, staysHeadless } from '../../kubernetes/apply/kept-values.js';
+import { dryRunnerOf } from '../../kubernetes/apply/schema.js';
 import type { ApiError, ClusterReader } from '../../kubernetes/cluster.js';
 import { groupOf, refOf } from '../../kubernetes/objects/object.js';
 import { hashFor } from '../../kubernetes/objects/ownership-labels.js';
@@ -37,7 +38,7 @@ export async function compare(
   const fixes = serverSide || !/\./.test(groupOf(wanted)) || groupOf(wanted).endsWith('.k8s.io');
   if (live && asStored && (!fixes || isWithin(trial.wanted, live))) return {};
 
-  const server = unchecked ? undefined : cluster;
+  const server = dryRunnerOf(cluster, unchecked);
   const { object: single } = withoutDuplicates(trial.wanted);
   const standIn = live && withLiveImages(single, live, unbuilt);
   const tried = await dryRun({ ...trial, wanted: standIn?.object ?? single }, server, call);

@@ -1,4 +1,5 @@
 import { referenceOf } from '../../image/image.js';
+import { NO_PERMISSION } from '../../kubernetes/apply/schema.js';
 import type { Access } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, refOf, typeOf } from '../../kubernetes/objects/object.js';
 import { CRD, isNeverDeleted, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
@@ -97,11 +98,7 @@ export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: Di
       .map(async (one) => {
         const { object: wanted } = one;
         const found = liveOf(wanted);
-        const unchecked = one.awaits
-          ? 'its CRD comes in this release'
-          : mayWrite(one)
-            ? undefined
-            : 'no permission to ask the server';
+        const unchecked = one.awaits ? 'its CRD comes in this release' : mayWrite(one) ? undefined : NO_PERMISSION;
         const write = planned.get(keyOf(wanted)) ?? {
           wanted,
           live: found,

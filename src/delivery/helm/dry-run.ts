@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { attempt, dryRunApply } from '../../kubernetes/apply/dry-run.js';
+import { attempt, type DryRunner, dryRunApply } from '../../kubernetes/apply/dry-run.js';
 import { cut, presentIn, union } from '../../kubernetes/apply/field-sets.js';
 import { entriesOf, fieldsIn } from '../../kubernetes/apply/ownership.js';
-import type { ApiError, ClusterReader } from '../../kubernetes/cluster.js';
+import type { ApiError } from '../../kubernetes/cluster.js';
 import type { KubeObject } from '../../kubernetes/objects/object.js';
 import { isSecret } from '../../manifests/secrets.js';
 import { isRecord } from '../../system/data.js';
@@ -19,7 +19,7 @@ const UNKNOWN_FIELD = /\s(\.\S+): field not declared in schema|unknown field "([
 const SECRET_FIELDS = ['apiVersion', 'kind', 'metadata', 'data', 'type', 'immutable'];
 
 /** What Helm's write would come to: by the server's dry run where `server` is given, and otherwise locally. */
-export async function dryRun(trial: Trial, server: ClusterReader | undefined, call: Call): Promise<Tried> {
+export async function dryRun(trial: Trial, server: DryRunner | undefined, call: Call): Promise<Tried> {
   const { wanted, live, serverSide } = trial;
   const { after, refusal } = live
     ? await dryRunApply({ wanted, live: asHelmOwns(live, trial) }, server, call)

@@ -40,10 +40,15 @@ export async function readAttachment(
 export function pushAttachment(
   repository: Repository,
   subject: string,
-  { payload, annotations }: { payload: Content; annotations: Record<string, string> },
+  { payload, annotations, fileName }: { payload: Content; annotations: Record<string, string>; fileName?: string },
   call: Call,
 ): Promise<string> {
-  const artifact = { artifactType: payload.descriptor.mediaType, layers: [payload.descriptor], annotations };
+  // `oras pull` writes only a layer that has a title.
+  const layer = {
+    ...payload.descriptor,
+    ...(fileName && { annotations: { 'org.opencontainers.image.title': fileName } }),
+  };
+  const artifact = { artifactType: layer.mediaType, layers: [layer], annotations };
   return pushArtifact(repository, subject, artifact, repository.putDocument(payload, call), call);
 }
 
@@ -58,7 +63,12 @@ export async function pushArtifact(
   const config = jsonContent(OCI.empty, {});
   const [image] = await Promise.all([repository.manifest(subject, call), repository.putBlob(config, call), stored]);
   const manifest = { ...artifact, config: config.descriptor, subject: image.descriptor };
-  return (await repository.putManifest(manifest, undefined, call)).digest;
+  const { digest } = await repository.putManifest(manifest, undefined, call).catch((error: unknown) => {
+    if (!(error instanceof RegistryError) || ![400, 405, 415, 422].includes(error.status)) throw error;
+    const remedy = `Allow artifacts of the type ${artifact.artifactType} there. If it takes only images, set \`sbom: false\` and leave out \`sign\`.`;
+    throw new RegistryError({ ...error.failure, remedy }, error.status);
+  });
+  return digest;
 }
 
 /** Adds artifacts to the tag that stands in for the referrers API, in one write, keeping what is there. */

@@ -18,7 +18,8 @@ const DEFAULT_LIFE_S = 60;
 /** Answers one registry's challenges. Knows nothing of the requests that the answers go on. */
 export class Authenticator {
   challenge: Challenge | undefined;
-  readonly login = once(() => findLogin(this.host));
+  readonly login = once(() => findLogin(this.host, process.env, this.troubles));
+  private readonly troubles: string[] = [];
   private readonly tokens = new SharedWork<Token>();
 
   constructor(
@@ -41,6 +42,10 @@ export class Authenticator {
     return `Bearer ${token.value}`;
   }
 
+  async denial(action: string, status: number, why: string) {
+    return denial(this.host, action, { login: await this.login(), trouble: this.troubles[0] }, status, why);
+  }
+
   private async fetchToken(
     { realm, service }: Challenge & { scheme: 'bearer' },
     login: Login | undefined,
@@ -58,9 +63,9 @@ export class Authenticator {
       if (service) url.searchParams.set('service', service);
       for (const scope of scopes) url.searchParams.append('scope', scope);
     }
-    const response = await withRetries(() => request(url, { ...options, signal }), { signal });
+    const response = await withRetries(() => request(url, { ...options, signal }), { signal, whole: 1024 * 1024 });
     if ([400, 401, 403].includes(response.status))
-      throw denial(this.host, action, login, response.status, await explanation(response));
+      throw await this.denial(action, response.status, await explanation(response));
     if (response.status !== 200) throw await refusal(this.host, `give a token to ${action}`, response);
     const answer = jsonObject(await response.buffer());
     const value = answer?.token || answer?.access_token;

@@ -33,12 +33,16 @@ export async function refusal(host: string, action: string, response: HttpRespon
   );
 }
 
-export function denial(host: string, action: string, login: Login | undefined, status: number, why: string) {
+/** `trouble` is why a credential helper gave no login. */
+type Asker = { login?: Login; trouble?: string };
+
+export function denial(host: string, action: string, { login, trouble }: Asker, status: number, why: string) {
   const who = login ? `with the login from ${login.origin}` : 'without a login';
-  const message = `${host} refused to ${action} ${who} (${why})`;
-  const remedy = login
+  const message = `${host} refused to ${action} ${who} (${why})${trouble ? `. ${trouble}` : ''}`;
+  const usual = login
     ? `Check that the repository exists and that the account has rights to it, or renew the login: docker login ${host}`
     : `Check the repository's name, and log in: docker login ${host}`;
+  const remedy = trouble ? 'Fix what the credential helper says, then run again.' : usual;
   return new RegistryError({ reason: 'RegistryDenied', message, remedy }, status);
 }
 

@@ -6,7 +6,6 @@ import { isTransient } from '../../system/http/network-error.js';
 import type { Call } from '../../system/logger.js';
 import { backoffMs } from '../../system/retry.js';
 import { withholds } from './auth.js';
-import { denial } from './errors.js';
 import { type Content, type Descriptor, DOCKER, isDigest, OCI, parseManifest, type StoredManifest } from './formats.js';
 import type { RegistryRequest, RegistryResponse, Transport } from './transport.js';
 
@@ -37,10 +36,13 @@ export class RepositoryReader {
     const known = this.known.manifests.get(version);
     if (known) return known;
     const what = this.reference(version);
-    const response = await this.read(`manifests/${version}`, what, { ...call, expect: [200, 404] });
-    const bytes = await response.buffer(LONGEST_MANIFEST);
+    const response = await this.read(`manifests/${version}`, what, {
+      ...call,
+      expect: [200, 404],
+      whole: LONGEST_MANIFEST,
+    });
     if (response.status === 404) return undefined;
-    const stored = parseManifest(bytes, what);
+    const stored = parseManifest(await response.buffer(), what);
     if (isDigest(version) && stored.descriptor.digest !== version) throw corrupt(what);
     this.known.manifests.set(stored.descriptor.digest, stored);
     return stored;
@@ -110,12 +112,12 @@ export class RepositoryReader {
     const found: Descriptor[] = [];
     const seen = new Set<string>();
     for (let page = `referrers/${digest}`; !seen.has(page); ) {
-      const response = await this.read(page, what, { ...call, expect: seen.size ? [200] : [200, 400, 404, 405, 406] });
+      const expect = seen.size ? [200] : [200, 400, 404, 405, 406];
+      const response = await this.read(page, what, { ...call, expect, whole: LONGEST_MANIFEST });
       seen.add(page);
-      const bytes = await response.buffer(LONGEST_MANIFEST);
       this.known.lacksReferrers = response.status !== 200 || !response.headers['content-type']?.includes('json');
       if (this.known.lacksReferrers) return undefined;
-      const { content } = parseManifest(bytes, what);
+      const { content } = parseManifest(await response.buffer(), what);
       if ('manifests' in content) found.push(...content.manifests);
       const next = /<([^>]+)>\s*;\s*rel="?next/.exec(String(response.headers.link))?.[1];
       if (next) page = new URL(next, response.url).href;
@@ -131,7 +133,7 @@ export class RepositoryReader {
     (await this.transport.send({ ...call, ...need, method: 'HEAD', target, headers, expect: [200, 404] })).discard();
     const { auth } = this.transport;
     if (push && withholds(await auth.header(need, call), this.path, 'push'))
-      throw denial(this.host, need.action, await auth.login(), 403, 'its token allows no push');
+      throw await auth.denial(need.action, 403, 'its token allows no push');
   }
 
   reference(version: string): string {
@@ -143,18 +145,20 @@ export class RepositoryReader {
   }
 
   private pullNeed(what: string) {
-    return { scopes: [`repository:${this.path}:pull`], action: `show ${what}` };
+    // Some registries show a repository that is yet to be made only to whoever may make it.
+    const otherScopes = this.pushNeed(what).scopes;
+    return { scopes: [`repository:${this.path}:pull`], otherScopes, action: `show ${what}` };
   }
 
   private read(
     address: string,
     what: string,
-    options: Pick<RegistryRequest, 'signal' | 'headers' | 'expect'> & { method?: 'HEAD' },
+    options: Pick<RegistryRequest, 'signal' | 'headers' | 'expect' | 'whole'> & { method?: 'HEAD' },
   ): Promise<RegistryResponse> {
-    const { signal, expect, method = 'GET' } = options;
+    const { signal, expect, whole, method = 'GET' } = options;
     const target = URL.canParse(address) ? address : `/v2/${this.path}/${address}`;
     const headers = { accept: `${ACCEPT}, */*`, ...options.headers };
-    return this.transport.send({ ...this.pullNeed(what), signal, method, target, headers, expect });
+    return this.transport.send({ ...this.pullNeed(what), signal, method, target, headers, expect, whole });
   }
 }
 

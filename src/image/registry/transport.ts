@@ -7,7 +7,7 @@ import type { Call } from '../../system/logger.js';
 import { SharedWork } from '../../system/once.js';
 import { allowsPlainHttp, isLoopbackHost } from './address.js';
 import { Authenticator, type Need, parseChallenge } from './auth.js';
-import { denial, explanation, refusal } from './errors.js';
+import { explanation, refusal } from './errors.js';
 import type { Content } from './formats.js';
 
 export type RegistryRequest = Call &
@@ -20,6 +20,9 @@ export type RegistryRequest = Call &
     /** Any other status is thrown as a `RegistryError`. */
     expect: number[];
     attempts?: number;
+    whole?: number;
+    /** Asked for where a token with `scopes` is refused. */
+    otherScopes?: string[];
   };
 
 /** `url` is where the answer came from: relative addresses in it start there. */
@@ -41,7 +44,7 @@ export class Transport {
   }
 
   async send(wanted: RegistryRequest): Promise<RegistryResponse> {
-    const { signal, action, attempts } = wanted;
+    const { signal, action, attempts, whole, otherScopes } = wanted;
     const origin = await this.origins.get('', wanted, () => this.greet(signal));
     let url = new URL(wanted.target, origin);
     const attempt = async (refused?: string): Promise<HttpResponse> => {
@@ -56,10 +59,19 @@ export class Transport {
       this.auth.challenge = challenge;
       return attempt(authorization ?? '');
     };
-    const response = await withRetries(attempt, { signal, attempts });
+    const response = await withRetries(attempt, { signal, attempts, whole });
     if (wanted.expect.includes(response.status)) return { ...response, url };
+    if (
+      response.status === 401 &&
+      otherScopes &&
+      this.auth.challenge?.scheme === 'bearer' &&
+      (await this.auth.login())
+    ) {
+      response.discard();
+      return this.send({ ...wanted, scopes: otherScopes, otherScopes: undefined });
+    }
     if (response.status !== 401 && response.status !== 403) throw await refusal(this.host, action, response);
-    throw denial(this.host, action, await this.auth.login(), response.status, await explanation(response));
+    throw await this.auth.denial(action, response.status, await explanation(response));
   }
 
   private async follow(wanted: RegistryRequest, origin: string, authorization?: string): Promise<RegistryResponse> {

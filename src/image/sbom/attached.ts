@@ -8,15 +8,21 @@ import { isDigest, jsonContent } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 
-export type SbomFormat = { name: string; mediaType: string; predicateType: string };
+export type SbomFormat = { name: string; mediaType: string; predicateType: string; fileName: string };
 
 const FORMATS = {
   cyclonedx: {
     name: 'CycloneDX',
     mediaType: 'application/vnd.cyclonedx+json',
     predicateType: 'https://cyclonedx.org/bom',
+    fileName: 'sbom.cdx.json',
   },
-  spdx: { name: 'SPDX', mediaType: 'application/spdx+json', predicateType: 'https://spdx.dev/Document' },
+  spdx: {
+    name: 'SPDX',
+    mediaType: 'application/spdx+json',
+    predicateType: 'https://spdx.dev/Document',
+    fileName: 'sbom.spdx.json',
+  },
 };
 
 export function formatOf({ sbom }: Pick<Project, 'sbom'>): SbomFormat {
@@ -68,7 +74,10 @@ export async function pushSbom(
   const payload = jsonContent(format.mediaType, document);
   const [published] = await Promise.all([scans?.(), repository.putDocument(payload, call)]);
   const annotations = { [PACKAGES]: String(packages), ...(published && { [SCANS]: published }) };
-  return { digest: await pushAttachment(repository, image, { payload, annotations }, call), packages };
+  return {
+    digest: await pushAttachment(repository, image, { payload, annotations, fileName: format.fileName }, call),
+    packages,
+  };
 }
 
 /** The digest of the artifact with the scans behind an image's built-in SBOM. */

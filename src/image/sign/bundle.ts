@@ -10,27 +10,30 @@ const IN_TOTO = 'application/vnd.in-toto+json';
 
 export type Statement = { repository: string; digest: string; predicateType: string; predicate: object };
 
-/** A Sigstore bundle as cosign 3 writes one for a key, with no transparency log entry. */
-export function signedBundle({ repository, digest, predicateType, predicate }: Statement, key: KeyObject): object {
+/** A DSSE envelope around an in-toto statement. */
+export function signedEnvelope({ repository, digest, predicateType, predicate }: Statement, key: KeyObject): object {
   const subject = [{ name: repository, digest: { sha256: digest.slice('sha256:'.length) } }];
   const payload = Buffer.from(
     JSON.stringify({ _type: 'https://in-toto.io/Statement/v1', subject, predicateType, predicate }),
   );
+  const signatures = [{ sig: sign('sha256', signedBytes(payload), key).toString('base64') }];
+  return { payload: payload.toString('base64'), payloadType: IN_TOTO, signatures };
+}
+
+/** A Sigstore bundle as cosign 3 writes one for a key, with no transparency log entry. */
+export function signedBundle(statement: Statement, key: KeyObject): object {
   const publicKey = createPublicKey(key).export({ type: 'spki', format: 'der' });
   return {
     mediaType: BUNDLE,
     verificationMaterial: { publicKey: { hint: hash('sha256', publicKey, 'base64') } },
-    dsseEnvelope: {
-      payload: payload.toString('base64'),
-      payloadType: IN_TOTO,
-      signatures: [{ sig: sign('sha256', signedBytes(payload), key).toString('base64') }],
-    },
+    dsseEnvelope: signedEnvelope(statement, key),
   };
 }
 
-/** The predicate type of a bundle that one of `keys` really signed about `digest`. Undefined for anything else. */
-export function provenPredicate(bundle: Buffer, digest: string, keys: KeyObject[]): string | undefined {
-  const envelope = jsonObject(bundle)?.dsseEnvelope;
+/** The predicate type of a bundle or an envelope that one of `keys` really signed about `digest`. */
+export function provenPredicate(document: Buffer, digest: string, keys: KeyObject[]): string | undefined {
+  const whole = jsonObject(document);
+  const envelope = whole?.dsseEnvelope ?? whole;
   if (!isRecord(envelope) || envelope.payloadType !== IN_TOTO) return undefined;
   const payload = Buffer.from(String(envelope.payload), 'base64');
   const signed = recordsIn(envelope.signatures).some(({ sig }) => isSigned(signedBytes(payload), String(sig), keys));

@@ -30,7 +30,7 @@ export async function signWithCosign(
   sign: SignConfig,
   repository: RepositoryReader,
   { digest, predicateType, predicate }: Statement,
-  call: Call,
+  call: Call & { tagged?: boolean },
 ): Promise<void> {
   let action = ['sign'];
   if (predicateType !== SIGNATURE) {
@@ -39,7 +39,10 @@ export async function signWithCosign(
     action = ['attest', `--type=${predicateType}`, `--predicate=${file}`];
   }
   const who = 'key' in sign ? [`--key=${sign.key}`, ...(sign.args ?? WITHOUT_LOG)] : (sign.args ?? []);
-  await cosign([...action, '--yes', ...who, ...target(project, repository, digest)], project, call).catch(
+  const format = call.tagged
+    ? ['--new-bundle-format=false', ...('key' in sign ? [] : ['--use-signing-config=false'])]
+    : [];
+  await cosign([...action, '--yes', ...format, ...who, ...target(project, repository, digest)], project, call).catch(
     explain('SigningFailed', `Could not sign ${repository.reference(digest)}`),
   );
 }

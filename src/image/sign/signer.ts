@@ -2,7 +2,8 @@ import { createPublicKey, type KeyObject } from 'node:crypto';
 import { isKeyService, type Project, type SignConfig } from '../../config/project.js';
 import { jsonObject } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
-import type { Call } from '../../system/logger.js';
+import type { Call, Logger } from '../../system/logger.js';
+import { PROVENANCE } from '../build/provenance.js';
 import { listAttachments, pushAttachment } from '../registry/attachments.js';
 import { jsonContent } from '../registry/formats.js';
 import type { Repository } from '../registry/repository.js';
@@ -11,6 +12,7 @@ import { findSbom, readSbom, type SbomFormat } from '../sbom/attached.js';
 import { BUNDLE, SIGNATURE, type Statement, signedBundle } from './bundle.js';
 import { cosign, signWithCosign } from './cosign.js';
 import { loadKey } from './keys.js';
+import { addTagged } from './tags.js';
 import { keylessVerifier, keyVerifier, openVerifier, type Verifier } from './verifier.js';
 
 interface Signer {
@@ -24,6 +26,8 @@ interface Signer {
     unlisted: string[],
     call: Call,
   ): Promise<void>;
+  /** Adds them to cosign 2's tags. Absent where this signer cannot. */
+  tag?(repository: Repository, statements: Statement[], call: Call): Promise<void>;
 }
 
 /** Fails where the key, its password or the cosign program is missing. */
@@ -39,6 +43,7 @@ export async function openSigner(project: Project, sign: SignConfig, call: Call)
 function inProcess(name: string, key: KeyObject): Signer {
   return {
     verifier: keyVerifier(name, [createPublicKey(key)]),
+    tag: (repository, statements, call) => addTagged(repository, statements, key, call),
     async attach(repository, digest, statements, unlisted, call) {
       const pushed = statements.map((statement) => {
         const annotations = {
@@ -54,8 +59,14 @@ function inProcess(name: string, key: KeyObject): Signer {
 }
 
 function throughCosign(project: Project, sign: SignConfig, verifier: Verifier): Signer {
+  async function tag(repository: Repository, statements: Statement[], call: Call) {
+    for (const statement of statements)
+      await signWithCosign(project, sign, repository, statement, { ...call, tagged: true });
+  }
   return {
     verifier,
+    // The user's own flags may not go with the older format.
+    tag: sign.args ? undefined : tag,
     async attach(repository, digest, statements, unlisted, call) {
       // One after another: each rewrites the tag that lists the attachments.
       await listAttachments(repository, digest, unlisted, call);
@@ -73,42 +84,61 @@ function throughCosign(project: Project, sign: SignConfig, verifier: Verifier): 
   };
 }
 
-/** What an image still lacks. `sbom` is the digest of the SBOM's artifact. */
-export type Lacking = { signature: boolean; attestation: boolean; listing: boolean; sbom?: string };
+/** The predicate types that an image lacks in each format, and what they say. `sbom` is the digest of the SBOM's artifact. */
+export type Lacking = { bundles: string[]; tags: string[]; listing: boolean; sbom?: string; provenance?: object };
 
 type Signing = Call & { signer: Signer; format: SbomFormat };
 
-/** `made` is the SBOM of this run, which may not be listed yet. Without one, an SBOM that is attached counts. */
+/** What this run made. Its SBOM may not be listed yet. Without one, an SBOM that is attached counts. */
+type Made = { sbom?: { digest?: string }; provenance?: object };
+
+/** There is no `digest` in the dry run of an image that is not built yet. */
 export async function findLacking(
   repository: RepositoryReader,
-  digest: string,
-  made: { digest?: string } | undefined,
+  digest: string | undefined,
+  { sbom, provenance }: Made,
   { signer, format, signal }: Signing,
 ): Promise<Lacking> {
-  const [listed, { proven }] = await Promise.all([
-    findSbom(repository, digest, format, { signal }),
-    signer.verifier.prove(repository, digest, [SIGNATURE, format.predicateType], { signal }),
-  ]);
+  const types = [SIGNATURE, format.predicateType, ...(provenance ? [PROVENANCE] : [])];
+  const [listed, proof] = digest
+    ? await Promise.all([
+        findSbom(repository, digest, format, { signal }),
+        signer.verifier.prove(repository, digest, types, { signal }),
+      ])
+    : [];
+  const wanted = types.filter((type) => type !== format.predicateType || sbom || listed);
   return {
-    signature: !proven.includes(SIGNATURE),
-    attestation: !!(made ?? listed) && !proven.includes(format.predicateType),
-    listing: !!made && !listed,
-    sbom: made?.digest ?? listed?.digest,
+    bundles: wanted.filter((type) => !proof?.bundled.includes(type)),
+    tags: signer.tag ? wanted.filter((type) => !proof?.tagged.includes(type)) : [],
+    listing: !!sbom && !listed,
+    sbom: sbom?.digest ?? listed?.digest,
+    provenance,
   };
 }
 
 export async function supplyLacking(
   repository: Repository,
   digest: string,
-  { signature, attestation, sbom }: Lacking,
-  { signer, format, signal }: Signing,
+  { bundles, tags, sbom, provenance }: Lacking,
+  { signer, format, signal, warn }: Signing & Pick<Logger, 'warn'>,
 ): Promise<void> {
-  const about = { repository: repository.name, digest };
-  const statementOf = (predicateType: string, predicate = {}) => ({ ...about, predicateType, predicate });
-  const statements = signature ? [statementOf(SIGNATURE)] : [];
-  if (attestation && sbom)
-    statements.push(
-      statementOf(format.predicateType, jsonObject(await readSbom(repository, sbom, format, { signal }))),
-    );
-  await signer.attach(repository, digest, statements, sbom ? [sbom] : [], { signal });
+  const attests = sbom && [...bundles, ...tags].includes(format.predicateType);
+  const predicates: Record<string, object | undefined> = {
+    [SIGNATURE]: {},
+    [PROVENANCE]: provenance,
+    [format.predicateType]: attests ? jsonObject(await readSbom(repository, sbom, format, { signal })) : undefined,
+  };
+  const statementsOf = (types: string[]) =>
+    types.flatMap((predicateType) => {
+      const predicate = predicates[predicateType];
+      return predicate ? { repository: repository.name, digest, predicateType, predicate } : [];
+    });
+  const [attached, tagged] = await Promise.allSettled([
+    signer.attach(repository, digest, statementsOf(bundles), sbom ? [sbom] : [], { signal }),
+    signer.tag?.(repository, statementsOf(tags), { signal }),
+  ]);
+  if (attached.status === 'rejected') throw attached.reason;
+  if (tagged.status === 'fulfilled') return;
+  if (signal?.aborted || !(tagged.reason instanceof ShipError)) throw tagged.reason;
+  warn(`A verifier that knows only cosign 2's tags may not find this signature: ${tagged.reason.message}`);
 }

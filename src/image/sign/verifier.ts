@@ -1,17 +1,17 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
 import { isKeyService, type KeylessIdentity, type Project } from '../../config/project.js';
-import { jsonObject, valueAt } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import { addSecret } from '../../system/redact.js';
 import { findAttachments } from '../registry/attachments.js';
 import type { RepositoryReader } from '../registry/repository-reader.js';
 import { readSetting } from '../secret-source.js';
-import { BUNDLE, isSigned, provenPredicate, SIGNATURE } from './bundle.js';
+import { BUNDLE, provenPredicate } from './bundle.js';
 import { keylessObjection, publicKeyOf } from './cosign.js';
+import { findTagged } from './tags.js';
 
-/** `logs` are cosign's reasons, where it was asked. */
-export type Proof = { proven: string[]; logs?: string[] };
+/** Predicate types: in either format, in bundles, and in cosign 2's tags. `logs` are cosign's reasons, where it was asked. */
+export type Proof = { proven: string[]; bundled: string[]; tagged: string[]; logs?: string[] };
 
 /** Tells what one party has signed. */
 export interface Verifier {
@@ -24,7 +24,6 @@ export interface Verifier {
 }
 
 const PUBLIC_KEY = /-----BEGIN PUBLIC KEY-----([^-]+)-----END/g;
-const OLDER_SIGNATURE = 'dev.cosignproject.cosign/signature';
 
 /** `setting` is a file, `env://NAME` or a key service's address. A file may hold several keys, while one is replaced. */
 export async function openVerifier(setting: string, project: Project, call: Call): Promise<Verifier> {
@@ -39,14 +38,15 @@ export function keyVerifier(name: string, keys: KeyObject[]): Verifier {
     name,
     keys,
     async prove(repository, digest, wanted, call) {
-      const [bundles, older] = await Promise.all([
+      const [bundles, inTags] = await Promise.all([
         findAttachments(repository, digest, BUNDLE, call),
-        wanted.includes(SIGNATURE) && hasOlderSignature(repository, digest, keys, call),
+        findTagged(repository, digest, wanted, keys, call),
       ]);
-      const proven = await Promise.all(
+      const inBundles = await Promise.all(
         bundles.map(async ({ payload }) => provenPredicate(await repository.document(payload, call), digest, keys)),
       );
-      return { proven: wanted.filter((type) => proven.includes(type) || (older && type === SIGNATURE)) };
+      const among = (found: unknown[]) => wanted.filter((type) => found.includes(type));
+      return { proven: among([...inBundles, ...inTags]), bundled: among(inBundles), tagged: among(inTags) };
     },
   };
 }
@@ -56,26 +56,16 @@ export function keylessVerifier(project: Project, identity: KeylessIdentity): Ve
     name: identity.identity,
     keys: [],
     async prove(repository, digest, wanted, call) {
-      if ((await findAttachments(repository, digest, BUNDLE, call)).length === 0) return { proven: [] };
+      if ((await findAttachments(repository, digest, BUNDLE, call)).length === 0)
+        return { proven: [], bundled: [], tagged: [] };
       const objections = await Promise.all(
         wanted.map((predicateType) => keylessObjection(project, identity, repository, { digest, predicateType }, call)),
       );
-      return { proven: wanted.filter((_, at) => !objections[at]), logs: objections.find(Boolean) };
+      // cosign reads only the bundles where there are any.
+      const proven = wanted.filter((_, at) => !objections[at]);
+      return { proven, bundled: proven, tagged: proven, logs: objections.find(Boolean) };
     },
   };
-}
-
-/** As cosign 2 writes them: the layers of the tag `sha256-….sig`. */
-async function hasOlderSignature(repository: RepositoryReader, digest: string, keys: KeyObject[], call: Call) {
-  const content = (await repository.find(`${digest.replace(':', '-')}.sig`, call))?.content;
-  const proofs = (content && 'layers' in content ? content.layers : []).map(async (layer) => {
-    const signature = layer.annotations?.[OLDER_SIGNATURE];
-    if (typeof signature !== 'string') return false;
-    const payload = await repository.document(layer, call);
-    const about = valueAt(jsonObject(payload), ['critical', 'image', 'docker-manifest-digest']);
-    return about === digest && isSigned(payload, signature, keys);
-  });
-  return (await Promise.all(proofs)).includes(true);
 }
 
 function parsePublicKeys(pem: string, name: string): KeyObject[] {

@@ -25,7 +25,12 @@ const UNCONVERTIBLE = /field not declared in schema/;
 
 export type Attempt = { tried?: KubeObject; refusal?: ApiError };
 
-export async function attempt(dryRun: Promise<KubeObject>): Promise<Attempt> {
+/** Resolves to what would be stored, where it can tell. */
+export type DryRunner = {
+  [Method in 'tryApply' | 'tryPatch']: (...given: Parameters<ClusterReader[Method]>) => Promise<KubeObject | undefined>;
+};
+
+export async function attempt(dryRun: Promise<KubeObject | undefined>): Promise<Attempt> {
   try {
     return { tried: await dryRun };
   } catch (error) {
@@ -37,7 +42,7 @@ export async function attempt(dryRun: Promise<KubeObject>): Promise<Attempt> {
 /** What applying `wanted` would make of `live`: by the server's dry run where `server` is given, and otherwise locally. */
 export async function dryRunApply(
   { wanted, live, autoscaled = false }: { wanted: KubeObject; live: KubeObject; autoscaled?: boolean },
-  server: ClusterReader | undefined,
+  server: DryRunner | undefined,
   call: Call,
 ): Promise<DryRun> {
   const { ours, others, leaving, due } = fieldMigrationOf(live, wanted, autoscaled);
@@ -54,7 +59,9 @@ export async function dryRunApply(
   const migrates =
     UNCONVERTIBLE.test(applied?.refusal?.message ?? '') &&
     (live.metadata.managedFields ?? []).some(({ apiVersion }) => apiVersion !== wanted.apiVersion);
-  const isPatchTruer = migrates || (patched && (!applied?.refusal || applied.refusal.status === 422));
+  const isPatchTruer =
+    migrates ||
+    (patched && (patched.tried || patched.refusal) && (!applied?.refusal || applied.refusal.status === 422));
   const { tried, refusal } = (isPatchTruer ? patched || (await tryPatch()) : applied) ?? {};
 
   const taking = applied?.tried ? ownFields(applied.tried) : presentIn(wanted, fieldsIn(entriesOf(live)));

@@ -31,6 +31,7 @@ const READING = [
   'watch',
   'tryApply',
   'tryPatch',
+  'schemas',
   'denied',
   'logs',
   'forwardedGet',

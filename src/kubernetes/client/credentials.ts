@@ -3,6 +3,7 @@ import { parseJson, valueAt } from '../../system/data.js';
 import { ShipError } from '../../system/errors.js';
 import { ProgramError, runProgram } from '../../system/process.js';
 import { addSecret } from '../../system/redact.js';
+import { withTerminal } from '../../system/terminal.js';
 import { type ExecEntry, invalidKubeconfig, pemOf, readBeside, type UserEntry } from './kubeconfig.js';
 import type { Target } from './target.js';
 
@@ -110,19 +111,25 @@ async function runExecPlugin(exec: ExecEntry, target: Target, signal: AbortSigna
   const remedy = 'Log in to the cluster, so that "kubectl version" works without a prompt, then run again.';
   const failed = (problem: string, logs?: string[]) =>
     new ShipError({ reason: 'CredentialPluginFailed', message: `The credential plugin ${problem}`, remedy, logs });
-  if (exec.interactiveMode === 'Always') throw failed(`${exec.command} needs a terminal, which ship does not give it`);
+  const atTerminal = Boolean(process.stderr.isTTY);
+  const interactive = atTerminal && Boolean(process.stdin.isTTY) && exec.interactiveMode !== 'Never';
+  if (exec.interactiveMode === 'Always' && !interactive)
+    throw failed(`${exec.command} needs a terminal, and there is none`);
   const { apiVersion } = exec;
-  const spec = { interactive: false, cluster: exec.provideClusterInfo ? clusterInfo(target) : undefined };
+  const spec = { interactive, cluster: exec.provideClusterInfo ? clusterInfo(target) : undefined };
   const command = /[\\/]/.test(exec.command) ? resolve(dirname(target.user.file), exec.command) : exec.command;
-  const output = await runProgram([command, ...exec.args], {
-    env: {
-      ...Object.fromEntries(exec.env.map(({ name, value }) => [name, value])),
-      KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: 'ExecCredential', spec }),
-    },
-    install: exec.installHint,
-    timeoutMs: TIMEOUT_MS,
-    signal,
-  }).catch((error) => {
+  const run = () =>
+    runProgram([command, ...exec.args], {
+      env: {
+        ...Object.fromEntries(exec.env.map(({ name, value }) => [name, value])),
+        KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: 'ExecCredential', spec }),
+      },
+      install: exec.installHint,
+      timeoutMs: TIMEOUT_MS,
+      atTerminal,
+      signal,
+    });
+  const output = await (atTerminal ? withTerminal(run) : run()).catch((error) => {
     if (!(error instanceof ProgramError) || error.failure.reason === 'ProgramMissing') throw error;
     throw failed(error.message, error.failure.logs);
   });

@@ -1,6 +1,7 @@
 import { unlessAborted } from '../../system/abort.js';
 import { UsageError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
+import { memoize } from '../../system/once.js';
 import { ApiError, hasStatus } from '../cluster.js';
 import { BUILT_IN_KINDS } from '../objects/built-in-kinds.js';
 import type { ApiResource } from '../objects/object.js';
@@ -49,6 +50,19 @@ export class Discovery {
     };
     throw new ApiError(failure, 404);
   }
+
+  async schemas(apiVersion: string, { signal }: Call = {}): Promise<Record<string, unknown>> {
+    return API_VERSION.test(apiVersion) ? unlessAborted(this.schemasOf(apiVersion), signal) : {};
+  }
+
+  private readonly schemasOf = memoize(async (apiVersion: string) => {
+    type Document = { components?: { schemas?: Record<string, unknown> } };
+    const subject = { action: `read the schemas of ${apiVersion}` };
+    const document = await this.requests
+      .json<Document>({ path: `/openapi/v3${rootOf(apiVersion)}`, subject, optional: true })
+      .catch((error: unknown) => (error instanceof ApiError ? undefined : Promise.reject(error)));
+    return document?.components?.schemas ?? {};
+  });
 
   private ask(apiVersion: string): Promise<ApiResource[]> {
     const asking = this.asking.get(apiVersion) ?? this.fetch(apiVersion).finally(() => this.asking.delete(apiVersion));

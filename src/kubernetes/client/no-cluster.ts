@@ -21,6 +21,7 @@ export function noCluster(remedy: string): Cluster {
       watch: refuse,
       tryApply: refuse,
       tryPatch: refuse,
+      schemas: refuse,
       denied: refuse,
       logs: refuse,
     },

@@ -78,6 +78,8 @@ export function readerOf(requests: Requests, discovery: Discovery): ClusterReade
 
     tryPatch: (ref, body, call) => dryRun(ref, { body, contentType: 'application/json-patch+json' }, call),
 
+    schemas: (apiVersion, call) => discovery.schemas(apiVersion, call),
+
     denied: (wanted, call = {}) => denied(requests, wanted, call),
 
     async logs({ namespace, name, container, previous, lines }, { signal } = {}) {

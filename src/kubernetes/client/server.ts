@@ -118,7 +118,8 @@ export class Server {
     const { url, proxy, ca, cluster, user } = this.target;
     try {
       const tls = {
-        secureContext: createSecureContext({ ca, cert, key }),
+        // As in Go, an intermediate certificate is an authority too.
+        secureContext: createSecureContext({ ca, cert, key, allowPartialTrustChain: true }),
         servername: cluster['tls-server-name'] || undefined,
         rejectUnauthorized: !cluster['insecure-skip-tls-verify'],
       };

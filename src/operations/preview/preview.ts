@@ -87,7 +87,7 @@ const naming: Cover = (_plan, reviewer) => async (_inputs, context) => {
   });
   return {
     plan: null,
-    predicted: { images: named.map(({ image }) => image) },
+    predicted: { images: named.map(({ image }) => image), imageProvenance: {} },
     summary: states.join(', '),
     skip: named.length === 0 ? 'ship.yaml names no images' : undefined,
   };

@@ -22,16 +22,23 @@ export function isTransientStatus(status: number): boolean {
   return [408, 429, 500, 502, 503, 504].includes(status);
 }
 
-/** Repeats `send` after a transient network error or status. The last attempt's answer or error is the result. */
+/**
+ * Repeats `send` after a transient network error or status. The last attempt's answer or error is the result.
+ * With `whole`, a body of up to that many bytes is read too, and one that is cut short is asked for again.
+ */
 export function withRetries(
   send: () => Promise<HttpResponse>,
-  { signal, attempts = 5 }: Call & { attempts?: number } = {},
+  { signal, attempts = 5, whole }: Call & { attempts?: number; whole?: number } = {},
 ): Promise<HttpResponse> {
   const attempt = async (number: number) => {
     const response = await send();
-    if (number >= attempts || !isTransientStatus(response.status)) return response;
-    response.discard();
-    throw askedWaitMs(response);
+    if (number < attempts && isTransientStatus(response.status)) {
+      response.discard();
+      throw askedWaitMs(response);
+    }
+    if (!whole) return response;
+    const bytes = await response.buffer(whole);
+    return { ...response, buffer: async () => bytes, text: async () => bytes.toString() };
   };
   return retry(attempt, {
     signal,

@@ -124,7 +124,7 @@ withSimulatedNode('an application of a stand-in controller', () => {
     await service.replace(
       'ship.yaml',
       'delivery: argocd',
-      `$&\n    targetContext: ${await kubectl('config', 'current-context')}`,
+      `delivery: argocd\n    targetContext: ${await kubectl('config', 'current-context')}`,
     );
     await service.faultyImage('crash');
     test.expect(await run()).toMatchObject({ outcome: 'undone', failure: { reason: 'CrashLoopBackOff' } });

@@ -186,7 +186,7 @@ withProgram('helm', 'kustomize')('rendering as the controller does', () => {
 
   it.concurrent("Flux's patches and variables", async () => {
     const variable = (text) => `$\{${text}}`;
-    const patch = `[{ op: add, path: /spec/replicas, value: "${variable('count')}" }]`;
+    const patch = `- { op: add, path: /spec/replicas, value: "${variable('count')}" }`;
     const postBuild = { substitute: { stage: 'test' }, substituteFrom: [{ kind: 'ConfigMap', name: 'a' }] };
     const { rendering } = await flux(
       { patches: [{ target: { kind: 'Deployment' }, patch }], postBuild },
