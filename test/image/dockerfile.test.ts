@@ -119,7 +119,9 @@ describe('commands', () => {
   });
 });
 
-withProgram('buildah')('with buildah', () => {
+const program = process.env.BUILD_PROGRAM ?? 'buildah';
+
+withProgram(program)(`with ${program}`, () => {
   function newStorage() {
     const storage = scratch();
     writeFileSync(join(storage, 'conf'), `[storage]\ndriver="vfs"\ngraphroot="${storage}/g"\nrunroot="${storage}/r"\n`);
@@ -130,7 +132,7 @@ withProgram('buildah')('with buildah', () => {
     const { host } = await watchedRegistry();
     newStorage();
     const given = JSON.parse(JSON.stringify(settings).replaceAll('HOST', host));
-    const images = [{ repository: `${host}/app`, build: { program: 'buildah', ...given } }];
+    const images = [{ repository: `${host}/app`, build: { program, ...given } }];
     return { host, repo: await checkout({ images }, { Dockerfile: dockerfile.replace('HOST', host) }) };
   }
 

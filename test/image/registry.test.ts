@@ -67,6 +67,29 @@ describe('logins', () => {
     expect(await findLogin('other.test')).toBeUndefined();
   });
 
+  test("that a helper fails to give leave a public pull alone, and a refusal has the helper's reason", async () => {
+    const [dir, registry] = [scratch(), await watchedRegistry()];
+    writeFileSync(join(dir, 'docker-credential-test'), '#!/bin/sh\necho the session is over; exit 1', { mode: 0o755 });
+    vi.stubEnv('PATH', dir + delimiter + process.env.PATH);
+    dockerConfig({ credsStore: 'test' });
+    expect(await findLogin('r.test')).toBeUndefined();
+    registry.intercept = (_, response) => response.writeHead(401, { 'www-authenticate': 'Basic realm="test"' }).end();
+    await expect(client(`${registry.host}/app`).find('1', {})).rejects.toThrow(
+      'docker-credential-test said: the session is over',
+    );
+  });
+
+  test('in DOCKER_AUTH_CONFIG come first', async () => {
+    dockerConfig({ auths: { a: { auth: base64('file:one-word') }, b: { auth: base64('file:two-word') } } });
+    vi.stubEnv('DOCKER_AUTH_CONFIG', JSON.stringify({ auths: { a: { auth: base64('job:job-word') } } }));
+    expect([await findLogin('a'), await findLogin('b')]).toMatchObject([
+      { origin: 'DOCKER_AUTH_CONFIG' },
+      { username: 'file' },
+    ]);
+    vi.stubEnv('DOCKER_AUTH_CONFIG', '{');
+    await expect(findLogin('a')).rejects.toThrow('DOCKER_AUTH_CONFIG is not a JSON object');
+  });
+
   test('in a broken file are not quoted', async () => {
     const file = dockerConfig('{"auths": oops-secret');
     const error = await findLogin('r.test').catch((thrown) => thrown);
@@ -91,6 +114,19 @@ describe('logins', () => {
 });
 
 describe('tokens', () => {
+  test('to push are asked for where a repository that is yet to be made answers 401', async () => {
+    const registry = await watchedRegistry();
+    const realm = await serve(({ url }, response) =>
+      response.end(JSON.stringify({ token: url.includes('push') ? 'may-push' : 'may-pull' })),
+    );
+    registry.intercept = ({ headers }, response) =>
+      headers.authorization !== 'Bearer may-push' &&
+      response.writeHead(401, { 'www-authenticate': `Bearer realm="http://${realm}/token"` }).end();
+    await expect(client(`${registry.host}/app`).find('1', {})).rejects.toMatchObject(failing('RegistryDenied'));
+    logIn(registry.host);
+    expect(await client(`${registry.host}/app`).find('1', {})).toBeUndefined();
+  });
+
   test('are shared by concurrent requests', async () => {
     const { host, valid } = await tokenRegistry();
     await pushImage(`${host}/app`, '1', [{ a: 'a' }, { b: 'b' }, { c: 'c' }]);
@@ -134,6 +170,17 @@ describe('tokens', () => {
 });
 
 describe('transfers', () => {
+  test('a manifest that is cut short is asked for again', async () => {
+    const registry = await watchedRegistry();
+    const { digest } = await pushImage(`${registry.inner}/app`, '1', [{ a: 'a' }]);
+    let cuts = 0;
+    registry.intercept = ({ url, socket }, response) =>
+      url.includes('/manifests/') &&
+      cuts++ === 0 &&
+      response.writeHead(200, { 'content-length': 99 }).write('{', () => socket.destroy()) !== undefined;
+    expect([(await client(`${registry.host}/app`).find('1', {})).descriptor.digest, cuts]).toEqual([digest, 2]);
+  });
+
   test('a cut upload starts a new session, and a busy registry is asked again', async () => {
     const registry = await watchedRegistry();
     const faults = { PUT: (response) => response.destroy(), POST: (response) => response.writeHead(503).end() };

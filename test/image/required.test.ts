@@ -152,7 +152,8 @@ withProgram('cosign')('through a stand-in for cosign, which hands the real one a
     const { image } = await runTasks(repo, ALL);
     expect((await runTasks(repo, ALL)).planned.sign.skip).toBe('already signed');
     const rest = `--yes --key=awskms:///alias/ship ${OFFLINE.join(' ')} --allow-http-registry ${name}@${image.digest}`;
-    expect(calls(/^(sign|attest)/)).toEqual([`sign ${rest}`, expect.stringContaining(rest)]);
+    expect(calls(/^sign/).sort()).toEqual([`sign ${rest}`, `sign ${rest.replace(' ', ' --new-bundle-format=false ')}`]);
+    expect(calls(/^attest/).map((call) => call.endsWith(rest.slice('--yes'.length)))).toEqual(Array(4).fill(true));
   });
 
   test("keyless signing shows cosign's refusal, and is checked against the identity", async () => {

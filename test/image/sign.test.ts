@@ -31,7 +31,7 @@ async function project(options = {}, settings = {}) {
   ];
   const files = { 'app/package.json': '{"name":"shop","version":"1.2.3"}' };
   const repo = await checkout({ images, sign: { key: 'env://KEY' }, ...settings }, files);
-  const listWrites = () => registry.writes().filter((line) => line.includes('/manifests/sha256-')).length;
+  const listWrites = () => registry.writes().filter((line) => /manifests\/sha256-\w+$/.test(line)).length;
   const listed = async ({ digest }) =>
     (await client(`${registry.inner}/app`).find(digest.replace(':', '-'), {}))?.content.manifests.length;
   return { registry, repo, listWrites, listed };
@@ -51,7 +51,7 @@ describe('attaching', () => {
     async (referrers, times) => {
       const { registry, repo, listWrites } = await project({ referrers });
       const dry = await runTasks(repo, ALL, { dry: true });
-      expect(dry.planned.sign.summary).toBe('would add a signature and an SBOM attestation to app');
+      expect(dry.planned.sign.summary).toBe('would add a signature, an SBOM attestation and provenance to app');
       expect(registry.writes()).toEqual([]);
       const first = await runTasks(repo, ALL);
       expect(first.values).toMatchObject({ sboms: { app: { packages: 1 } }, signed: ['app'] });
@@ -77,9 +77,11 @@ describe('attaching', () => {
   ])('separate runs add up: %s', async (_, first, second) => {
     const { repo, listed } = await project();
     const { image } = await runTasks(repo, [build, ...first]);
-    expect(await listed(image)).toBe(1);
+    // Only the run that builds knows the provenance.
+    const provenance = first.includes(sign) ? 1 : 0;
+    expect(await listed(image)).toBe(1 + provenance);
     await runTasks(repo, [build, ...second]);
-    expect(await listed(image)).toBe(3);
+    expect(await listed(image)).toBe(3 + provenance);
   });
 
   test("another key's signature does not count, and an immutable list is explained", async () => {
@@ -92,7 +94,32 @@ describe('attaching', () => {
     await expect(runTasks(repo, ALL)).rejects.toMatchObject(failing('RegistryRefused', { remedy }));
     registry.intercept = () => false;
     await runTasks(repo, ALL);
-    expect(await listed(image)).toBe(5);
+    expect(await listed(image)).toBe(6);
+  });
+
+  test("a refusal of cosign 2's tags is a warning, and the next run writes only those", async () => {
+    const { registry, repo, listWrites } = await project();
+    registry.intercept = ({ method, url }, response) =>
+      method === 'PUT' && /\.(sig|att)$/.test(url) && response.writeHead(412).end();
+    expect((await runTasks(repo, ALL)).warnings).toEqual([expect.stringContaining("cosign 2's tags")]);
+    registry.intercept = () => false;
+    await runTasks(repo, ALL);
+    expect([listWrites(), (await runTasks(repo, ALL)).planned.sign.skip]).toEqual([1, 'already signed']);
+  });
+
+  test('the SBOM has a file name, and a registry that refuses its type is explained', async () => {
+    const { registry, repo } = await project();
+    const { image } = await runTasks(repo, [build]);
+    registry.intercept = ({ method, url }, response) =>
+      method === 'PUT' && url.includes('/manifests/sha256:') && response.writeHead(400).end();
+    const remedy = expect.stringContaining('sbom: false');
+    await expect(runTasks(repo, ALL)).rejects.toMatchObject(failing('RegistryRefused', { remedy }));
+    registry.intercept = () => false;
+    const { content } = await client(image.repository).manifest(
+      (await runTasks(repo, ALL)).values.sboms.app.digest,
+      {},
+    );
+    expect(content.layers[0].annotations).toEqual({ 'org.opencontainers.image.title': 'sbom.cdx.json' });
   });
 
   test('without a key, signing is skipped visibly and the SBOM is still listed', async () => {
@@ -180,6 +207,22 @@ withProgram('cosign')('cosign', () => {
     expect(predicate.components).toMatchObject([{ purl: 'pkg:npm/shop@1.2.3' }]);
   });
 
+  test("accepts them, and the provenance, in cosign 2's tags", async () => {
+    const { repo } = await project();
+    const { image } = await runTasks(repo, ALL);
+    const older = (...command) => verify([...command, '--new-bundle-format=false'], keys.publicKey, image);
+    const [signature, ...attestations] = await Promise.all([
+      older('verify'),
+      older('verify-attestation', '--type=cyclonedx'),
+      older('verify-attestation', '--type=slsaprovenance1'),
+    ]);
+    expect(signature.stdout).toContain('cosign container image signature');
+    expect(attestations.map(({ stdout }) => JSON.parse(atob(JSON.parse(stdout).payload)).predicate)).toMatchObject([
+      { bomFormat: 'CycloneDX' },
+      { buildDefinition: { externalParameters: { commit: await repo.head(), uncommitted: false } } },
+    ]);
+  });
+
   test("reads ship's keys, and ship knows its signatures and reads its keys", async () => {
     const { repo } = await project({}, { sbom: false });
     const { image } = await runTasks(repo, [build]);
@@ -187,7 +230,7 @@ withProgram('cosign')('cosign', () => {
     writeFileSync(join(dir, 'ship.key'), keys.privateKey);
     const offline = ['--yes', '--key=ship.key', '--use-signing-config=false', '--tlog-upload=false'];
     await execa('cosign', ['sign', ...offline, `${image.repository}@${image.digest}`], { cwd: dir });
-    expect((await runTasks(repo, ALL)).planned.sign.skip).toBe('already signed');
+    expect((await runTasks(repo, ALL)).planned.sign.plan.work).toMatchObject([{ lacking: { bundles: [] } }]);
     await execa('cosign', ['generate-key-pair'], { cwd: dir });
     expect((await loadKey('cosign.key', dir)).type).toBe('private');
   });
@@ -206,7 +249,7 @@ withProgram('syft', 'cosign')('sbom: syft', () => {
   test('is attached like the built-in one', async () => {
     const { repo, listed } = await project({}, { sbom: 'syft' });
     const { image, values } = await runTasks(repo, ALL);
-    expect([values.sboms.app.packages, await listed(image)]).toEqual([1, 3]);
+    expect([values.sboms.app.packages, await listed(image)]).toEqual([1, 4]);
   });
 });
 

@@ -246,6 +246,16 @@ describe('credentials', () => {
     await expect(cluster.version()).rejects.toMatchObject({ failure });
   });
 
+  test("an intermediate certificate is an authority, and its issuer's other ones are not", async () => {
+    const root = selfSigned('DNS:root.invalid', 'root');
+    const [own, other] = ['own', 'other'].map((name) => selfSigned('DNS:ca.invalid', name, root));
+    const server = await serve('h2', echo, selfSigned('IP:127.0.0.1', 'server', own));
+    const get = async ({ cert }) =>
+      (await client(server.url, { cluster: { 'certificate-authority-data': btoa(cert) } })).get(ref());
+    expect(await get(own)).toHaveProperty('url');
+    await expect(get(other)).rejects.toThrow('certificate');
+  });
+
   test('a token file is read again when its token is refused', async () => {
     const dir = scratch();
     let valid;

@@ -182,7 +182,11 @@ withCluster('on a real control plane', () => {
         proxy.close();
       });
       expect(verdicts).toHaveLength(amount);
-      return { all: proxy.requests.length, watches: proxy.requests.filter(({ watch }) => watch).length };
+      // The lists are read again as time passes.
+      return {
+        paths: new Set(proxy.requests.map(({ path }) => path)).size,
+        watches: proxy.requests.filter(({ watch }) => watch).length,
+      };
     };
     const [one, twelve] = await Promise.all([requestsFor(1), requestsFor(12)]);
     expect(twelve).toEqual(one);

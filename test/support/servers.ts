@@ -1,15 +1,20 @@
 import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createSecureServer } from 'node:http2';
 import { createServer as createHttpsServer } from 'node:https';
 import { connect, type Server, type Socket } from 'node:net';
+import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { listen } from '../../sandbox/listen.js';
 import { once } from '../../src/system/once.js';
+import { scratch } from './sandbox.js';
 
-/** A self-signed certificate, which is its own authority. */
-export function selfSigned(names = 'IP:127.0.0.1', subject = 'ship-test') {
-  const args = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -keyout - -subj /CN=${subject}`;
+/** A self-signed certificate, which is its own authority, or one that `issuer` signed. */
+export function selfSigned(names = 'IP:127.0.0.1', subject = 'ship-test', issuer?: { key: string; cert: string }) {
+  const file = issuer && join(scratch(), 'issuer.pem');
+  if (file) writeFileSync(file, issuer.key + issuer.cert);
+  const args = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -keyout - -subj /CN=${subject}${file ? ` -CA ${file} -CAkey ${file}` : ''}`;
   const pem = execFileSync('openssl', [...args.split(' '), '-addext', `subjectAltName=${names}`], { stdio: 'pipe' });
   const [key, cert] = String(pem).split(/(?=-----BEGIN CERTIFICATE)/);
   return { key, cert };

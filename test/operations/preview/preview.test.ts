@@ -70,6 +70,18 @@ withCluster('a preview', () => {
     expect(deployed.images[0].tag).toBe(full.images[0].tag);
   }, 240_000);
 
+  it.concurrent("checks a reader's fields by the schema, and does not judge the deploy by a reader's rights", async () => {
+    const shop = await release([deployment('api', { resources: { limits: { cpu: 1 } } })]);
+    const reader = await asReader(shop.namespace);
+    const sound = await shipJson(shop, 'preview', ...reader);
+    expect([sound.exitCode, sound.warnings.join()]).toEqual([0, expect.not.stringContaining('would be refused')]);
+    await shop.change([deployment('api', { volumeMount: [], env: [{ name: 'PORT', value: 80 }] })]);
+    const { exitCode, failure } = await shipJson(shop, 'preview', ...reader);
+    expect([exitCode, failure.reason]).toEqual([1, 'Invalid']);
+    expect(failure.message).toContain('containers[0].volumeMount: field not declared in schema');
+    expect(failure.message).toContain('env[0].value: expected string, got number');
+  });
+
   it.concurrent('is given at a superseded commit, with what the server refuses, also as annotations', async () => {
     const shop = await release([configMap('settings')]);
     const older = await shop.change([configMap('settings'), deployment('api', {}, { replicas: -1 })]);
