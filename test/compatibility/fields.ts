@@ -1,3 +1,5 @@
+// There only while an old pod happens to be stopping.
+const PASSING = /\.stopping: /;
 const UID = /^[0-9a-f-]{36}$/;
 
 /** As `steps[].ms: number`. A list's items are taken together, so it may grow or change its order. */
@@ -16,5 +18,5 @@ export const byValue = (leaf: unknown) => JSON.stringify(leaf);
 /** The fields of `pinned` that `today` lacks. */
 export function lostFields(pinned: unknown, today: unknown, describe: (leaf: unknown) => string): string[] {
   const kept = new Set(fieldsOf(today, describe));
-  return [...new Set(fieldsOf(pinned, describe))].filter((field) => !kept.has(field));
+  return [...new Set(fieldsOf(pinned, describe))].filter((field) => !kept.has(field) && !PASSING.test(field));
 }

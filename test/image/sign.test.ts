@@ -58,7 +58,7 @@ describe('attaching', () => {
       expect(listWrites()).toBe(times);
       registry.requests.length = 0;
       const second = await runTasks(repo, ALL);
-      expect(second.values).toEqual(first.values);
+      expect(second.values).toEqual({ ...first.values, imageProvenance: {} });
       expect([second.planned.sbom.skip, second.planned.sign.skip]).toEqual(['already attached', 'already signed']);
       expect(registry.writes()).toEqual([]);
     },

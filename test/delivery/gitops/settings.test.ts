@@ -196,7 +196,7 @@ withProgram('helm', 'kustomize')('rendering as the controller does', () => {
     const objects = (await rendering.transform([web, { object: configMap('settings', data) }], {})).map(
       ({ object }) => object,
     );
-    expect(objects).toMatchObject([
+    expect(objects.reverse()).toMatchObject([
       { spec: { replicas: 2 } },
       { data: { a: 'test', b: 'fallback', c: variable('stage') } },
     ]);

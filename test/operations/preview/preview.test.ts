@@ -72,6 +72,7 @@ withCluster('a preview', () => {
 
   it.concurrent("checks a reader's fields by the schema, and does not judge the deploy by a reader's rights", async () => {
     const shop = await release([deployment('api', { resources: { limits: { cpu: 1 } } })]);
+    await kubectl('create', 'namespace', shop.namespace);
     const reader = await asReader(shop.namespace);
     const sound = await shipJson(shop, 'preview', ...reader);
     expect([sound.exitCode, sound.warnings.join()]).toEqual([0, expect.not.stringContaining('would be refused')]);
