@@ -57,7 +57,7 @@ esac`;
 
   test("is told to ignore a login's file", async () => {
     const { logs } = await attempt(true, {}, { 'gha-creds-1a.json': '{}' });
-    expect(logs).toEqual(['.git', '/gha-creds-1a.json']);
+    expect(logs).toEqual(['.git', 'gha-creds-1a.json']);
   });
 });
 
@@ -149,7 +149,7 @@ withProgram(program)(`with ${program}`, () => {
 
   test("a login's file stays out of the image and its tag, and what Git ignores is named", async () => {
     const { repo } = await project({}, 'FROM scratch\nCOPY . /');
-    await repo.commit('Ignore', { '.gitignore': '.env', '.dockerignore': '.git\n*.log' });
+    await repo.commit('Ignore', { '.gitignore': '.env', '.dockerignore': '.git\r\n/*.log' });
     await repo.write({ 'gha-creds-1a.json': '{}', 'a.log': '', '.env': '' });
     const { image, warnings } = await runTasks(repo, [build]);
     expect(image.tag).toMatch(/^\w{12}$/);

@@ -64,7 +64,12 @@ async function ignoring(paths: string[], dockerfile: string, ignored: string) {
   const file = join(scratchFolder('dockerfile'), 'Dockerfile');
   const ignoreFile = `${file}.dockerignore`;
   await writeFile(file, dockerfile);
-  await writeFile(ignoreFile, [ignored, ...paths.map((path) => `/${path.replace(/[*?[\\]/g, '\\$&')}`), ''].join('\n'));
+  // podman takes the lines of a named file as they are, with any leading slash or space.
+  const lines = ignored.split('\n').map((line) => line.trim().replace(/^(!?)\/+/, '$1'));
+  await writeFile(
+    ignoreFile,
+    [...lines, ...paths.map((path) => path.replace(/^[!#]|[*?[\\]/g, '\\$&')), ''].join('\n'),
+  );
   return { file, ignoreFile };
 }
 

@@ -121,8 +121,10 @@ export function engineCommands(engine: Engine, job: EngineJob): EngineCommands {
       push: [engine, 'push', ...destination],
       env,
     };
+  // podman would take one platform's steps on `scratch` for another's.
+  const uncached = options.includes('--layers') ? [] : ['--layers=false'];
   return {
-    build: [engine, 'build', `--manifest=${localName}`, ...pull, ...options],
+    build: [engine, 'build', `--manifest=${localName}`, ...uncached, ...pull, ...options],
     push: [engine, 'manifest', 'push', '--all', ...destination],
     cleanUp: [engine, 'manifest', 'rm', localName],
     env,
