@@ -69,6 +69,7 @@ describe('logins', () => {
 
   test("that a helper fails to give leave a public pull alone, and a refusal has the helper's reason", async () => {
     const [dir, registry] = [scratch(), await watchedRegistry()];
+    // As Serve does in credentials/credentials.go of docker-credential-helpers, at commit 0dbcdb6.
     writeFileSync(join(dir, 'docker-credential-test'), '#!/bin/sh\necho the session is over; exit 1', { mode: 0o755 });
     vi.stubEnv('PATH', dir + delimiter + process.env.PATH);
     dockerConfig({ credsStore: 'test' });

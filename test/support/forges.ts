@@ -21,7 +21,7 @@ export type Fault = 'lost' | 'spent' | 'throttled' | Reply;
 
 const LONGEST = { github: 65_536, gitlab: 1_000_000 };
 
-/** GitHub Enterprise Server's or GitLab's API for one repository, after their references. It ends with the test. */
+/** GitHub Enterprise Server's or GitLab's API for one repository, after the references of REST v3 and v4. It ends with the test. */
 export async function startForge(kind: Kind, repository = kind === 'github' ? 'shop/billing' : 'shop/team/billing') {
   const forge = new StandIn(kind, repository);
   const server = createServer(async (request, response) => {

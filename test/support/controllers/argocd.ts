@@ -29,10 +29,9 @@ const isWithin = (wanted, live) =>
     : wanted === live || (!wanted && live === undefined); // The server leaves out a zero.
 
 /**
- * Creates an Application, and does for it what Argo CD's application controller does. It follows controller/appcontroller.go, controller/state.go and
- * controller/sync.go of Argo CD 3.6.0. Like that, it fetches only when
- * asked, syncs one revision at a time, tries no revision twice and does not prune unless told to. With `hooked`, a sync
- * runs until its objects are healthy, as one with a PostSync hook does.
+ * Creates an Application, and does for it what Argo CD 3.6.0 does in controller/appcontroller.go, state.go and sync.go.
+ * Like that, it fetches only when asked, syncs one revision at a time, tries no revision twice and does not prune unless
+ * told to. With `hooked`, a sync runs until its objects are healthy, as one with a PostSync hook does.
  */
 export async function startArgo({ name, namespace, spec, hooked = false }) {
   const cluster = await api();

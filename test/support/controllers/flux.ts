@@ -48,7 +48,8 @@ const settled = (object) => ({ ...handled(object), observedGeneration: object.me
  * Creates a GitRepository and a Kustomization, and does for them, and for the namespace's HelmRelease of the same name,
  * what Flux's three controllers do. Like those, it fetches only when asked, and a new revision queues behind a running
  * health check or upgrade. It follows the reconcilers in internal/controller: kustomization_controller.go of
- * kustomize-controller 1.9, and gitrepository_controller.go and helmrelease_controller.go of the same Flux release. Without `spec` there is no Kustomization. Timeouts are in seconds, as in `20s`.
+ * kustomize-controller 1.9, and gitrepository_controller.go and helmrelease_controller.go of the same Flux release.
+ * Without `spec` there is no Kustomization. Timeouts are in seconds, as in `20s`.
  */
 export async function startFlux({ name, namespace, url, spec, helmRelease }: ReturnType<typeof JSON.parse>) {
   const cluster = await api();
