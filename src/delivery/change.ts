@@ -12,6 +12,8 @@ export type Change = ObjectRef & {
   object?: KubeObject;
   /** What to apply to undo an update. */
   restore?: KubeObject;
+  /** Who gets its fields back in an undo. */
+  formerManager?: string;
   /** What must happen just before the apply. Handing over `replicas` includes inheriting fields. */
   first?: ('migrate-api-version' | 'inherit-fields' | 'hand-over-replicas' | 'delete')[];
   /** The object as it is and as it will be, for the diff. Both may hold Secret values. */

@@ -87,7 +87,12 @@ export class Runner<Read, Write, Item extends Step<Read, Write>> {
         afterStep?.(step);
       } catch (error) {
         if (this.stopped) outcome = { status: 'skipped', summary: 'stopped' };
-        else outcome = error instanceof Halt ? { status: 'skipped', summary: error.message } : { status: 'failed' };
+        else if (!(error instanceof Halt)) outcome = { status: 'failed' };
+        else
+          outcome = {
+            status: error.acted ? (this.pipeline.dryRun ? 'planned' : 'done') : 'skipped',
+            summary: error.message,
+          };
         this.stop(name, error);
       }
     }

@@ -10,12 +10,15 @@ export function headline(result: Result): string {
   const where = failure?.step ? ` in ${failure.step}${failure.stage ? `, at the stage "${failure.stage}"` : ''}` : '';
   const numbered = release ? `release ${release}` : 'the release';
   const verb = failure?.reason === 'Interrupted' ? 'Interrupted' : 'Failed';
+  // Without a commit to name, as in the undo of a first release, the one step that ran says it all.
+  const only = !source && steps.slice(1).every(({ status }) => status === 'skipped') && steps[0]?.summary;
   switch (result.outcome) {
     case 'deployed':
       return `Deployed ${what} to ${environment}${release ? ` as release ${release}` : ''}.`;
     case 'unchanged':
       return `Unchanged: ${environment} already has ${what}${release ? ` (release ${release})` : ''}.`;
     case 'planned':
+      if (only) return `Planned for ${environment}: ${only}. Nothing was written.`;
       return `Planned ${what} for ${environment}: ${changes.length > 0 ? count(changes.length, 'change') : 'no change'} to the cluster. Nothing was written.`;
     case 'committed':
       if (result.pullRequest) return `A pull request is open: merging it takes ${what} to ${environment}.`;
@@ -23,7 +26,7 @@ export function headline(result: Result): string {
     case 'superseded':
       return `Superseded: ${steps.findLast(({ status, summary }) => status === 'skipped' && summary?.includes(what))?.summary ?? `${environment} has a newer commit`}.`;
     case 'done':
-      return `Done: ${steps.flatMap(({ name, status }) => (status === 'done' ? [name] : [])).join(', ')}.`;
+      return `Done: ${only || steps.flatMap(({ name, status }) => (status === 'done' ? [name] : [])).join(', ')}.`;
     case 'failed':
       if (result.final)
         return `${headline({ ...result, outcome: result.final, final: undefined })} That stands, but afterwards the run failed${where}.`;

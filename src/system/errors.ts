@@ -59,7 +59,10 @@ export function namingFile(path: string): (error: unknown) => never {
 }
 
 /** Thrown by a step that finds the rest of the pipeline needless. It is no failure. */
-export class Halt extends Error {}
+export class Halt extends Error {
+  /** The step has done the run's whole work, rather than found none. */
+  acted = false;
+}
 
 /** A mistake on the command line. */
 export const usage = (message: string, remedy: string) => new UsageError({ reason: 'Usage', message, remedy });

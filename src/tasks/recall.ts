@@ -1,6 +1,6 @@
 import { isDirect } from '../config/project.js';
 import { moveAliases } from '../image/access.js';
-import type { KubeObject } from '../kubernetes/objects/object.js';
+import { type KubeObject, nameOf } from '../kubernetes/objects/object.js';
 import {
   numberedHistory,
   objectsToRestore,
@@ -12,7 +12,7 @@ import { releaseNameOf } from '../release/order.js';
 import type { Revision } from '../release/record.js';
 import { undoMarker } from '../release/undo-marker.js';
 import { type Failure, Halt, ShipError } from '../system/errors.js';
-import { short } from '../system/quantities.js';
+import { short, someOf } from '../system/quantities.js';
 import type { ReadContext } from './context.js';
 import { branchOf, deliveryOf, targetIn } from './delivery.js';
 import type { BuiltInTask } from './roles.js';
@@ -67,10 +67,13 @@ type Recalled = Pick<Revision, 'number' | 'source' | 'dirty' | 'images'> & { obj
 async function fromRecord(rollback: Rollback, context: ReadContext): Promise<Recalled> {
   const [past, { cluster, release }] = await Promise.all([context.past(), targetIn(context)]);
   const target = rollbackTarget(past, rollback);
-  if (!target)
-    throw new Halt(
-      past.rolledBack ? 'what was there before the first release is back' : 'would take back the first release',
-    );
+  if (!target) {
+    const objects = someOf(past.record.inventory.map(nameOf), 8);
+    const what = past.rolledBack
+      ? 'what was there before the first release is back'
+      : `would take back the first release, of ${objects}`;
+    throw Object.assign(new Halt(what), { acted: true });
+  }
   return { ...target, objects: await objectsToRestore(cluster, release, past.record, target) };
 }
 

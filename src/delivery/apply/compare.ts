@@ -3,6 +3,7 @@ import { standsAsApplied } from '../../kubernetes/apply/drift.js';
 import { type Attempt, attempt, dryRunApply } from '../../kubernetes/apply/dry-run.js';
 import { withoutDuplicates } from '../../kubernetes/apply/duplicates.js';
 import { ignoredPaths, staysHeadless, withoutInjected } from '../../kubernetes/apply/kept-values.js';
+import { formerManagerOf } from '../../kubernetes/apply/managed-fields-migration.js';
 import { dryRunnerOf } from '../../kubernetes/apply/schema.js';
 import type { ApiError, ClusterReader } from '../../kubernetes/cluster.js';
 import { type KubeObject, refOf } from '../../kubernetes/objects/object.js';
@@ -92,7 +93,17 @@ export async function compare(comparing: Comparing, cluster: ClusterReader, call
       'stays headless, since the server keeps its clusterIP. The annotation ship/replace: "true" has it made again',
     );
   return {
-    change: { ...change, action: 'update', restore, first, before: shown(live), after: shown(after), notes, taken },
+    change: {
+      ...change,
+      action: 'update',
+      restore,
+      first,
+      before: shown(live),
+      after: shown(after),
+      notes,
+      taken,
+      formerManager: formerManagerOf(live),
+    },
     refusal,
   };
 }

@@ -1,4 +1,4 @@
-import { fieldMigrationOf, inheritFields } from '../../kubernetes/apply/managed-fields-migration.js';
+import { fieldMigrationOf, handBack, inheritFields } from '../../kubernetes/apply/managed-fields-migration.js';
 import { sparingOthers } from '../../kubernetes/apply/ownership.js';
 import { hasStatus, retryOnConflict } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf, typeOf } from '../../kubernetes/objects/object.js';
@@ -25,10 +25,11 @@ export type Reversal = ObjectRef & {
   restore?: KubeObject;
   /** The write deletes the object and makes it again, and so does its undo. */
   replaces?: true;
+  formerManager?: string;
 };
 
 export function reversalsOf(changes: readonly Change[]): Reversal[] {
-  return changes.flatMap(({ object, restore, first }) => {
+  return changes.flatMap(({ object, restore, first, formerManager }) => {
     if (!object) return [];
     // An object that was ever applied in a version which its CRD has lost can never be applied again.
     const gainsVersion = typeOf(object) === CRD && versionsOf(object).some((one) => !versionsOf(restore).includes(one));
@@ -37,6 +38,7 @@ export function reversalsOf(changes: readonly Change[]): Reversal[] {
       hash: hashOf(object),
       restore: gainsVersion ? undefined : restore,
       replaces: first?.includes('delete') || undefined,
+      formerManager,
     };
   });
 }
@@ -87,11 +89,12 @@ export async function reverse(reversals: readonly Reversal[], target: UndoTarget
 }
 
 function putBack(
-  { hash, restore, replaces, ...ref }: Reversal,
+  { hash, restore, replaces, formerManager, ...ref }: Reversal,
   target: UndoTarget,
   isFirst: boolean,
 ): Promise<boolean> {
   const { cluster, signal, warn } = target;
+  let written = false;
   return retryOnConflict(async () => {
     const live = await cluster.get(ref, { signal });
     if (replaces && restore && (!live || hashOf(live) === hash || live.metadata.deletionTimestamp)) {
@@ -103,9 +106,9 @@ function putBack(
         warn(`${nameOf(ref)} was ${live ? 'replaced' : 'deleted'} by someone else meanwhile, and is left so`);
       return false;
     }
-    const written = hashOf(live) === hash;
+    const isDue = hashOf(live) === hash;
     const { object, spared } = sparingOthers(restore, live);
-    if (written && fieldMigrationOf(live, object, false).due) await inheritFields(cluster, object, { signal });
+    if (isDue && fieldMigrationOf(live, object, false).due) await inheritFields(cluster, object, { signal });
     // Not forced: a conflict means that someone wrote since the read.
     const apply = (one: KubeObject) => cluster.apply(one, { signal, force: false });
     const applyRest = (error: unknown) => {
@@ -114,8 +117,10 @@ function putBack(
       warn(lasting.warning);
       return apply(lasting.object);
     };
-    const stored = written ? await apply(object).catch(applyRest) : live;
-    if (written && spared.length > 0) warn(`${nameOf(ref)} keeps ${someOf(spared)} as someone else set it meanwhile`);
+    const stored = isDue ? await apply(object).catch(applyRest) : live;
+    written ||= isDue;
+    if (isDue && spared.length > 0) warn(`${nameOf(ref)} keeps ${someOf(spared)} as someone else set it meanwhile`);
+    if (formerManager) await handBack(cluster, stored, formerManager, { signal });
     if (typeOf(ref) === 'StatefulSet.apps') await freeStatefulSet(cluster, stored, { signal });
     return written;
   });

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
+import { schemaFaults } from '../../kubernetes/apply/schema.js';
+import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
 import { pathsOf } from '../../release/working-tree.js';
 import type { Failure } from '../../system/errors.js';
 import { someOf } from '../../system/quantities.js';
@@ -42,9 +43,16 @@ export async function diffInGit(bumped: Bumped, target: GitOpsTarget): Promise<D
   const changes = changesBetween(await placed(before || [], target), wanted).map((change) =>
     change.object ? { ...change, unchecked } : change,
   );
+  if (!unseen) await Promise.all(changes.map(({ object }) => object && warnOfFields(object, target)));
   const changed = new Set(changes.map(keyOf));
   const standing = wanted.map(({ object }) => refOf(object)).filter((ref) => !changed.has(keyOf(ref)));
   return { changes, standing, findings: [], inventory: [], refusal: await whyNotApplied(bumped, target) };
+}
+
+/** Only a warning: a controller may drop a field, or decrypt or substitute first. */
+async function warnOfFields(object: KubeObject, target: GitOpsTarget): Promise<void> {
+  const faults = 'sops' in object ? [] : schemaFaults(object, await target.cluster.schemas(object.apiVersion, target));
+  if (faults.length > 0) target.warn(`${nameOf(object)} does not fit the cluster's schema: ${someOf(faults, 3)}`);
 }
 
 /** What would make the commit pointless. */

@@ -40,6 +40,11 @@ export async function runHelm({ args: [verb = '', ...rest], hooks, ...more }: Co
       if (failure.reason === 'Timeout') throw new Unanswered({ ...failure, reason: 'NoAnswer' });
       const said = programErrorOf(new ProgramError(failure, error.exitCode));
       if (!said) throw new ShipError(failure);
+      if (said.message.includes('getting credentials: exec')) {
+        const remedy =
+          'Helm runs the credential plugin itself, with no terminal. Have the plugin keep its login, and log in first.';
+        throw new ShipError({ reason: 'CredentialPluginFailed', ...said, remedy });
+      }
       const remedy = `See "helm history ${name} --namespace ${namespace}".`;
       throw new (mayPass(lines, said.message) ? Passing : ShipError)({ reason: 'HelmFailed', ...said, remedy });
     });

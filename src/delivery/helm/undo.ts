@@ -10,6 +10,7 @@ import {
   type Revision,
   readHistory,
 } from '../../manifests/chart/history.js';
+import type { Past } from '../../release/record.js';
 import { ShipError } from '../../system/errors.js';
 import type { Logger } from '../../system/logger.js';
 import { someOf } from '../../system/quantities.js';
@@ -41,18 +42,20 @@ export type Upgrade = {
 };
 
 /** Rolls back, or takes a first install away. What the release adopted is put back rather than deleted. */
-export async function undoUpgrades(upgrades: Upgrade[], target: UndoTarget): Promise<void> {
+export async function undoUpgrades(upgrades: Upgrade[], target: UndoTarget & { past(): Promise<Past> }): Promise<void> {
   const { cluster, release } = target;
   const [back, adopted] = [upgrades[0]?.back, upgrades.flatMap((one) => one.adopted)];
   const history = await settledHistory(target, upgrades.at(-1)?.version);
   const own = history.filter(({ version }) => upgrades.some((one) => one.version === version));
   const [made, to, last] = [own.at(-1), history.find(({ version }) => version === back), history.at(-1)];
-  if (!made || !last) return undoPreparations(upgrades, history, target);
   const isUndo = (revision: Revision) => revision.stored().info.description === `Rollback to ${back}`;
-  if (last !== made && isDeployed(last) && !isUndo(last)) {
-    target.warn(`Helm revision ${last.version} was deployed by someone else meanwhile, and is left so`);
-    return;
+  if (last && upgrades.every(({ version }) => last.version > version) && isDeployed(last) && !isUndo(last)) {
+    const message = `Helm revision ${last.version} was deployed by someone else meanwhile, and is left so`;
+    // Where this is the whole of `ship undo`, nothing would be back.
+    if ((await target.past()).undoingTo !== 0) return target.warn(message);
+    throw new ShipError({ reason: 'UndoFailed', message, remedy: `Go back with "helm rollback ${release.name}".` });
   }
+  if (!made || !last) return undoPreparations(upgrades, history, target);
 
   if (back && !to)
     throw new ShipError({
@@ -149,6 +152,9 @@ function putBack(cluster: Cluster, { status: _status, ...before }: KubeObject, c
       call.warn(lasting.warning);
       return cluster.replace(lasting.object, call);
     });
+    // That made ship the manager of what it changed, and the old tool's next apply would conflict.
+    const { managedFields } = before.metadata;
+    if (managedFields) await cluster.patch(refOf(before), { metadata: { managedFields } }, call);
     return true;
   });
 }

@@ -3,7 +3,7 @@ import { ShipError } from '../../system/errors.js';
 import type { HttpResponse } from '../../system/http/request.js';
 import { askedWaitMs } from '../../system/http/retry.js';
 import { redact } from '../../system/redact.js';
-import type { Login } from './logins.js';
+import { LOGIN_VARIABLE, type Login } from './logins.js';
 
 const LONGEST_BODY = 64 * 1024;
 
@@ -40,7 +40,7 @@ export function denial(host: string, action: string, { login, trouble }: Asker, 
   const who = login ? `with the login from ${login.origin}` : 'without a login';
   const message = `${host} refused to ${action} ${who} (${why})${trouble ? `. ${trouble}` : ''}`;
   const usual = login
-    ? `Check that the repository exists and that the account has rights to it, or renew the login: docker login ${host}`
+    ? `Check that the repository exists and that the account has rights to it, or renew the login${login.origin === LOGIN_VARIABLE ? ' in that variable.' : `: docker login ${host}`}`
     : `Check the repository's name, and log in: docker login ${host}`;
   const remedy = trouble ? 'Fix what the credential helper says, then run again.' : usual;
   return new RegistryError({ reason: 'RegistryDenied', message, remedy }, status);

@@ -12,7 +12,7 @@ export type Login = { username: string; secret: string; refresh: boolean; origin
 const DOCKER_HUB = 'https://index.docker.io/v1/';
 const HELPER_TIMEOUT_MS = 60_000;
 
-const VARIABLE = 'DOCKER_AUTH_CONFIG';
+export const LOGIN_VARIABLE = 'DOCKER_AUTH_CONFIG';
 
 /**
  * The login that the job was given, or that `docker login` or `podman login` stored for `host`.
@@ -20,7 +20,7 @@ const VARIABLE = 'DOCKER_AUTH_CONFIG';
  */
 export async function findLogin(host: string, env = process.env, troubles: string[] = []): Promise<Login | undefined> {
   const files = [
-    env[VARIABLE] && VARIABLE,
+    env[LOGIN_VARIABLE] && LOGIN_VARIABLE,
     join(env.DOCKER_CONFIG || join(homedir(), '.docker'), 'config.json'),
     env.REGISTRY_AUTH_FILE,
     env.XDG_RUNTIME_DIR && join(env.XDG_RUNTIME_DIR, 'containers', 'auth.json'),
@@ -54,7 +54,7 @@ async function loginIn(
 
 async function readConfig(file: string, env: NodeJS.ProcessEnv): Promise<Record<string, unknown>> {
   const text =
-    file === VARIABLE
+    file === LOGIN_VARIABLE
       ? String(env[file])
       : await readFile(file, 'utf8').catch((error: unknown) => {
           if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return '';
@@ -64,9 +64,9 @@ async function readConfig(file: string, env: NodeJS.ProcessEnv): Promise<Record<
   if (config) return config;
   throw new ShipError({
     reason: 'InvalidLoginFile',
-    message: `${file === VARIABLE ? file : 'The file of registry logins'} is not a JSON object`,
+    message: `${file === LOGIN_VARIABLE ? file : 'The file of registry logins'} is not a JSON object`,
     remedy: 'Fix it, or remove it and log in again.',
-    file: file === VARIABLE ? undefined : file,
+    file: file === LOGIN_VARIABLE ? undefined : file,
   });
 }
 

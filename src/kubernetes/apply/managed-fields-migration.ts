@@ -128,3 +128,25 @@ export async function migrateApiVersion(cluster: Cluster, wanted: KubeObject, ca
     if (managedFields) await cluster.patch(refOf(wanted), { metadata: { managedFields, resourceVersion } }, call);
   });
 }
+
+/** The tool that applies the object server-side, until ship takes it over. */
+export function formerManagerOf(live: KubeObject): string | undefined {
+  const isServerSide = (entry: ManagedFields) =>
+    isApplier(entry) && entry.operation === 'Apply' && entry.manager !== 'kubectl-last-applied';
+  return hashOf(live) || isShared(live) ? undefined : entriesOf(live).find(isServerSide)?.manager;
+}
+
+/** Gives ship's fields back to `manager`, whose next apply would otherwise conflict with ship. */
+export async function handBack(cluster: Cluster, live: KubeObject, manager: string, call: Call): Promise<void> {
+  const { managedFields: all = [], resourceVersion } = live.metadata;
+  const own = all.find(isOurs);
+  if (!own) return;
+  const joined = all.filter(
+    (one) => one === own || (one.manager === manager && one.operation === 'Apply' && !one.subresource),
+  );
+  const managedFields = [
+    { ...own, manager, fieldsV1: fieldsIn(joined) },
+    ...all.filter((one) => !joined.includes(one)),
+  ];
+  await cluster.patch(refOf(live), { metadata: { managedFields, resourceVersion } }, call);
+}

@@ -45,8 +45,8 @@ export function schemaFaults(object: KubeObject, known: Record<string, unknown>)
   function faults(value: unknown, given: Schema | undefined, path: string): string[] {
     if (!given || value === null || value === undefined) return [];
     const { type, properties, additionalProperties: others, items, ...schema } = resolved(given);
-    const found = Array.isArray(value) ? 'array' : typeof value;
-    if (type && found !== (type === 'integer' ? 'number' : type)) return [`${path}: expected ${type}, got ${found}`];
+    const found = Array.isArray(value) ? 'array' : type === 'integer' && Number.isInteger(value) ? type : typeof value;
+    if (type && found !== type) return [`${path}: expected ${type}, got ${found}`];
     if (Array.isArray(value)) return value.flatMap((item, index) => faults(item, items, `${path}[${index}]`));
     if (!isRecord(value)) return [];
     const isOpen = !properties || others || schema['x-kubernetes-preserve-unknown-fields'];

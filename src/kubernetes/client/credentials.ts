@@ -108,7 +108,7 @@ type Proof = { token?: string; cert?: string; key?: string; expires?: number };
 const TIMEOUT_MS = 120_000;
 
 async function runExecPlugin(exec: ExecEntry, target: Target, signal: AbortSignal): Promise<Proof> {
-  const remedy = 'Log in to the cluster, so that "kubectl version" works without a prompt, then run again.';
+  const remedy = 'Log in to the cluster, so that "kubectl version" works, then run again.';
   const failed = (problem: string, logs?: string[]) =>
     new ShipError({ reason: 'CredentialPluginFailed', message: `The credential plugin ${problem}`, remedy, logs });
   const atTerminal = Boolean(process.stderr.isTTY);

@@ -48,7 +48,16 @@ export async function keepLive(
         textAt(root, path),
       );
       const isRandom = [...one].filter((letter, at) => letter !== two[at]).length > one.length / 2;
-      const isPassword = isSecret(object) && isRandom && /^\S{4,128}$/.test(drawn) && kept.length === drawn.length;
+      // What every draw has is the chart's own text, and may be a setting that has changed.
+      const fixed = [...drawn].map((letter, at) =>
+        letter !== one[at] || letter !== two[at] ? ' ' : letter === kept[at] ? '=' : '!',
+      );
+      const hasChanged = fixed
+        .join('')
+        .split(' ')
+        .some((run) => run.length > 2 && run.includes('!'));
+      const isPassword =
+        isSecret(object) && isRandom && !hasChanged && /^.{4,128}$/.test(drawn) && kept.length === drawn.length;
       return keepsPasswords && isPassword ? [{ drawn, kept }] : [];
     }),
   );

@@ -104,6 +104,14 @@ withCluster('an application that kubectl installed', () => {
     },
   );
 
+  it.concurrent('server-side is its own again after an undone takeover', async () => {
+    const shop = await installed(['apply', '--server-side']);
+    await breakWith(shop, application(REWORKED));
+    expect((await run(shop)).outcome).toBe('undone');
+    await kubectlWith(shop.namespace, application({ data: { A: 'later' } }), 'apply', '--server-side');
+    expect((await contentOf(shop))[0].data).toEqual({ A: 'later' });
+  });
+
   it.concurrent('keeps what was put into it by hand, and restarts for a key that only leaves its ConfigMap', async () => {
     const shop = await installed(['apply'], application({ data: { A: '1' } }));
     await kubectl('set', 'env', 'deployment/web', 'DEBUG=1', '--namespace', shop.namespace);
