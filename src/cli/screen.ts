@@ -3,7 +3,7 @@ import type { Control, Performed } from '../operations/perform.js';
 import { failedResult, type Result } from '../operations/result.js';
 import type { Emit } from '../pipeline/events.js';
 import { plainProgress } from '../report/progress.js';
-import { type Failure, ShipError } from '../system/errors.js';
+import { type Failure, failureOf, ShipError } from '../system/errors.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
@@ -84,6 +84,12 @@ const ECHO_MS = 250;
 function interruption(onFirst: (name: string) => void, onSecond: (failure: Failure) => number): AbortSignal {
   const controller = new AbortController();
   let firstAt = 0;
+  // Node would print it unmasked, and exit with the release half done.
+  process.on('uncaughtException', (error) => {
+    const message = `an error was thrown outside the steps: ${failureOf(error).message}`;
+    const remedy = 'If a task of yours started that work, have it await the result.';
+    controller.abort(new ShipError({ reason: 'TaskFailed', message, remedy }, { cause: error }));
+  });
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => {
       if (!controller.signal.aborted) {

@@ -77,9 +77,10 @@ export class Lock {
     { signal, progress }: Logger,
     free?: KubeObject,
     isUndo = false,
-  ): Promise<{ previous?: KubeObject; abandoned: boolean }> {
+  ): Promise<{ previous?: KubeObject; abandoned: boolean; waited: boolean }> {
     if (!isUndo) this.#notes[UNDOING] = undefined;
     let previous = free;
+    let waited = false;
     if (free)
       await this.#write(free, this.#identity).catch(
         (error: unknown) => error instanceof ApiError || Promise.reject(error),
@@ -90,6 +91,7 @@ export class Lock {
       // A write whose answer was lost may have landed.
       if (holderOf(lease) === this.#identity) this.#lease = lease;
       else if (holder) {
+        waited = true;
         progress(`waiting for the lock, held by ${holder}`);
         await pause(POLL_MS * (0.5 + Math.random()), signal);
       } else {
@@ -101,7 +103,7 @@ export class Lock {
     }
     // A failed renewal is no news until a write needs the lock.
     this.#timer = setInterval(() => this.#renew().catch(() => {}), RENEW_MS).unref();
-    return { previous, abandoned: holderOf(previous) !== '' };
+    return { previous, abandoned: holderOf(previous) !== '', waited };
   }
 
   /** Awaited before every write: resolves only while the lock is certainly still ours. */

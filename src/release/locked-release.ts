@@ -26,6 +26,8 @@ export class LockedRelease {
   undoingTo: number | undefined;
   /** The last holder of the lock never gave it back. */
   abandoned = false;
+  /** Another run had the lock when this one asked for it. */
+  waited = false;
   madeNamespace = false;
   rolledBack = false;
 
@@ -47,12 +49,14 @@ export class LockedRelease {
   async take(logger: Logger, free?: KubeObject, isUndo = false): Promise<void> {
     const read = () => readRecord(this.cluster, this.release, logger);
     const early = free && read().catch(() => undefined);
-    const { previous, abandoned } = await this.lock.acquire(logger, free, isUndo).catch(async (error: unknown) => {
-      if (!hasStatus(error, 404)) throw error;
-      await this.#makeNamespace();
-      return this.lock.acquire(logger, undefined, isUndo);
-    });
-    Object.assign(this, { abandoned, newestSource: newestSource(previous), undoingTo: undoingTo(previous) });
+    const { previous, abandoned, waited } = await this.lock
+      .acquire(logger, free, isUndo)
+      .catch(async (error: unknown) => {
+        if (!hasStatus(error, 404)) throw error;
+        await this.#makeNamespace();
+        return this.lock.acquire(logger, undefined, isUndo);
+      });
+    Object.assign(this, { abandoned, waited, newestSource: newestSource(previous), undoingTo: undoingTo(previous) });
     // Where nobody has held the lock since it was seen free, nobody has written the record either.
     this.record = (previous === free && (await early)) || (await read());
     if (abandoned) await this.#discard(await listRecordSecrets(this.cluster, this.release).catch(() => []));

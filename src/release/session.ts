@@ -62,6 +62,12 @@ export class ReleaseSession {
     this.locked = locked;
     await locked.take(logger, free, rollback !== undefined);
     if (rollback) {
+      // Whoever asks for an undo during a release means that release, not the good one before it.
+      const failed = locked.waited && !locked.abandoned && locked.record.history.at(-1);
+      if (failed && failed.status === 'undone' && rollback.to === undefined) {
+        logger.warn(`release ${failed.number} was undone while this run waited, so it goes no further back`);
+        locked.undoingTo = currentRevision(locked.record)?.number;
+      }
       const to = rollbackTarget(locked, rollback)?.number ?? 0;
       await locked.lock.noteUndo(to);
       locked.undoingTo = to;

@@ -1,7 +1,10 @@
 import { isDirect } from '../config/project.js';
 import { checkPresent, FRESH_MS } from '../delivery/present.js';
+import { nameOf } from '../kubernetes/objects/object.js';
 import { describeCheck } from '../rollout/checks/attempts.js';
 import { runChecks } from '../rollout/checks/checks.js';
+import { follow } from '../rollout/follow.js';
+import { isCustom } from '../rollout/kinds/index.js';
 import { type Checks, soak } from '../rollout/soak.js';
 import { count, formatDuration } from '../system/quantities.js';
 import type { Context, ReadContext } from './context.js';
@@ -76,7 +79,13 @@ async function soakAndCheck({ applied, followed, verdicts, soakMs, checks, ...fa
     verified = await runChecks(checksOf(context), options);
   };
   await soak(target.cluster, subjects, verdicts, { ...target, soakMs, rolloutStart }, checks > 0 ? check : undefined);
+  // The soak watches pods alone.
+  const healthy = new Set(
+    verdicts.flatMap((one) => (one.health === 'healthy' ? `${one.namespace} ${one.object}` : [])),
+  );
+  const custom = subjects.filter((one) => isCustom(one) && healthy.has(`${one.namespace} ${nameOf(one)}`));
+  await follow(target.cluster, custom, { ...target, warn() {} });
   // A controller makes again what is deleted.
-  if (isDirect(context.project.environment)) await checkPresent(subjects, to, target);
+  if (isDirect(context.project.environment)) await checkPresent(subjects, checks > 0 ? 0 : to, target);
   return verified;
 }

@@ -63,6 +63,12 @@ test('names the webhook that refused; its words are kept, except about a Secret'
   expect(withoutValuesOf({ data: { a: btoa('pin') } }, 'pin is short')).toBe('*** is short');
 });
 
+test("withholds a Secret's key that has run together with its value", () => {
+  const causes = ['data[pin:hunter2]', 'data[pin]'].map((field) => ({ field, reason: 'FieldValueInvalid' }));
+  const { message } = refusal(statusOf(422, { details: { causes } }), { action: 'apply', secret: true });
+  expect(message).toContain('data[a key that is not valid]: Invalid; data[pin]: Invalid');
+});
+
 test('reads any warnings from a joined header', () => {
   const property = fc.property(fc.array(fc.string({ unit: fc.constantFrom(...'a", \\é299-') })), (texts) => {
     const header = texts.map((text) => `299 - "${text.replace(/["\\]/g, '\\$&')}"`).join(', ');

@@ -44,7 +44,7 @@ withProgram('helm')('a chart', () => {
     );
 
     it.concurrent('under apply keeps a password that it drew, also inside a value that changes', async () => {
-      const login = `{{ $word := randAlphaNum 16 }}
+      const login = `{{ $word := printf "%s %s" (randAlphaNum 8) (randAlphaNum 8) }}
 { apiVersion: v1, kind: Secret, metadata: { name: login }, stringData: { word: "{{ $word }}", url: "postgres://shop:{{ $word }}@{{ .Values.colour }}" } }`;
       const shop = await withChart({ login });
       await succeed(shop);

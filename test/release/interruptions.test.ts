@@ -42,6 +42,37 @@ function isRunning(pid) {
 }
 
 withSimulatedNode('the last word of a run', () => {
+  it.concurrent('that fails is also that of an undo which waited for it', async () => {
+    const gate = join(scratch(), 'gate');
+    const check = ['sh', '-c', `test ! -e broken || { until [ -e ${gate} ]; do sleep 0.2; done; false; }`];
+    const shop = await release(colour('red'), { verify: [{ run: check, retries: 0 }] });
+    await shipJson(shop);
+    await shop.change(colour('green'));
+    await shipJson(shop);
+    await shop.publish('Break it', { broken: '', 'deploy/all.yaml': yamlOf(colour('blue')) });
+    const deploy = await startShip(shop);
+    await expect.poll(() => liveColour(shop)).toBe('blue');
+    const undo = await startShip(shop, ['undo']);
+    await undo.printed(/waiting for the lock/);
+    writeFileSync(gate, '');
+    expect([(await deploy.result).exitCode, (await undo.result).exitCode, await liveColour(shop)]).toEqual([
+      3,
+      0,
+      'green',
+    ]);
+  });
+
+  it.concurrent.for([
+    ['Promise.reject(new Error(process.env.DB_PASSWORD)); await new Promise((go) => setTimeout(go, 9000))', 3],
+    ['process.exit(0)', 4],
+  ])("is not left to a user's task that does %s", async ([code, exitCode]) => {
+    const task = `export default { needs: [], gives: [], plan: () => ({}), async run() { ${code} } }`;
+    const files = { 'p.yaml': pipeline({ name: 'own', after: 'apply', uses: './task.mjs' }), 'task.mjs': task };
+    const shop = await release(colour('red'), { pipeline: 'p.yaml', files });
+    const result = await (await startShip(shop, [], { env: { DB_PASSWORD: 'made-up-word' } })).result;
+    expect([result.exitCode, (result.stdout + result.stderr).includes('made-up-word')]).toEqual([exitCode, false]);
+  });
+
   it.concurrent('waits for a write in flight, and undoes that too', async (test) => {
     let held = false;
     const { shop, proxy, json } = await secondRelease(test, (request, child) => {

@@ -2,9 +2,9 @@ import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { prolonged } from '../../src/rollout/soak.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
-import { run, service, userWith } from '../support/in-process.js';
+import { crd, run, service, userWith } from '../support/in-process.js';
 import { configMap, deployment, release, shipJson } from '../support/releases.js';
-import { createNamespace, withSimulatedNode } from '../support/sandbox.js';
+import { createNamespace, kubectlApply, kubectl as lab, uniqueName, withSimulatedNode } from '../support/sandbox.js';
 
 it.each([
   ['none', [], 110],
@@ -62,6 +62,11 @@ withSimulatedNode('a verdict rests on a fresh look', () => {
       'until the release was verified',
     ],
     [
+      'an object that a short check deleted',
+      { verify: [{ run: kubectl('delete configmap settings') }] },
+      'was deleted',
+    ],
+    [
       'an object that was deleted',
       afterRollout(kubectl('delete configmap settings; sleep 1')),
       'ConfigMap/settings was deleted',
@@ -71,6 +76,30 @@ withSimulatedNode('a verdict rests on a fresh look', () => {
     proxy.silenceWatches();
     const { outcome, failure } = await run(shop, { kubeconfig: proxy.kubeconfig });
     expect([outcome, failure.message]).toEqual(['undone', expect.stringContaining(message)]);
+  });
+
+  it.concurrent('a custom resource that fails during a check fails the release', async (test) => {
+    const definition = crd('Store', `${uniqueName('fresh')}.example.com`);
+    const { name } = definition.metadata;
+    definition.spec.versions[0].schema.openAPIV3Schema.properties.status = {
+      type: 'object',
+      properties: { phase: { type: 'string' } },
+    };
+    await kubectlApply([definition]);
+    test.onTestFinished(() => lab('delete', 'crd', name, '--wait=false').then(() => {}));
+    await lab('wait', '--for=condition=Established', `crd/${name}`);
+    const report = (phase) => kubectl(`patch ${name} a --type=merge -p '{"status":{"phase":"${phase}"}}'`);
+    const shop = await release(
+      [{ apiVersion: `${definition.spec.group}/v1`, kind: 'Store', metadata: { name: 'a' }, spec: {} }],
+      {
+        pipeline: 'p.yaml',
+        files: {
+          'p.yaml': stringify({ extends: 'default', steps: [{ name: 'up', after: 'apply', run: report('Ready') }] }),
+        },
+        verify: [{ run: report('Failed') }],
+      },
+    );
+    expect(await run(shop)).toMatchObject({ outcome: 'undone', failure: { step: 'verify', object: 'Store/a' } });
   });
 
   it.concurrent('a Service is checked by a user who may only forward ports', async () => {

@@ -19,6 +19,7 @@ import type { Manifest } from '../../manifests/manifest.js';
 import { accessToFollow } from '../../rollout/describe.js';
 import { subjectOf } from '../../rollout/subject.js';
 import { contentHash } from '../../system/data.js';
+import { ShipError } from '../../system/errors.js';
 import { someOf } from '../../system/quantities.js';
 import { accessFailure, accessKey, accessTo, accessToDeploy, deniedOf, verbsFor } from '../access.js';
 import type { Change, Diff } from '../change.js';
@@ -39,6 +40,12 @@ export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: Di
   const { cluster, release, past } = target;
   const [readable, { major }] = await Promise.all([historyIfReadable(cluster, release, target), helmVersion()]);
   const history = readable ?? [];
+  if (history.at(-1)?.status === 'uninstalling')
+    throw new ShipError({
+      reason: 'HelmFailed',
+      message: `the Helm release ${release.name} is half uninstalled, and Helm cannot upgrade it`,
+      remedy: 'Finish that with ship destroy, then deploy again.',
+    });
   const next = wantedOf(bumped, history, rollback);
   const transition = transitionOf(next, history, major);
   const failed = (await placed(failedSince(history).flatMap(objectsOf), target)).map(refOf);

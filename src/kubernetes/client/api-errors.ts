@@ -115,7 +115,9 @@ function secretSummary({ code, message, reason }: Status, causes: Cause[]): stri
 
 function withoutValue({ reason, field, message = '' }: Cause): Cause {
   const safe = reason === 'FieldManagerConflict' ? message : IMMUTABLE.exec(message)?.[0];
-  return { reason, field, message: safe ?? reason?.replace(/^FieldValue/, '') ?? 'Invalid' };
+  // What is no valid key may be a key run together with its value.
+  const named = field?.replace(/\[.*[^\w./-].*\]$/s, '[a key that is not valid]');
+  return { reason, field: named, message: safe ?? reason?.replace(/^FieldValue/, '') ?? 'Invalid' };
 }
 
 /** The server prints a whole pod template before it says what is wrong with it, so the end is kept too. */

@@ -44,7 +44,11 @@ async function guarded<Value>(file: string, signal: AbortSignal, work: () => Pro
     signal.addEventListener('abort', () => reject(signal.reason));
     stall = () => reject(new Error('it waits for a promise that nothing is left to settle'));
   });
-  process.once('beforeExit', stall);
+  // A task's process.exit(0) must not pass for a release that went through.
+  const cutOff = () => {
+    process.exitCode ||= 4;
+  };
+  process.once('beforeExit', stall).once('exit', cutOff);
   try {
     return await Promise.race([work(), stopped]);
   } catch (error) {
@@ -56,6 +60,6 @@ async function guarded<Value>(file: string, signal: AbortSignal, work: () => Pro
       { cause: error },
     );
   } finally {
-    process.off('beforeExit', stall);
+    process.off('beforeExit', stall).off('exit', cutOff);
   }
 }

@@ -48,6 +48,24 @@ async function app(templates = {}, { values = '', ...environment } = {}) {
 
 withCluster('delivery: helm', () =>
   withProgram('helm')('with Helm', () => {
+    test("the undo of a takeover does not pass over someone's upgrade, nor a deploy over half an uninstall", async () => {
+      const shop = await app({}, { values: 'settings: {level: two}\n' });
+      await shop.helm('install', 'shop', 'chart');
+      await shipJson(shop);
+      expect((await ship(shop, ['undo', '--dry-run'])).stdout).toContain('would take back the first release, of');
+      await shop.helm('upgrade', 'shop', 'chart', '--set=settings.level=three');
+      expect([(await shipJson(shop, 'undo')).exitCode, await shop.level()]).toEqual([4, 'three']);
+      await kubectl(
+        'label',
+        'secret/sh.helm.release.v1.shop.v3',
+        'status=uninstalling',
+        '--overwrite',
+        '-n',
+        shop.namespace,
+      );
+      expect((await shipJson(shop)).failure.remedy).toContain('ship destroy');
+    });
+
     test('a release made by helm install is taken over, updated, broken, undone and rolled back', async () => {
       const shop = await app({
         old: when('not .Values.newer', settings('{}', 'old')),
