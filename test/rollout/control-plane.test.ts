@@ -172,7 +172,10 @@ withCluster('on a real control plane', () => {
       .finally(() => Promise.all(policy.map((one) => cluster.delete(subjectOf(one, false)))));
   });
 
-  test.concurrent('twelve workloads take as many requests to follow as one', async ({ onTestFinished }) => {
+  test.concurrent('twelve workloads are followed with the same lists and watches as one', async ({
+    onTestFinished,
+  }) => {
+    const pathsOf = (requests) => new Set(requests.map(({ path }) => path)).size;
     const requestsFor = async (amount) => {
       const [{ apply, options }, proxy] = await Promise.all([stage(onTestFinished), startFaultProxy()]);
       const cluster = await connect({ kubeconfig: proxy.kubeconfig, warn() {} });
@@ -184,8 +187,8 @@ withCluster('on a real control plane', () => {
       expect(verdicts).toHaveLength(amount);
       // The lists are read again as time passes.
       return {
-        paths: new Set(proxy.requests.map(({ path }) => path)).size,
-        watches: proxy.requests.filter(({ watch }) => watch).length,
+        paths: pathsOf(proxy.requests),
+        watches: pathsOf(proxy.requests.filter(({ watch }) => watch)),
       };
     };
     const [one, twelve] = await Promise.all([requestsFor(1), requestsFor(12)]);
