@@ -18,13 +18,14 @@ export class Daemon {
     dir: string,
     private readonly program: string,
     args: string[],
+    variables: Record<string, string> = {},
   ) {
     if (closed) throw new Error('the sandbox is closing');
     this.log = join(dir, 'log', program);
     mkdirSync(dirname(this.log), { recursive: true });
     const output = openSync(this.log, 'a');
     // Collecting garbage less often saves processor time, which is scarcer than memory.
-    const env = { ...process.env, GOGC: '200' };
+    const env = { ...process.env, GOGC: '200', ...variables };
     this.child = spawn(program, args, { cwd: dir, env, stdio: ['ignore', output, output] });
     closeSync(output);
     running.add(this);

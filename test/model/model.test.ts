@@ -9,7 +9,7 @@ import { observe } from './observe.js';
 import { initialState } from './state.js';
 
 /** As in `MODEL_SEEDS=17`, `1-200` or `3,8-10`. */
-const SEEDS = (process.env.MODEL_SEEDS || (exhaustive ? '1-200' : '1-4')).split(',').flatMap((range) => {
+const SEEDS = (process.env.MODEL_SEEDS || (exhaustive ? '1-200' : '1-2')).split(',').flatMap((range) => {
   if (!/^\d+(-\d+)?$/.test(range)) throw new Error(`MODEL_SEEDS: "${range}" is neither a seed nor a range, as 1-200`);
   const [first, last = first] = range.split('-').map(Number);
   return Array.from({ length: last - first + 1 }, (_, index) => first + index);

@@ -37,11 +37,15 @@ class Gitea {
     writeFileSync(join(dir, 'app.ini'), settings(dir, port));
     const place = ['--work-path', dir, '--config', join(dir, 'app.ini')];
     process.once('exit', this.kill);
-    this.daemon = new Daemon(dir, 'gitea', ['web', ...place]);
+    // Gitea writes its own name into Git's global settings, which every test shares.
+    const env = { GIT_CONFIG_GLOBAL: join(dir, 'gitconfig') };
+    this.daemon = new Daemon(dir, 'gitea', ['web', ...place], env);
     await this.daemon.until(async () => (await fetch(`${this.url}/api/healthz`)).ok);
     const { name, password } = this.admin;
     const account = ['--username', name, '--password', password, '--email', `${name}@ship.invalid`];
-    await execa('gitea', ['admin', 'user', 'create', ...place, ...account, '--admin', '--must-change-password=false']);
+    await execa('gitea', ['admin', 'user', 'create', ...place, ...account, '--admin', '--must-change-password=false'], {
+      env,
+    });
     this.admin.token = await this.token(this.admin);
   }
 

@@ -29,7 +29,7 @@ const PAIRS = [
   { name: 'helm and helm', delivery: 'helm', manifests: { chart: 'chart' }, peer: helm([]) },
 ];
 const SEEDS = Array.from({ length: exhaustive ? 36 : 3 }, (_, index) => ({ seed: index + 1, ...PAIRS[index % 3] }));
-const ROUNDS = exhaustive ? 3 : 2;
+const ROUNDS = exhaustive ? 3 : 1;
 
 /** Without each tool's marks, and what the cluster allots. */
 async function liveIn(namespace) {

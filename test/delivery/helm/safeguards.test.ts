@@ -5,10 +5,18 @@ import { chart } from '../../support/chart.js';
 import { startFaultProxy } from '../../support/fault-proxy.js';
 import { BREAKABLE, crd, idleClaim, run, secret, succeed } from '../../support/in-process.js';
 import { configMap, deployment, fault, job, release, shipJson, yamlOf } from '../../support/releases.js';
-import { createNamespace, kubectl, kubectlApply, kubectlGet, withSimulatedNode } from '../../support/sandbox.js';
+import {
+  createNamespace,
+  exhaustive,
+  kubectl,
+  kubectlApply,
+  kubectlGet,
+  withSimulatedNode,
+} from '../../support/sandbox.js';
 
 const version = which.sync('helm', { nothrow: true }) && execaSync('helm', ['version', '--short']).stdout;
-const SIDES = !version ? [] : version.startsWith('v3') ? ['client'] : ['client', 'server'];
+const isHelm3 = version?.startsWith('v3');
+const SIDES = !version ? [] : isHelm3 ? ['client'] : exhaustive ? ['client', 'server'] : ['server'];
 
 const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } });
 const asHook = (object, events = 'pre-install,pre-upgrade') => annotated(object, { 'helm.sh/hook': events });
@@ -27,7 +35,7 @@ async function app(objects, { side = '', namespace = '', files = {} } = {}) {
     ...BREAKABLE,
   });
   const helm = async (...args) => (await execa('helm', [...args, '-n', namespace], { cwd: shop.dir })).stdout;
-  if (side) await helm('install', 'shop', 'chart', ...(SIDES.length > 1 ? [`--server-side=${side === 'server'}`] : []));
+  if (side) await helm('install', 'shop', 'chart', ...(isHelm3 ? [] : [`--server-side=${side === 'server'}`]));
   return Object.assign(shop, {
     helm,
     change: (next, more = {}) => shop.publish('Change the chart', { ...filesOf(next), ...more }),
