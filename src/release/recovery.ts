@@ -66,8 +66,8 @@ export async function recover(
       (entries) => undo(entries, { cause, startedAt: revision.startedAt }, logger),
       (error: unknown): Undone => ({ done: [], left: [failureOf(error)], written: false }),
     );
-    logger.signal.throwIfAborted();
     if (requested && !undone.written && !revision.restart) throw new StillStuck(undone);
+    if (!undone.written) logger.signal.throwIfAborted();
     const wasGood = failure.reason === REQUESTED.reason;
     const what = [...undone.done, ...undone.left.map(({ message }) => message)].map((line) => `\n  ${line}`).join('');
     logger.warn(
@@ -75,6 +75,7 @@ export async function recover(
     );
     await recordFailure(locked, revision, undone.written ? 'undone' : 'stuck', failure);
     locked.rolledBack = true;
+    logger.signal.throwIfAborted();
     // No release follows that would prove it.
     if (wasGood && requested && undone.left.length > 0) throw new StillStuck(undone);
   }

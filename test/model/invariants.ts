@@ -4,7 +4,12 @@ import { REPLICAS } from './project.js';
 import { CONFIG_MAP, DEPLOYMENT, SECRET, same } from './state.js';
 
 const isProven = ({ word }) => word === DEPLOYED || word === UNCHANGED;
-const templateOf = ({ metadata, spec }) => [metadata.annotations, spec.containers[0].image, spec.containers[0].env];
+// A pod that was told to crash once keeps that annotation.
+const templateOf = ({ metadata: { annotations: { 'sandbox/crash': _crash, ...annotations } = {} }, spec }) => [
+  annotations,
+  spec.containers[0].image,
+  spec.containers[0].env,
+];
 
 /** What holds after any action, whatever the model's state. Each returns what is wrong, or nothing. */
 export const INVARIANTS = {
