@@ -42,7 +42,7 @@ function isRunning(pid) {
 }
 
 withSimulatedNode('the last word of a run', () => {
-  it.concurrent('that fails is also that of an undo which waited for it', async () => {
+  it.concurrent('that fails is also that of an undo which waited for it', async ({ expect }) => {
     const gate = join(scratch(), 'gate');
     const check = ['sh', '-c', `test ! -e broken || { until [ -e ${gate} ]; do sleep 0.2; done; false; }`];
     const shop = await release(colour('red'), { verify: [{ run: check, retries: 0 }] });
@@ -114,7 +114,7 @@ withSimulatedNode('the last word of a run', () => {
     expect((await shop.get('configmap/ship.shop')).metadata.annotations.team).toBe('shop');
   });
 
-  it.concurrent('waits for a push in flight, and reverts it', async () => {
+  it.concurrent('waits for a push in flight, and reverts it', async ({ expect }) => {
     const app = await service({ delivery: 'none' });
     const seen = join(scratch(), 'pushing');
     preReceive(app, `[ -e ${seen} ] || { touch ${seen}; sleep 2; }`);
@@ -126,7 +126,7 @@ withSimulatedNode('the last word of a run', () => {
     expect(await app.remoteGit('rev-parse', 'main^{tree}')).toBe(before);
   });
 
-  it.concurrent('is stuck at the deadline where a push hangs', async () => {
+  it.concurrent('is stuck at the deadline where a push hangs', async ({ expect }) => {
     const app = await service({ delivery: 'none', deadline: '5s' });
     preReceive(app, 'sleep 100; exit 1');
     expect(await shipJson(app)).toMatchObject({ exitCode: 4, failure: { step: 'commit' } });
@@ -134,7 +134,7 @@ withSimulatedNode('the last word of a run', () => {
 });
 
 withSimulatedNode('a killed run', () => {
-  it.concurrent("takes a user's step with it, and what that had started", async () => {
+  it.concurrent("takes a user's step with it, and what that had started", async ({ expect }) => {
     const file = join(scratch(), 'pid');
     const step = { name: 'slow', before: 'apply', run: ['sh', '-c', `sleep 600 & echo $! >${file}; wait`] };
     const shop = await release(colour('red'), { pipeline: 'p.yaml', files: { 'p.yaml': pipeline(step) } });
@@ -146,7 +146,7 @@ withSimulatedNode('a killed run', () => {
     await expect.poll(() => isRunning(pid())).toBe(false);
   });
 
-  it.concurrent('has its Job awaited by the next run, and stopped at its timeout', async () => {
+  it.concurrent('has its Job awaited by the next run, and stopped at its timeout', async ({ expect }) => {
     const step = { name: 'migrate', before: 'apply', job: 'job.yaml', timeout: '6s' };
     const files = { 'p.yaml': pipeline(step), 'job.yaml': yamlOf([job('migrate', fault('hang'))]) };
     const shop = await release(colour('red'), { pipeline: 'p.yaml', files });
@@ -158,7 +158,7 @@ withSimulatedNode('a killed run', () => {
     expect((await shop.get('jobs')).items.filter(({ metadata }) => !metadata.deletionTimestamp)).toEqual([]);
   });
 
-  it.concurrent('of ship undo, run again, ends where it was going', async () => {
+  it.concurrent('of ship undo, run again, ends where it was going', async ({ expect }) => {
     const objects = (value) => [
       ...colour(value),
       deployment('web', { envFrom: [{ configMapRef: { name: 'settings' } }] }),
@@ -174,7 +174,7 @@ withSimulatedNode('a killed run', () => {
     expect([(await shipJson(shop, 'undo')).exitCode, await liveColour(shop)]).toEqual([0, 'red']);
   });
 
-  it.concurrent('is undone from a clone that has not pulled since', async () => {
+  it.concurrent('is undone from a clone that has not pulled since', async ({ expect }) => {
     const app = await service();
     const first = await nextRelease(app, 1);
     await shipJson(app);

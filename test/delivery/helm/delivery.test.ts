@@ -55,9 +55,10 @@ withCluster('delivery: helm', () =>
       expect((await ship(shop, ['undo', '--dry-run'])).stdout).toContain('would take back the first release, of');
       await shop.helm('upgrade', 'shop', 'chart', '--set=settings.level=three');
       expect([(await shipJson(shop, 'undo')).exitCode, await shop.level()]).toEqual([4, 'three']);
+      expect([(await shipJson(shop)).outcome, await shop.level()]).toEqual(['deployed', 'two']);
       await kubectl(
         'label',
-        'secret/sh.helm.release.v1.shop.v3',
+        'secret/sh.helm.release.v1.shop.v4',
         'status=uninstalling',
         '--overwrite',
         '-n',
