@@ -87,7 +87,12 @@ const naming: Cover = (_plan, reviewer) => async (_inputs, context) => {
   });
   return {
     plan: null,
-    predicted: { images: named.map(({ image }) => image), imageProvenance: {} },
+    predicted: {
+      images: named.map(({ image }) => image),
+      imageProvenance: Object.fromEntries(
+        named.flatMap(({ image, built }) => (built === false ? [[image.name, {}]] : [])),
+      ),
+    },
     summary: states.join(', '),
     skip: named.length === 0 ? 'ship.yaml names no images' : undefined,
   };
