@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { isRecord, type Path, valueAt } from '../system/data.js';
-import type { UsageError } from '../system/errors.js';
+import { type Failure, failureOf, type UsageError } from '../system/errors.js';
 import { addSecret } from '../system/redact.js';
 import type { ConfigDocument } from './document.js';
 import { type Expansion, expand, hasVariable, isLeftForStep } from './variables.js';
@@ -16,19 +16,32 @@ export function interpret<Schema extends z.ZodType>(
   document: ConfigDocument,
   { value, at = [], onRead }: { value: unknown; at?: Path; onRead?: Expansion['onRead'] },
 ): z.output<Schema> {
-  const onMissing = (name: string, path: Path) => {
-    if (isLeftForStep(name, path)) return `\${${name}}`;
-    const remedy = `Set it, or give a default as in \${${name}:-value}.`;
-    throw document.error(path, `${describePath(path)} reads the variable ${name}, which is not set`, remedy);
-  };
   const noting: Expansion['onRead'] = (name, found, path) => {
     if (SECRET_KEY.test(String(path.at(-1)))) addSecret(found);
     onRead?.(name, found, path);
   };
-  const expanded = expand(withoutNulls(value), { variables: process.env, onRead: noting, onMissing }, at);
+  const expanded = expand(
+    withoutNulls(value),
+    { variables: process.env, onRead: noting, onMissing: refusing(document) },
+    at,
+  );
   const result = schema.safeParse(expanded);
   if (result.success) return result.data;
   throw explain(mostTelling(result.error.issues), expanded, at, document);
+}
+
+const refusing = (document: ConfigDocument) => (name: string, path: Path) => {
+  if (isLeftForStep(name, path)) return `\${${name}}`;
+  const remedy = `Set it, or give a default as in \${${name}:-value}.`;
+  throw document.error(path, `${describePath(path, document)} reads the variable ${name}, which is not set`, remedy);
+};
+
+export function unsetVariableIn(document: ConfigDocument, value: unknown, at: Path): Failure | undefined {
+  try {
+    return void expand(value, { variables: process.env, onMissing: refusing(document) }, at);
+  } catch (error) {
+    return failureOf(error);
+  }
 }
 
 /** Checks a part that is not in use, so that a slip in it shows early. Its variables are not read. */
@@ -75,10 +88,12 @@ const FORMS: Record<string, string> = {
 
 function explain(issue: Issue, root: unknown, at: Path, document: ConfigDocument): UsageError {
   const path = [...at, ...(issue.path as Path)];
-  const name = describePath(path);
+  const name = describePath(path, document);
   if (issue.code === 'unrecognized_keys') {
     const [key = ''] = issue.keys;
-    return document.error([...path, key], `unknown key "${key}"${path.length > 0 ? ` in ${name}` : ''}`, issue.message);
+    const within = (document.origin?.([...path, key]) ?? [...path, key]).slice(0, -1);
+    const message = `unknown key "${key}"${within.length > 0 ? ` in ${describePath(within)}` : ''}`;
+    return document.error([...path, key], message, issue.message);
   }
   if (valueAt(root, issue.path as Path) === undefined) return document.error(path, `${name} is missing`, 'Add it.');
   const ours = !issue.message.startsWith('Invalid');
@@ -91,7 +106,9 @@ function explain(issue: Issue, root: unknown, at: Path, document: ConfigDocument
   return document.error(path, `${name} is not valid`, remedy);
 }
 
-function describePath(path: Path): string {
-  const steps = path.map((step, index) => (typeof step === 'number' ? `[${step}]` : index > 0 ? `.${step}` : step));
+function describePath(path: Path, document?: ConfigDocument): string {
+  const steps = (document?.origin?.(path) ?? path).map((step, index) =>
+    typeof step === 'number' ? `[${step}]` : index > 0 ? `.${step}` : step,
+  );
   return steps.join('') || 'the file';
 }

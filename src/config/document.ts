@@ -12,6 +12,8 @@ const LARGEST_BYTES = 1024 * 1024;
 /** One of ship's own YAML files, able to say on which line a value stands. */
 export type ConfigDocument = {
   value: unknown;
+  /** Where a path is in the file, for a document that is merged from its parts. */
+  origin?(path: Path): Path;
   error(path: Path, message: string, remedy: string): UsageError;
 };
 

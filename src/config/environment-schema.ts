@@ -106,6 +106,10 @@ export const environmentSchema = map({
   default: flag.optional(),
   release: dnsName.optional(),
   context: word.optional(),
+  clusters: oneOrMore(oneOrMore(word))
+    .refine((waves) => waves.length > 0 && waves.every((wave) => wave.length > 0), 'Name a context in each wave.')
+    .optional(),
+  onFailure: oneOf('undo', 'stop').optional(),
   namespace: dnsName.optional(),
   manifests: oneOrMore(manifestSource).refine((sources) => sources.length > 0, 'Name a file or folder.'),
   delivery: oneOf('apply', 'helm', 'argocd', 'flux', 'none').default('apply'),

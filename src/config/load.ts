@@ -1,98 +1,69 @@
 import { existsSync } from 'node:fs';
-import { realpath } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
-import * as z from 'zod';
-import { isRecord, type Path, valueAt } from '../system/data.js';
-import { UsageError } from '../system/errors.js';
+import { join, resolve } from 'node:path';
+import { valueAt } from '../system/data.js';
+import { UsageError, usage } from '../system/errors.js';
 import { chooseFrom } from '../system/nearest.js';
 import { folderWith } from '../system/paths.js';
-import { interpret, proofread } from './check.js';
-import { type ConfigDocument, readConfigDocument } from './document.js';
-import { environmentSchema } from './environment-schema.js';
-import { imageSchema, sbomSchema, signSchema } from './image-schema.js';
-import type { Environment, ImageConfig, Project } from './project.js';
-import { dnsName, flag, map, oneOf, oneOrMore, word } from './shapes.js';
-import { asWritten, hasVariable } from './variables.js';
+import { readConfigDocument } from './document.js';
+import type { Project } from './project.js';
+import { INIT, ProjectFile } from './project-file.js';
+import { checkTogether, type Overrides, projectsOf } from './release-projects.js';
+import { flag } from './shapes.js';
+import { VariableReader } from './unset.js';
 
 const FILE_NAMES = ['ship.yaml', 'ship.yml'];
-const INIT = 'Run ship init to write one, or name the file with --config.';
-
-export const projectSchema = map({
-  name: dnsName,
-  images: z.array(imageSchema).default([]),
-  sbom: sbomSchema,
-  sign: signSchema,
-  lint: z
-    .record(
-      z.string(),
-      z.union([oneOf('error', 'warning', 'note', 'off'), z.literal(false).transform(() => 'off' as const)]),
-    )
-    .default({}),
-  insecureRegistries: oneOrMore(word).default([]),
-  environments: z.record(z.string(), z.unknown()),
-});
 
 export type Selection = {
   config?: string;
   environment?: string;
-  overrides?: Partial<Pick<Environment, 'context' | 'namespace' | 'pipeline' | 'deadlineMs'>>;
+  /** Names of releases, and of clusters. Absent: all. */
+  only?: string[];
+  clusters?: string[];
+  overrides?: Overrides;
+  /** The keys whose variables the command needs. Absent: all. */
+  needed?: readonly string[];
 };
 
 export type Settings = Omit<Project, 'environment' | 'manifestPaths'>;
 
-export async function loadProject({ config, environment: wanted, overrides = {} }: Selection): Promise<Project> {
-  const { settings, environments, document } = await read(config ?? findConfig() ?? noConfig());
-  const name = chooseEnvironment(wanted ?? defaultOf(environments, document), Object.keys(environments), document);
-  const chosen = interpret(environmentSchema, document, { value: environments[name], at: ['environments', name] });
-  const verify = chosen.verify.map((check, index) => ({
-    ...check,
-    ...asWritten(valueAt(environments[name], ['verify', index])),
-  }));
-  const given = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
-  return {
-    ...settings,
-    environment: { ...chosen, verify, name, release: chosen.release ?? settings.name, ...given },
-    manifestPaths: [...new Set(Object.values(environments).flatMap(localManifests))].map((path) =>
-      resolve(settings.dir, path),
-    ),
-  };
+/** One for each release in each cluster, wave by wave, and each after those that it needs. */
+export async function loadProjects(selection: Selection): Promise<[Project, ...Project[]]> {
+  const { config = findConfig() ?? noConfig(), only, clusters, overrides = {}, needed } = selection;
+  const file = await ProjectFile.read(config, needed);
+  file.proofread();
+  const environment = chooseEnvironment(selection.environment ?? defaultOf(file), file);
+  const here = file.releases.filter(({ absentIn }) => !absentIn.includes(environment));
+  const releases = file.releases.length > 0 ? here.filter(({ name }) => only?.includes(name) ?? true) : [undefined];
+  const all = (await Promise.all(releases.map((one) => projectsOf(file, environment, one, overrides, needed)))).flat();
+
+  const names = file.releases.length > 0 ? here.map(({ name }) => name) : all.map((one) => one.environment.release);
+  refuseUnknown('release', only, names, environment);
+  refuseUnknown('cluster', clusters, [...new Set(all.flatMap((one) => one.environment.cluster ?? []))], environment);
+  checkTogether(all, file.document);
+  const [first, ...rest] = all
+    .filter((one) => clusters?.includes(one.environment.cluster ?? '') ?? true)
+    .sort((a, b) => (a.entry?.wave ?? 0) - (b.entry?.wave ?? 0));
+  if (first) return [first, ...rest];
+  throw file.document.error(['environments', environment], `no release is deployed to ${environment}`, 'Add one.');
 }
 
-/** What holds for every environment. Undefined where there is no `ship.yaml`. */
+/** The first of them. */
+export const loadProject = async (selection: Selection): Promise<Project> => (await loadProjects(selection))[0];
+
+/** What holds for every environment, with all releases' images. Undefined where there is no `ship.yaml`. */
 export async function loadSettings(config = findConfig()): Promise<Settings | undefined> {
-  return config ? (await read(config)).settings : undefined;
+  if (!config) return undefined;
+  const file = await ProjectFile.read(config, []);
+  file.proofread();
+  const releases = file.releases.length > 0 ? file.releases.filter(({ project }) => !project) : [undefined];
+  return { ...file.settings, images: releases.flatMap((one) => file.imagesOf(one?.name, new VariableReader([]))) };
 }
 
-export async function environmentNames(config = findConfig() ?? noConfig()): Promise<string[]> {
-  const { value } = await readConfigDocument(config, INIT);
-  return Object.keys(valueAt(value, ['environments']) ?? {});
-}
+export const environmentNames = (config?: string) => keysOf('environments', config);
+export const releaseNames = (config?: string) => keysOf('releases', config);
 
-async function read(config: string) {
-  const document = await readConfigDocument(resolve(config), INIT);
-  // Git reports real paths, and these are compared with them.
-  const dir = await realpath(dirname(config));
-
-  const written = valueAt(document.value, ['environments']);
-  const buildVariables: Record<string, string>[] = [];
-  const {
-    images,
-    environments: _unread,
-    ...rest
-  } = interpret(projectSchema, document, {
-    value: isRecord(written) ? { ...(document.value as object), environments: {} } : document.value,
-    onRead(name, value, [section, index, key]) {
-      if (section === 'images' && key === 'build')
-        buildVariables[Number(index)] = { ...buildVariables[Number(index)], [name]: value };
-    },
-  });
-  const environments = isRecord(written) ? written : {};
-  for (const [name, value] of Object.entries(environments))
-    proofread(environmentSchema, document, value ?? {}, ['environments', name]);
-
-  const complete = images.map((image, index) => ({ ...image, buildVariables: buildVariables[index] ?? {} }));
-  const settings: Settings = { ...rest, file: join(dir, basename(config)), dir, images: distinct(complete, document) };
-  return { settings, environments, document };
+async function keysOf(key: string, config = findConfig() ?? noConfig()): Promise<string[]> {
+  return Object.keys(valueAt((await readConfigDocument(resolve(config), INIT)).value, [key]) ?? {});
 }
 
 function findConfig(): string | undefined {
@@ -104,9 +75,9 @@ function noConfig(): never {
   throw new UsageError({ reason: 'NoConfig', message: `there is no ship.yaml in ${process.cwd()}`, remedy: INIT });
 }
 
-function defaultOf(environments: Record<string, unknown>, document: ConfigDocument): string | undefined {
-  const [name, second] = Object.keys(environments).filter(
-    (one) => flag.safeParse(valueAt(environments, [one, 'default'])).data,
+function defaultOf({ environments, document }: ProjectFile): string | undefined {
+  const [name, second] = environments.filter(
+    (one) => flag.safeParse(valueAt(document.value, ['environments', one, 'default'])).data,
   );
   if (second)
     throw document.error(
@@ -117,7 +88,7 @@ function defaultOf(environments: Record<string, unknown>, document: ConfigDocume
   return name;
 }
 
-function chooseEnvironment(wanted: string | undefined, names: string[], document: ConfigDocument): string {
+function chooseEnvironment(wanted: string | undefined, { environments: names, document }: ProjectFile): string {
   const [first] = names;
   if (!first) throw document.error(['environments'], 'environments is empty', 'Add one, with its manifests.');
   if (wanted === undefined && names.length === 1) return first;
@@ -129,26 +100,9 @@ function chooseEnvironment(wanted: string | undefined, names: string[], document
   });
 }
 
-function distinct(images: ImageConfig[], document: ConfigDocument): ImageConfig[] {
-  for (const [index, image] of images.entries()) {
-    const earlier = images.slice(0, index);
-    const at: Path = ['images', index];
-    if (earlier.some(({ name }) => name === image.name)) {
-      throw document.error(at, `two images are named "${image.name}"`, 'Give each its own name.');
-    }
-    if (earlier.some(({ repository, tag }) => repository === image.repository && tag === image.tag)) {
-      const remedy = `Give each its own template, as in tag: "${image.name}-{sha}".`;
-      throw document.error(at, `two images would get the same tag in ${image.repository}`, remedy);
-    }
-  }
-  return images;
-}
-
-// Taken as written, so that an image's tag is the same whichever environment is in use.
-function localManifests(environment: unknown): string[] {
-  if (valueAt(environment, ['git', 'repository'])) return [];
-  return [valueAt(environment, ['manifests'])]
-    .flat()
-    .flatMap((source) => (isRecord(source) ? [source.chart, source.values].flat() : [source]))
-    .filter((path): path is string => typeof path === 'string' && !hasVariable(path));
+function refuseUnknown(what: string, asked: string[] = [], known: string[], environment: string): void {
+  const unknown = asked.find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  const remedy = known.length > 0 ? chooseFrom(unknown, known) : 'List its clusters in ship.yaml, or use --context.';
+  throw usage(`${environment} has no ${what} "${unknown}"`, remedy);
 }

@@ -1,3 +1,4 @@
+import type { Failure } from '../system/errors.js';
 import type { AsWritten } from './variables.js';
 
 /** `ship.yaml` as one run sees it: one environment, variables read, defaults filled in. */
@@ -17,12 +18,36 @@ export type Project = {
   environment: Environment;
   /** Absolute paths of all environments' manifests in this repository. They are no input of any image. */
   manifestPaths: string[];
+  /** By key: a variable that is not set, and that this command may not need. Such a key does not hold its value. */
+  unset?: Record<string, Failure | undefined>;
+  /** Set where `ship.yaml` has `releases` or `clusters`. */
+  entry?: Entry;
 };
+
+/** The place of one release, in one cluster, among the others. */
+type Entry = {
+  /** Its key under `releases`. */
+  name: string;
+  /** Also those that it needs through others. */
+  needs: string[];
+  wave: number;
+  /** The one that lists it. */
+  project: { name: string; file: string };
+  contextAt: Pick<Failure, 'file' | 'line'>;
+};
+
+/** As `api`, or `api in eu`. */
+export const labelOf = ({ entry, environment: { release, cluster } }: Project) =>
+  `${entry?.name ?? release}${cluster ? ` in ${cluster}` : ''}`;
 
 export type Environment = {
   name: string;
   release: string;
   context?: string;
+  /** Its name in `clusters`. */
+  cluster?: string;
+  /** `stop`: releases that have passed stay when another fails. Absent: `undo`. */
+  onFailure?: 'undo' | 'stop';
   /** Absent: the context's. */
   namespace?: string;
   manifests: ManifestSource[];

@@ -32,6 +32,17 @@ export function expand(value: unknown, expansion: Expansion, path: Path = []): u
   });
 }
 
+/** Puts a word in the place of each variable that is not set, for a value that must only have the right form. */
+export function withPlaceholders(value: unknown): unknown {
+  const placeheld = (text: string) =>
+    text.replace(VARIABLE, (whole, escaped: string, name: string, fallback: string | undefined) =>
+      escaped || fallback !== undefined || process.env[name] !== undefined ? whole : 'unset',
+    );
+  return JSON.parse(JSON.stringify(value), (_key, item: unknown) =>
+    typeof item === 'string' ? placeheld(item) : item,
+  );
+}
+
 export function hasVariable(value: unknown): boolean {
   return typeof value === 'string' && value.search(VARIABLE) >= 0;
 }

@@ -13,7 +13,7 @@ import { blocksOf, codeSpansOf, rowsOf } from './pages.js';
 
 const ajv = new Ajv({ strict: false, validateFormats: false });
 const project = JSON.parse(JSON.stringify(SCHEMAS['ship.json']));
-const image = project.properties.images.items;
+const image = project.properties.images.items.anyOf[0];
 const environment = project.properties.environments.additionalProperties;
 
 afterEach(() => vi.unstubAllEnvs());
@@ -92,7 +92,7 @@ test.each([
   }));
   expect(new Set(rows.map(({ key }) => key))).toEqual(new Set(Object.keys(properties)));
   const missing = Object.keys(properties)
-    .filter((key) => key !== 'images')
+    .filter((key) => !['images', 'defaults', 'releases'].includes(key))
     .flatMap((key) =>
       keysOf(properties[key])
         .filter((inner) => !rows.some((row) => row.key === key && row.words.includes(inner)))
