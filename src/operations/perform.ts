@@ -43,7 +43,10 @@ export async function perform(run: Run, { undo, onFinal }: Pick<Control, 'undo' 
     const isLateSignal = session.final && request.signal.aborted && error === request.signal.reason;
     if (runner.stopped && isLateSignal)
       run.logger(step).warn(`the release was already final, and stays. The step ${step} did not finish`);
-    if (error instanceof Halt && !session.final) await session.forget();
+    if (error instanceof Halt && !session.final) {
+      await session.undoTemporary(run.logger(step));
+      await session.forget();
+    }
     if (!runner.stopped || isLateSignal || error instanceof Halt) return { result: resultOf(run) };
     const failure = { step, ...failureOf(error) };
     const settled =

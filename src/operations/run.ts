@@ -79,8 +79,8 @@ export class Run {
         inventory,
       };
     });
-    const record = ({ task, user }: RunStep, entry: Partial<Entry>) =>
-      this.session.record({ step: task.name, builtIn: user ? undefined : true, ...entry });
+    const record = ({ task, user, roles: { temporary } }: RunStep, entry: Partial<Entry>) =>
+      this.session.record({ step: task.name, builtIn: user ? undefined : true, temporary, ...entry });
     this.runner = new Runner({
       ...{ steps, values, dryRun, emit },
       signal: AbortSignal.any([request.signal, this.#lockLost.signal]),

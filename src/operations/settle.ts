@@ -31,8 +31,9 @@ export async function settle(run: Run, failure: Failure, error: unknown, mayUndo
       ? unseen(command)
       : whyKept(session.entries, mayUndo, request.intent, command);
   if (kept) {
+    const done = await session.undoTemporary(logger);
     await session.fail('stuck', failure, logger);
-    return { outcome: 'stuck', undo: { done: [], left: [kept] } };
+    return { outcome: 'stuck', undo: { done, left: [kept] } };
   }
 
   request.emit({ type: 'steps', title: '', names: [STEP] });
@@ -88,7 +89,7 @@ function whyKept(entries: Entry[], mayUndo: boolean, { action }: Intent, command
       message: `the irreversible step ${irreversible} has run, so the release stays as it is`,
       remedy: `${remedy} --allow-irreversible`,
     };
-  if (mayUndo) return undefined;
+  if (mayUndo || entries.every(({ temporary }) => temporary)) return undefined;
   if (action === 'restart') return { reason: 'NoUndo', message: '--no-undo was given, so the restart stays as it is' };
   return { reason: 'NoUndo', message: '--no-undo was given, so the release stays as it is', remedy };
 }

@@ -18,6 +18,8 @@ export type JournalEntry<Saved = SecretNames> = {
   builtIn?: true;
   saved?: Saved;
   irreversible?: true;
+  /** It is undone even where the release stays. */
+  temporary?: true;
 };
 
 export type Revision = {

@@ -52,6 +52,7 @@ export async function recover(
     const irreversible = revision.journal.find((entry) => entry.irreversible);
     if (irreversible && !requested && failure.reason !== REQUESTED.reason) {
       logger.warn(`${name} was cut off after the irreversible step ${irreversible.step}, so it is not rolled back`);
+      await undoTemporary(await readJournal(locked, revision).catch(() => []), undo, logger);
       await recordFailure(locked, revision, 'stuck', failure);
       continue;
     }
@@ -79,6 +80,15 @@ export async function recover(
     // No release follows that would prove it.
     if (wasGood && requested && undone.left.length > 0) throw new StillStuck(undone);
   }
+}
+
+/** Takes back what must not outlast a run whose release stays. Resolves to what was done. */
+export async function undoTemporary(entries: readonly Entry[], undo: Undo, logger: Logger): Promise<string[]> {
+  const temporary = entries.filter((entry) => entry.temporary);
+  if (temporary.length === 0) return [];
+  const { done, left } = await undo(temporary, { cause: 'failed' }, logger);
+  for (const { step, message } of left) logger.warn(`what the step ${step} made could not be removed: ${message}`);
+  return done;
 }
 
 export function readJournal({ cluster, release }: LockedRelease, { journal }: Revision): Promise<Entry[]> {

@@ -15,6 +15,7 @@ import {
   recover,
   type Undo,
   type Undone,
+  undoTemporary,
 } from './recovery.js';
 
 /** What is known of the release so far. */
@@ -167,6 +168,11 @@ export class ReleaseSession {
     const written = undone.written && !inDoubt;
     await this.fail(written || (this.revision?.restart && !inDoubt) ? 'undone' : 'pending', failure, logger);
     return { ...undone, written };
+  }
+
+  /** For a run that ends with no undo. */
+  undoTemporary(logger: Logger): Promise<string[]> {
+    return undoTemporary(this.entries, this.undoEntries, logger);
   }
 
   /** Records how a failed release ended. */

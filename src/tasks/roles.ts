@@ -15,6 +15,8 @@ export type Roles = {
    * `cluster` all together by the delivery, and `other` things after that, last first.
    */
   changes?: 'git' | 'cluster' | 'other';
+  /** What it saves is no part of the release, so it is undone even where a failed or halted release stays. */
+  temporary?: true;
   /** Once it has passed, and the built-in steps after it that change anything, nothing is undone. */
   final?: true;
   /** Later steps wait for it only where they take its outputs, or change anything. */
