@@ -7,6 +7,7 @@ import { type Failure, failureOf } from '../system/errors.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
+import { sendNotifications } from './publish.js';
 import { watch } from './screen.js';
 import { loadSetting } from './setting.js';
 
@@ -40,10 +41,16 @@ export async function destroyCommand(
     destroyed,
     warnings,
   } = await watch(flags, { notice, lastWords }, (control) => destroy({ ...setting, ...control }, flags));
-  if (failure || !destroyed) return reportResult(failedResult(failure ?? failureOf(error), name), error, flags);
+  if (failure || !destroyed) {
+    const failed = failedResult(failure ?? failureOf(error), name);
+    await sendNotifications(failed, setting.project, flags);
+    return reportResult(failed, error, flags);
+  }
 
   const result = { ...destroyed, environment: name, name: release };
-  if (flags.output === 'json') process.stdout.write(jsonText(destroyedDocument(result, steps, warnings)));
+  const document = destroyedDocument(result, steps, warnings);
+  await sendNotifications(document, setting.project, flags);
+  if (flags.output === 'json') process.stdout.write(jsonText(document));
   else if (flags.output === 'markdown') process.stdout.write(destroyedMarkdown(result));
   else process.stdout.write(destroyedText(result, colorsFor(process.stdout)));
   return 0;

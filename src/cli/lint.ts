@@ -5,6 +5,8 @@ import { failureOfFindings } from '../lint/finding.js';
 import { lintSettings } from '../lint/inspect.js';
 import { lintFiles, releaseOf, releasesIn } from '../lint/lint-files.js';
 import { RULES } from '../lint/rules/list.js';
+import { variablesOf } from '../manifests/input.js';
+import { readSecrets } from '../manifests/supplied-secrets.js';
 import type { Result } from '../operations/result.js';
 import { findingsMarkdown, findingsText, rulesText } from '../report/findings.js';
 import { annotations, pathFrom } from '../report/github-actions.js';
@@ -15,6 +17,7 @@ import { failureOf } from '../system/errors.js';
 import { folderWith, version } from '../system/paths.js';
 import { redactVariables } from '../system/redact.js';
 import type { Flags } from './flags.js';
+import { printWarnings } from './output.js';
 import { loadSetting } from './setting.js';
 
 type LintFlags = Flags & { env?: string; notes?: boolean; rules?: boolean };
@@ -60,12 +63,17 @@ async function lint(paths: string[], flags: LintFlags) {
   const settings = project ?? (await loadSettings(flags.config));
   const own = paths.length === 0 ? project : undefined;
   const dir = own?.dir ?? process.cwd();
+  const namespace = flags.namespace ?? project?.environment.namespace ?? 'default';
+  const warn = (text: string) => printWarnings([text]);
   const linted = await lintFiles(own ? [releaseOf(own)] : releasesIn(paths, dir), {
     ...(settings && (await lintSettings(settings))),
     dir,
     images: settings?.images,
     insecureRegistries: settings?.insecureRegistries,
-    namespace: flags.namespace ?? project?.environment.namespace ?? 'default',
+    namespace,
+    warn,
+    variables: project && variablesOf(project.environment),
+    secrets: own && (await readSecrets(own, { namespace, runs: false, lacking: warn })),
     release: project?.environment.release ?? settings?.name ?? 'release',
     notes: flags.notes || flags.verbose,
   });

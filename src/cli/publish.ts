@@ -5,6 +5,7 @@ import { commentLimit, upsertComment } from '../git/hosting/upsert.js';
 import { failedResult, type Result } from '../operations/result.js';
 import { annotations, pathFrom, stepOutputs } from '../report/github-actions.js';
 import { resultMarkdown } from '../report/markdown.js';
+import type { Ended } from '../report/notify.js';
 import { safe } from '../report/safe-text.js';
 import { failureOf } from '../system/errors.js';
 import { once } from '../system/once.js';
@@ -16,10 +17,20 @@ const SUMMARY_BYTES = 256 * 1024;
 
 const warn = (text: string) => process.stderr.write(`warning: ${safe(text)}\n`);
 
-/** Tells the CI job and the pull request how a run ended. Failing at that never fails the run. */
+/** Tells the CI job, the pull request and the addresses of `notify` how a run ended. Failing at that never fails the run. */
 export async function publish(result: Result, project: Project, flags: Flags): Promise<void> {
+  await sendNotifications(result, project, flags);
   tellActions(result, project);
   if (flags.comment) await comment(result, project);
+}
+
+/** Adds to the result's warnings what could not be sent. */
+export async function sendNotifications(result: Ended, { name, environment }: Project, flags: Flags): Promise<void> {
+  if (flags.dryRun || !environment.notify) return;
+  for (const warning of await (await import('../report/notify.js')).notify(name, result, environment.notify)) {
+    warn(warning);
+    result.warnings = [...(result.warnings ?? []), warning];
+  }
 }
 
 /** Where `work` fails before there is a result, the comment must not go on showing the last push's. */

@@ -7,6 +7,7 @@ import { redactCredentials } from '../lint/rules/credentials.js';
 import { bump } from '../manifests/bump.js';
 import { bumpInput } from '../manifests/input.js';
 import { toJson, toYaml, withoutSecrets } from '../manifests/print.js';
+import { readSecrets } from '../manifests/supplied-secrets.js';
 import { Clients } from '../operations/clients.js';
 import { canonicalJson } from '../system/data.js';
 import { failureOf, UsageError } from '../system/errors.js';
@@ -36,6 +37,11 @@ export async function renderCommand(
     const { manifests } = await bump({
       ...bumpInput(project, images, context),
       ...{ dir: checkout?.dir ?? project.dir, namespace },
+      // Output that shows the values is meant to be applied, so it needs them all.
+      secrets: await readSecrets(project, {
+        namespace,
+        ...(flags.showSecrets ? { runs: true } : { runs: false, lacking: warn }),
+      }),
       toGit: false,
       firstChecksum: async () => true,
     });

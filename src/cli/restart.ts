@@ -6,6 +6,7 @@ import type { Failure } from '../system/errors.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { exitCodeOf, printDocument } from './output.js';
+import { sendNotifications } from './publish.js';
 import { watch } from './screen.js';
 import { loadSetting } from './setting.js';
 
@@ -26,5 +27,7 @@ export async function restartCommand(words: string[], flags: Flags): Promise<num
   const { result, error, warnings } = await watch(flags, { lastWords }, (control) =>
     restart({ ...setting, ...control }, targets),
   );
-  return print({ ...result, warnings }, error);
+  const ended = { ...result, warnings };
+  await sendNotifications(ended, setting.project, flags);
+  return print(ended, error);
 }

@@ -1,7 +1,9 @@
 import type { Project } from '../config/project.js';
 import type { Control, Performed } from '../operations/perform.js';
 import { failedResult, type Result } from '../operations/result.js';
+import { runWhenSteps } from '../operations/when-steps.js';
 import type { Emit } from '../pipeline/events.js';
+import { jsonText } from '../report/json.js';
 import { plainProgress } from '../report/progress.js';
 import { type Failure, failureOf, ShipError } from '../system/errors.js';
 import { confirm } from './confirm.js';
@@ -69,7 +71,16 @@ export async function watchRelease(
     reportResult(final ?? { ...failedResult(failure, name), outcome: 'stuck' }, undefined, flags);
   const run = async () => {
     if (asks) await confirm(`Change ${release} in ${name}?`, project, flags);
-    return watch(flags, { lastWords }, work);
+    return watch(flags, { lastWords }, async (control) => {
+      const { result, error } = await work(control);
+      return {
+        result: await runWhenSteps({ project, kubeconfig: flags.kubeconfig }, result, {
+          ...control,
+          document: jsonText,
+        }),
+        error,
+      };
+    });
   };
   const { error, warnings, ...performed } = await publishing(run(), project, flags);
   const result = { ...performed.result, warnings };

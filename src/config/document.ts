@@ -17,10 +17,12 @@ export type ConfigDocument = {
   error(path: Path, message: string, remedy: string): UsageError;
 };
 
+const refusal = (file: string) => (message: string, remedy: string, line?: number) =>
+  new UsageError({ reason: 'InvalidConfig', message, remedy, file, line });
+
 export async function readConfigDocument(path: string, remedyIfMissing: string): Promise<ConfigDocument> {
   const file = relative(process.cwd(), path);
-  const refuse = (message: string, remedy: string, line?: number) =>
-    new UsageError({ reason: 'InvalidConfig', message, remedy, file, line });
+  const refuse = refusal(file);
 
   const bytes = await stat(path)
     .then(({ size }) => (size > LARGEST_BYTES ? undefined : readFile(path)))
@@ -28,7 +30,11 @@ export async function readConfigDocument(path: string, remedyIfMissing: string):
       throw refuse(`cannot be read (${errorCode(error)})`, remedyIfMissing);
     });
   if (!bytes) throw refuse('is larger than 1 MiB', 'Check that this is the right file.');
+  return parseConfigDocument(bytes, file);
+}
 
+export function parseConfigDocument(bytes: Buffer, file: string): ConfigDocument {
+  const refuse = refusal(file);
   const text = decode(bytes, file).replace(/\r\n?/g, '\n');
   const lines = new LineCounter();
   const lineAt = (offset = 0) => lines.linePos(offset).line;

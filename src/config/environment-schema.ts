@@ -16,6 +16,7 @@ import {
   wholeNumber,
   word,
 } from './shapes.js';
+import { notifySchema, onlyWhereDirect, secretsSchema, variablesSchema } from './supplied-schema.js';
 
 const address = text.pipe(z.url({ protocol: /^https?$/, error: 'Write an http:// or https:// address.' }));
 
@@ -23,7 +24,7 @@ const manifestSource = z.union([
   word.transform((path): ManifestSource => ({ source: 'path', path })),
   map({
     chart: z.union([word, map({ repository: word, name: word, version: word.optional() })]).optional(),
-    values: oneOrMore(word).default([]),
+    values: oneOrMore(z.union([word, map({ command })])).default([]),
     set: z.record(z.string(), scalar).default({}),
     kubeVersion: word.optional(),
     apiVersions: oneOrMore(word).optional(),
@@ -127,7 +128,11 @@ export const environmentSchema = map({
   health: z.array(map({ kind: word, ready: healthTest, failed: healthTest.optional() })).default([]),
   unchecked: oneOf('allow', 'fail').optional(),
   verify: z.array(check).default([]),
+  variables: variablesSchema.optional(),
+  secrets: secretsSchema.optional(),
+  notify: notifySchema.optional(),
 })
+  .check(onlyWhereDirect)
   .refine(({ argocd, delivery }) => !argocd || delivery === 'argocd', {
     error: 'This is for delivery: argocd.',
     path: ['argocd'],

@@ -67,7 +67,6 @@ export const imageSchema = map({
   inputs: oneOrMore(word).optional(),
   tag: z
     .string('Put it in quotes, as in "{sha}".')
-    .refine((tag) => tag.includes('{sha}'), 'Include {sha}, so that a tag never stands for two contents.')
     .refine((tag) => TAG.test(tag.replaceAll('{sha}', '0'.repeat(12))), TAG_REMEDY)
     .default('{sha}'),
   aliases: oneOrMore(text.pipe(z.string().refine((tag) => TAG.test(tag.replaceAll('{env}', 'e')), TAG_REMEDY))).default(

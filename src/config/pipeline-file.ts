@@ -6,7 +6,7 @@ import { chooseFrom } from '../system/nearest.js';
 import { packagedFile } from '../system/paths.js';
 import { interpret } from './check.js';
 import { type ConfigDocument, readConfigDocument } from './document.js';
-import { command, exactlyOneOf, flag, map, text, timeLimit, wholeNumber, word } from './shapes.js';
+import { command, exactlyOneOf, flag, map, oneOf, oneOrMore, text, timeLimit, wholeNumber, word } from './shapes.js';
 import { type AsWritten, asWritten } from './variables.js';
 
 export const BUILT_IN_PIPELINES = ['default', 'build', 'deploy'];
@@ -24,12 +24,21 @@ const userStep = map({
   timeout: timeLimit.optional(),
   retries: wholeNumber(0, 100).default(0),
   irreversible: flag.default(false),
+  optional: flag.optional(),
+  when: oneOrMore(
+    oneOf('deployed', 'unchanged', 'committed', 'superseded', 'done', 'failed', 'undone', 'stuck'),
+  ).optional(),
 })
   .check(exactlyOneOf('run', 'job', 'uses'))
   .refine(({ before, after }) => !(before && after), 'Give before or after, not both.')
   .refine(
     ({ undo, irreversible }) => !(undo && irreversible),
     'An irreversible step is never undone: drop undo or irreversible.',
+  )
+  .refine(({ optional, irreversible }) => !(optional && irreversible), 'Drop optional or irreversible.')
+  .refine(
+    ({ when, run, before, after, undo, irreversible }) => !when || (run && !(before || after || undo || irreversible)),
+    'A step with when is a command that runs after everything else: give run, and no before, after, undo or irreversible.',
   )
   .refine(({ undo, uses }) => !(undo && uses), 'Give the task in that module an undo function instead.');
 

@@ -74,14 +74,26 @@ export type Environment = {
   /** `fail`: an object whose health ship cannot tell fails the release. Absent: `allow`. */
   unchecked?: 'allow' | 'fail';
   verify: Check[];
+  variables?: ManifestVariables;
+  /** By the Secret's name, then by key. */
+  secrets?: Record<string, Record<string, SecretValue>>;
+  notify?: Notification[];
 };
+
+/** What `${NAME}` stands for in manifests and values files. */
+export type ManifestVariables = Record<string, string | number | boolean>;
+
+export type SecretValue = { env: string } | { file: string } | { run: string[] };
+
+/** `on` are outcomes. `url` is a secret. */
+export type Notification = { url: string; format: 'json' | 'slack'; on: string[] };
 
 export type ManifestSource =
   | ({ source: 'path'; path: string } & KustomizeSettings)
   | ({
       source: 'chart';
       chart: string | RemoteChart;
-      values: string[];
+      values: (string | { command: string[] })[];
       set: Record<string, string | number | boolean>;
     } & Capabilities)
   | { source: 'command'; command: string[] };

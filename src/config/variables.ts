@@ -1,6 +1,6 @@
 import { isRecord, type Path } from '../system/data.js';
 
-const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+export const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
 export type Variables = Record<string, string | undefined>;
 

@@ -34,6 +34,19 @@ export interface SourceRepository {
   ignored(paths: Paths): Promise<string[]>;
   /** The newest commit, other than ship's, that changed `paths`. Not `exact` where a shallow clone could not be deepened. */
   lastChange(paths: Paths): Promise<{ sha: string; exact: boolean }>;
+  /**
+   * `lastChange`, and for as long as a change only edited `file` between blobs that are `isSame`, the one before it.
+   * Newest first. `blob` is the file after such an edit.
+   */
+  sameContent(
+    paths: Paths,
+    file: string,
+    isSame: (before: string, after: string) => Promise<boolean>,
+  ): Promise<{ versions: { sha: string; blob?: string }[]; exact: boolean }>;
+  /** By its id, or as `COMMIT:PATH`. Empty where there is none. */
+  blob(id: string): Promise<Buffer>;
+  /** When a commit was made, as `2024-05-01T12:00:00Z`. */
+  dateOf(sha: string): Promise<string>;
   /** `lastChange` and the changes before it, newest first, from the history that is then at hand. */
   recentChanges(paths: Paths, most: number): Promise<string[]>;
   /** Whether `newer` strictly descends from `older`. Undefined where history that would tell cannot be had. */

@@ -5,7 +5,7 @@ import { ciBranch, isBranchName } from './branch-name.js';
 import { type Clone, openClone, scratchRepository } from './clone.js';
 import { History, type View } from './history.js';
 import { isCut, isRangeExact, readLog, readPastShip, summaryOf } from './log.js';
-import { pathsFromRoot, pathspecs } from './pathspecs.js';
+import { pathFromRoot, pathsFromRoot, pathspecs } from './pathspecs.js';
 import { remoteTip } from './remote.js';
 import type {
   Checkout,
@@ -16,8 +16,10 @@ import type {
   SourceState,
   Status,
 } from './repositories.js';
+import { sameContent } from './same-content.js';
 import { isPartialClone, remoteOf, urlOf } from './settings.js';
-import { hashFiles, readStatus } from './uncommitted.js';
+import { StatusReader } from './status-reader.js';
+import { hashFiles } from './uncommitted.js';
 
 export async function openSource(dir: string): Promise<Source> {
   return new Source(await openClone(dir));
@@ -29,7 +31,7 @@ export class Source implements SourceRepository {
   readonly branch: string | undefined;
   readonly remote: string | undefined;
   readonly history: History;
-  private readonly statuses = new Map<string, Promise<Status>>();
+  private readonly statuses: StatusReader;
 
   /** Ship's commits at HEAD, then the user's newest, as far as history reaches. */
   private readonly newest = once(async () => {
@@ -43,6 +45,7 @@ export class Source implements SourceRepository {
 
   constructor(readonly clone: Clone) {
     this.root = clone.root;
+    this.statuses = new StatusReader(clone.root);
     this.branch = clone.branch ?? ciBranch(process.env);
     this.remote = remoteOf(clone.settings, this.branch);
     this.history = new History({
@@ -75,12 +78,7 @@ export class Source implements SourceRepository {
   }
 
   async uncommitted(paths: Paths): Promise<Status> {
-    // Only while it runs: a user's step may change files at any time.
-    const key = JSON.stringify(paths);
-    const status =
-      this.statuses.get(key) ?? readStatus(this.root, this.pathspecsOf(paths)).finally(() => this.statuses.delete(key));
-    this.statuses.set(key, status);
-    return status;
+    return this.statuses.read(pathsFromRoot(this.root, paths));
   }
 
   async dirtyHash(paths: Paths): Promise<string | undefined> {
@@ -103,6 +101,32 @@ export class Source implements SourceRepository {
     });
     return { sha: found?.sha ?? (await this.state()).commit, exact: found !== undefined };
   }, JSON.stringify);
+
+  async sameContent(paths: Paths, file: string, isSame: (before: string, after: string) => Promise<boolean>) {
+    const question = {
+      ...{ head: this.clone.head, isSame },
+      paths: pathsFromRoot(this.root, paths),
+      file: pathFromRoot(this.root, file) ?? '',
+    };
+    let versions: { sha: string }[] = [];
+    const whole = await this.history.search(async (view) => {
+      const found = await sameContent(view, question);
+      versions = found.versions;
+      return found.cut ? undefined : true;
+    });
+    return { versions, exact: whole === true };
+  }
+
+  readonly blob = memoize(async (id: string) => {
+    const { git } = await this.history.view();
+    return (await git.attempt(['cat-file', 'blob', id])).stdout;
+  });
+
+  async dateOf(sha: string): Promise<string> {
+    await this.history.obtain(sha);
+    const [commit] = await readLog(await this.history.view(), ['--max-count=1', sha, '--']);
+    return new Date(commit?.time ?? 0).toISOString().replace('.000', '');
+  }
 
   async recentChanges(paths: Paths, most: number): Promise<string[]> {
     await this.lastChange(paths);

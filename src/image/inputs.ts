@@ -29,6 +29,9 @@ function sourcesOf(build: ImageConfig['build']): string[] {
   return [build.builder === 'dockerfile' ? build.context : '.'];
 }
 
+/** A `tag` without `{sha}`. The image is built under that and its commit, which later tells what the version stands for. */
+export const versionOf = ({ tag }: Pick<ImageConfig, 'tag'>) => (tag.includes('{sha}') ? undefined : tag);
+
 /** Whatever goes into the image without being in commit `sha` adds a hash, so that a tag stands for one content. */
 export function tagOf(
   image: Pick<ImageConfig, 'name' | 'tag' | 'buildVariables'>,
@@ -36,7 +39,7 @@ export function tagOf(
   dirty?: string,
 ): string {
   const tag = [
-    image.tag.replaceAll('{sha}', sha.slice(0, 12)),
+    (versionOf(image) ? `${image.tag}-{sha}` : image.tag).replaceAll('{sha}', sha.slice(0, 12)),
     ...(Object.keys(image.buildVariables).length ? [contentHash(image.buildVariables).slice(0, 8)] : []),
     ...(dirty ? ['dirty', dirty.slice(0, 8)] : []),
   ].join('-');

@@ -4,13 +4,14 @@ import type { ImageConfig, Project } from '../config/project.js';
 import { resolveLinks } from '../git/pathspecs.js';
 import type { Missing, SourceRepository } from '../git/repositories.js';
 import { hashFiles } from '../git/uncommitted.js';
-import { ShipError } from '../system/errors.js';
+import { type Failure, ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
 import { holds } from '../system/paths.js';
 import { short, someOf } from '../system/quantities.js';
 import { builderOf } from './build/builders.js';
+import { commitsOf, withoutOtherSettings } from './commits.js';
 import type { Image } from './image.js';
-import { inputsOf, tagOf } from './inputs.js';
+import { inputsOf, tagOf, versionOf } from './inputs.js';
 import { parseReference } from './registry/address.js';
 import type { RegistryReader } from './registry/repository.js';
 import { sbomFileOf } from './sbom/attached.js';
@@ -18,13 +19,15 @@ import { loginFiles } from './secret-source.js';
 
 /**
  * `image.digest` is absent where the tag is not in the registry. An image from `--image` has no `origin`.
- * `missing` is what the tag stands for and the checkout lacks.
+ * `missing` is what the tag stands for and the checkout lacks. `origin.tag` is what the image is built under, and
+ * `origin.digest` is set where that exists. `refusal` is why it cannot have its version as a tag.
  */
 export type Located = {
   config: ImageConfig;
   image: Image;
-  origin?: { tag: string; commit: string; uncommitted: boolean };
+  origin?: { tag: string; commit: string; uncommitted: boolean; digest?: string };
   missing?: Missing[];
+  refusal?: Failure;
 };
 
 type Surroundings = Call & {
@@ -34,6 +37,8 @@ type Surroundings = Call & {
   source(): Promise<SourceRepository>;
   warn(message: string): void;
 };
+
+type Find = (tag: string) => Promise<string | undefined>;
 
 /** Whether an image of the commit may stand in for a checkout that has further files. */
 type Fits = (located: Located) => Promise<boolean>;
@@ -61,14 +66,36 @@ export function locateImages(context: Surroundings, fits?: Fits): Promise<Locate
 export async function locateOwn(
   config: ImageConfig,
   context: Omit<Surroundings, 'registries'>,
-  find: (tag: string) => Promise<string | undefined>,
+  find: Find,
   fits: Fits = async () => true,
+): Promise<Located> {
+  const located = await locateByCommit(config, context, find, fits);
+  const tag = versionOf(config);
+  if (!tag || located.origin?.uncommitted) return located;
+  const digest = await find(tag);
+  if (!digest || digest === located.image.digest) return { ...located, image: { ...located.image, tag, digest } };
+  const image = { ...located.image, tag, digest: undefined };
+  return { ...located, image, refusal: versionTaken(config.repository, tag) };
+}
+
+export const versionTaken = (repository: string, tag: string): Failure => ({
+  reason: 'TagHoldsOtherFiles',
+  message: `${repository}:${tag} exists, and was not built from what this commit gives the image`,
+  remedy:
+    'A tag is never overwritten. Give it a new version, add {sha} to its `tag`, or deploy the image that exists with --image.',
+});
+
+async function locateByCommit(
+  config: ImageConfig,
+  context: Omit<Surroundings, 'registries'>,
+  find: Find,
+  fits: Fits,
 ): Promise<Located> {
   const { project, options } = context;
   const { name, repository } = config;
   const source = await context.source();
-  const [{ sha, exact }, { modified, extra, missing }] = await Promise.all([
-    source.lastChange(inputsOf(project, config, source.root)),
+  const [{ sha, later, exact }, { modified, extra, missing }] = await Promise.all([
+    commitsOf(project, config, source),
     differencesOf(project, config, source),
   ]);
   if (!exact)
@@ -77,12 +104,17 @@ export async function locateOwn(
         `${short(sha)} and may be built again. Fetch more history to avoid that.`,
     );
   const locate = async (differing: string[]) => {
-    const tag = tagOf(config, sha, await hashFiles(source.root, differing));
-    const image = { name, repository, tag, digest: await find(tag) };
+    const dirty = await hashFiles(source.root, differing);
+    const lookUp = async (commit: string) => {
+      const tag = tagOf(config, commit, dirty);
+      return { tag, commit, digest: await find(tag) };
+    };
+    const [own, ...others] = await Promise.all([lookUp(sha), ...(versionOf(config) ? [] : later).map(lookUp)]);
+    const { tag, commit, digest } = others.find((one) => one.digest) ?? own;
     return {
       config,
-      image,
-      origin: { tag, commit: sha, uncommitted: differing.length > 0 },
+      image: { name, repository, tag, digest },
+      origin: { tag, commit, digest, uncommitted: differing.length > 0 },
       missing: options.allowDirty ? [] : missing,
     };
   };
@@ -119,7 +151,11 @@ async function differencesOf(project: Project, image: ImageConfig, source: Sourc
   const { root } = source;
   const inputs = inputsOf(project, image, root);
   const { modified, untracked, missing, links } = await source.uncommitted(inputs);
-  const found: Differences = { modified, extra: [], missing: [] };
+  const found: Differences = {
+    modified: await withoutOtherSettings(modified, project, image, source),
+    extra: [],
+    missing: [],
+  };
   if (untracked.length + missing.length + links.length === 0) return found;
 
   const { takes, through } = await (await builderOf(image)).reads(project);

@@ -1,16 +1,20 @@
 import { resolve } from 'node:path';
 import type { ManifestSource, Project } from '../config/project.js';
+import type { Manifest } from '../manifests/manifest.js';
 import { render } from '../manifests/render.js';
 import { packageAt } from '../manifests/sources/find-files.js';
+import type { Surroundings } from '../manifests/sources/source.js';
 import { failureOf, UsageError } from '../system/errors.js';
 import type { Finding } from './finding.js';
 import { type Inspection, inspect, SEVERITIES } from './inspect.js';
 import { redactCredentials } from './rules/credentials.js';
 
-/** `release` is the name that a chart is rendered under. */
-type Offline = Omit<Inspection, 'cluster'> & { release: string } & Partial<
-    Pick<Project, 'images' | 'insecureRegistries'>
-  >;
+/** `release` is the name that a chart is rendered under. `secrets` are those that ship.yaml adds. */
+type Offline = Omit<Inspection, 'cluster'> & { release: string; secrets?: Manifest[] } & Pick<
+    Surroundings,
+    'variables' | 'warn'
+  > &
+  Partial<Pick<Project, 'images' | 'insecureRegistries'>>;
 
 /** Each kustomization or chart is a release of its own. Plain files and folders make one together. */
 export function releasesIn(paths: readonly string[], dir: string): ManifestSource[][] {
@@ -35,7 +39,7 @@ export async function lintFiles(releases: readonly ManifestSource[][], inspectio
   // Overlays share the findings of their base.
   const findings = new Map<string, Finding>();
   for (const sources of releases) {
-    const manifests = await renderOffline(sources, inspection);
+    const manifests = [...(await renderOffline(sources, inspection)), ...(inspection.secrets ?? [])];
     redactCredentials(manifests.map(({ object }) => object));
     objects += manifests.length;
     for (const finding of await inspect(manifests, inspection)) findings.set(JSON.stringify(finding), finding);

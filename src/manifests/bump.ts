@@ -1,10 +1,10 @@
 import type { FileEdit } from '../git/repositories.js';
 import { skipsUpgrades } from '../kubernetes/objects/hooks.js';
 import type { KubeObject } from '../kubernetes/objects/object.js';
-import { groupBy, valueAt } from '../system/data.js';
+import { contentHash, groupBy, valueAt } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
 import { once } from '../system/once.js';
-import { type Consumer, checksumOf, findConsumers } from './checksum.js';
+import { type Consumer, checksumOf, findConsumers, referencesOf } from './checksum.js';
 import type { HelmInput } from './helm-input.js';
 import { imageSettings } from './image-settings.js';
 import { heldByGit } from './in-git.js';
@@ -18,11 +18,15 @@ import {
   setInMemory,
   type Written,
 } from './sources/source.js';
+import { additionsFor, type Look, type Supplied } from './supplied-secrets.js';
 
 export type BumpInput = RenderInput &
   Required<Pick<RenderInput, 'images' | 'toGit'>> & {
     /** Whether a workload whose manifest has no checksum gets one now. It comes with its new images. */
     firstChecksum(workload: KubeObject, uses: KubeObject[]): Promise<boolean>;
+    /** From `secrets` in ship.yaml. */
+    secrets?: Supplied[];
+    look?: Look;
   };
 
 export type Bump = {
@@ -77,21 +81,44 @@ export async function bump(input: BumpInput): Promise<Bump> {
     Promise.all(sources.flatMap((source) => source.sealed?.render(forSealed.get(source) ?? []) ?? [])),
   ]);
   const objects = merged([setInMemory(checksums, bumped), ...sealed.map((result) => result.objects)]);
-  return {
+  const result = {
     manifests: manifests.map((manifest) => ({ ...manifest, object: objects.get(manifest) ?? manifest.object })),
     edits,
     shownEdits: async () => (input.toGit ? edits : editsOf()),
     installation: input.delivery === 'helm' ? sealed[0]?.installation : undefined,
   };
+  return input.secrets?.length ? withSecrets(result, input.secrets, input) : result;
 }
 
-function markDue(consumers: Consumer[], bumped: Objects, { firstChecksum }: BumpInput): Promise<Due[]> {
+async function withSecrets(bumped: Bump, supplied: Supplied[], input: BumpInput): Promise<Bump> {
+  const { manifests, installation } = bumped;
+  const additions = await additionsFor(manifests, supplied, input);
+  const { secrets, annotate } = additions;
+  return {
+    ...bumped,
+    manifests: [
+      ...secrets.map((object) => ({ object })),
+      ...manifests.map((manifest) => ({ ...manifest, object: annotate(manifest.object) })),
+    ],
+    installation: installation && {
+      ...installation,
+      additions,
+      inputs: installation.inputs && contentHash([installation.inputs, secrets]),
+    },
+  };
+}
+
+function markDue(consumers: Consumer[], bumped: Objects, { firstChecksum, secrets = [] }: BumpInput): Promise<Due[]> {
+  const supplied = secrets.map(({ object }) => `Secret/${object.metadata.name}`);
   const objectOf = (manifest: Manifest) => bumped.get(manifest) ?? manifest.object;
   return Promise.all(
     consumers.map(async (consumer) => {
       const { manifest, path, uses } = consumer;
       const isDue =
-        valueAt(manifest.object, path) !== undefined || firstChecksum(objectOf(manifest), uses.map(objectOf));
+        valueAt(manifest.object, path) !== undefined ||
+        // It gets a checksum for those in any case.
+        referencesOf(manifest.object).some((reference) => supplied.includes(reference)) ||
+        firstChecksum(objectOf(manifest), uses.map(objectOf));
       return { ...consumer, waits: !(await isDue) };
     }),
   );

@@ -1,3 +1,5 @@
+import type { Additions } from './supplied-secrets.js';
+
 /** What `helm upgrade` is given, so that it renders what ship did. */
 export type HelmInput = {
   /** The path of the chart, with its dependencies. */
@@ -8,4 +10,6 @@ export type HelmInput = {
   flags: string[];
   /** A hash of chart and values, for a chart that renders differently each time. */
   inputs?: string;
+  /** What ship adds to the chart's objects, as Helm's post-renderer. */
+  additions?: Additions;
 };

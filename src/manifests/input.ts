@@ -1,4 +1,4 @@
-import type { Project } from '../config/project.js';
+import { isDirect, type Project } from '../config/project.js';
 import type { Image } from '../image/image.js';
 import type { Surroundings } from './sources/source.js';
 
@@ -12,6 +12,7 @@ export function bumpInput(
   return {
     ...{ sources, release, delivery, signal, warn },
     dir: project.dir,
+    variables: variablesOf(project.environment),
     insecureRegistries: project.insecureRegistries,
     // With --image, an image may come from another repository than the one that the manifests name.
     images: project.images.flatMap(({ name, repository, match, bump }) =>
@@ -19,3 +20,6 @@ export function bumpInput(
     ),
   };
 }
+
+export const variablesOf = (environment: Project['environment']) =>
+  isDirect(environment) ? (environment.variables ?? {}) : undefined;

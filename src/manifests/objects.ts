@@ -1,3 +1,4 @@
+import type { ManifestVariables } from '../config/project.js';
 import type { KubeObject } from '../kubernetes/objects/object.js';
 import { containersOf, podTemplateOf } from '../kubernetes/objects/pods.js';
 import { contentHash, isRecord, type Path, valueAt } from '../system/data.js';
@@ -7,23 +8,25 @@ import { type Document, readDocuments } from '../system/yaml/read.js';
 import { countBreaks } from '../system/yaml/split.js';
 import type { Manifest } from './manifest.js';
 import { isSecret, redactSecretValues, withoutStringData } from './secrets.js';
+import { fill } from './variables.js';
 
 /** A manifest, and where in its file it is written. */
 export type Found = { manifest: Manifest; document: Document; path: Path };
 
 type Place = Omit<Manifest, 'object'>;
+type Reading = { keepEncrypted?: boolean; variables?: ManifestVariables };
 type Implied = { apiVersion?: unknown; kind?: unknown };
 
 const MOST_OBJECTS = 20_000;
 
 /** The Kubernetes objects in a text, with lists opened. */
-export function readObjects(text: string, file: string, { keepEncrypted = false } = {}): Found[] {
+export function readObjects(text: string, file: string, { keepEncrypted = false, variables }: Reading = {}): Found[] {
   const found = readDocuments(text, file).flatMap((document) => {
     if (!keepEncrypted) refuseEncrypted(document, file);
     refuseRunTogether(text, document, file);
     const own = itemsOf(document.value).map(({ value, implied, path }) => {
       const place = { file, line: document.lineOf(path) };
-      return { manifest: { object: objectFrom(value, implied, place), ...place }, document, path };
+      return { manifest: { object: objectFrom(fill(value, variables), implied, place), ...place }, document, path };
     });
     refuseRounded(document, own, file);
     return own;

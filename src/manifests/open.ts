@@ -7,6 +7,7 @@ import { renderCommand } from './sources/command.js';
 import { renderFile } from './sources/file.js';
 import { findFiles, packageAt, reading } from './sources/find-files.js';
 import type { Rendered, Surroundings } from './sources/source.js';
+import { unlistedVariables } from './variables.js';
 
 export type RenderInput = Surroundings & { sources: ManifestSource[] };
 
@@ -49,6 +50,8 @@ export async function openSources(input: RenderInput): Promise<Rendered[]> {
     // An empty release would have everything pruned.
     if ((await open(source)).every(({ manifests }) => manifests.length === 0)) throw empty(source);
   }
+  const manifests = [...all].flatMap((rendered) => rendered.manifests);
+  if (input.variables) for (const warning of unlistedVariables(manifests, input.variables)) input.warn?.(warning);
   return [...all];
 }
 

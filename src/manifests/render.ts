@@ -23,6 +23,7 @@ export async function buildKustomizationsAhead({ dir, environment }: Project, { 
           dir,
           signal,
           delivery: environment.delivery,
+          variables: environment.variables,
         },
         source,
       );

@@ -68,6 +68,7 @@ function resultOf(run: Run, failure?: Failure, settled?: Settled): Result {
     final: settled && session.final ? outcomeOf(run) : undefined,
     environment: request.project.environment.name,
     release: session.revision?.number ?? current?.number,
+    restores: values.restores,
     source: values.source?.commit,
     commit: values.commit ?? undefined,
     pullRequest: values.pullRequest ?? undefined,

@@ -33,6 +33,8 @@ export type Result = {
   environment?: string;
   /** Its number in the history. */
   release?: number;
+  /** From `ship undo`: the number of the release that it goes back to. */
+  restores?: number;
   /** The user's commit. */
   source?: string;
   /** The commit that ship made. */

@@ -25,7 +25,7 @@ export const carriedBy = (pipeline: readonly RunStep[]) =>
   [...BUILT_IN, ...pipeline].flatMap(({ roles }) => roles.carries ?? []);
 
 async function userStep(user: UserStep, dir: string, importModules: boolean): Promise<RunStep> {
-  const { name, job, uses = '', timeout, retries } = user;
+  const { name, job, uses = '', timeout, retries, optional } = user;
   const run = uses && !importModules ? [uses] : user.run;
   const task = run ? runStep(user, run) : job ? jobStep(user, job) : await usesStep(name, uses, dir);
   const roles: Roles = {
@@ -33,21 +33,30 @@ async function userStep(user: UserStep, dir: string, importModules: boolean): Pr
     ...('roles' in task ? (task.roles as Roles) : { carries: task.gives as string[] }),
   };
   // A Job's timeout is its rollout's deadline, which can say what it was waiting for.
-  return { ...stepOf({ ...task, roles }), user, timeoutMs: job ? undefined : timeout, retries };
+  return { ...stepOf({ ...task, roles }), user, timeoutMs: job ? undefined : timeout, retries, optional };
 }
 
-/** The environment's whole pipeline. Without `importModules` no code of the user's is loaded: a `uses` step is only named. */
-export async function loadSteps({ dir, environment }: Project, { importModules = true } = {}): Promise<RunStep[]> {
-  const entries = await loadPipeline(environment.pipeline, {
+function loadEntries({ dir, environment }: Project) {
+  return loadPipeline(environment.pipeline, {
     dir,
     builtIn: BUILT_IN_NAMES,
     // Where the push is the deploy, what must come before the apply must come before the push.
     before: isDirect(environment) ? {} : { [list.apply.name]: list.commit.name },
   });
-  const steps = entries.map(async (entry) =>
-    typeof entry === 'string' ? (builtInStep(entry) ?? []) : userStep(entry, dir, importModules),
-  );
+}
+
+/** The environment's whole pipeline. Without `importModules` no code of the user's is loaded: a `uses` step is only named. */
+export async function loadSteps(project: Project, { importModules = true } = {}): Promise<RunStep[]> {
+  const steps = (await loadEntries(project)).map(async (entry) => {
+    if (typeof entry === 'string') return builtInStep(entry) ?? [];
+    return entry.when ? [] : userStep(entry, project.dir, importModules);
+  });
   return (await Promise.all(steps)).flat();
+}
+
+/** The user's steps that follow a run, and are no part of it. */
+export async function loadWhenSteps(project: Project): Promise<UserStep[]> {
+  return (await loadEntries(project)).flatMap((entry) => (typeof entry !== 'string' && entry.when ? entry : []));
 }
 
 /** Adds the steps that a setting calls for, and that no pipeline file has to name. */

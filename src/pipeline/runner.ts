@@ -86,6 +86,8 @@ export class Runner<Read, Write, Item extends Step<Read, Write>> {
         this.finished.add(step);
         afterStep?.(step);
       } catch (error) {
+        const isExcused =
+          step.optional && !this.#signal.aborted && !(error instanceof Halt || error instanceof Unanswered);
         if (this.stopped) outcome = { status: 'skipped', summary: 'stopped' };
         else if (!(error instanceof Halt)) outcome = { status: 'failed' };
         else
@@ -93,7 +95,11 @@ export class Runner<Read, Write, Item extends Step<Read, Write>> {
             status: error.acted ? (this.pipeline.dryRun ? 'planned' : 'done') : 'skipped',
             summary: error.message,
           };
-        this.stop(name, error);
+        if (isExcused) {
+          const { message, logs = [] } = failureOf(error);
+          logger.warn([`the step ${name} failed: ${message}`, ...logs.slice(-3)].join('\n'));
+          outcome.summary = 'the run goes on without it';
+        } else this.stop(name, error);
       }
     }
     const report = { name, ms: Math.round(performance.now() - start), ...outcome };

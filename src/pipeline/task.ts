@@ -54,6 +54,8 @@ export type Step<Read, Write> = {
   barrier?: boolean;
   timeoutMs?: number;
   retries?: number;
+  /** Its failure is a warning. */
+  optional?: boolean;
 };
 
 type Outline = Pick<Step<never, never>, 'background' | 'barrier'> & {

@@ -4,7 +4,7 @@ import { webAddress } from '../image/build/job.js';
 import { provenanceOf } from '../image/build/provenance.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { checkSources } from '../image/inputs.js';
-import { checkComplete, type Located, locateImages } from '../image/lookup.js';
+import { checkComplete, type Located, locateImages, versionTaken } from '../image/lookup.js';
 import { together } from '../image/together.js';
 import { whoAmI } from '../release/holder.js';
 import { ShipError } from '../system/errors.js';
@@ -41,20 +41,29 @@ export const build: BuiltInTask<Pick<Values, 'source'>, Plan, Pick<Values, 'imag
       if (!origin || !config) return image;
       const named = (text: string) => (plan.length > 1 ? `${image.name}: ${text}` : text);
       const progress = (text: string) => context.progress([...states.set(image.name, named(text)).values()].join('\n'));
-      const digest = await buildImage({
-        ...origin,
-        sourceUrl,
-        project,
-        source,
-        image: config,
-        registries,
-        repository: registries.repository(image.repository),
-        cleared: async () => access.has('signing-key') && checkSigner(project, { signal }),
-        signal,
-        progress,
-        log: (line) => context.log(named(line)),
-        warn: (message) => context.warn(message),
-      });
+      const digest =
+        origin.digest ??
+        (await buildImage({
+          ...origin,
+          sourceUrl,
+          project,
+          source,
+          image: config,
+          registries,
+          repository: registries.repository(image.repository),
+          cleared: async () => access.has('signing-key') && checkSigner(project, { signal }),
+          signal,
+          progress,
+          log: (line) => context.log(named(line)),
+          warn: (message) => context.warn(message),
+        }));
+      if (image.tag && image.tag !== origin.tag) {
+        const repository = registries.repository(image.repository);
+        // Another run may have taken the version during the build.
+        const taken = (await repository.find(image.tag, { signal }))?.descriptor.digest ?? digest;
+        if (taken !== digest) throw new ShipError(versionTaken(image.repository, image.tag));
+        await repository.tag(digest, image.tag, { signal });
+      }
       states.delete(image.name);
       return { ...image, digest };
     });
@@ -74,11 +83,10 @@ async function provenanceIn(plan: Plan, { project, source }: Pick<ReadContext, '
   return Object.fromEntries(entries);
 }
 
-async function check(
-  { config, image: { digest }, origin, missing = [] }: Located,
-  context: ReadContext,
-): Promise<void> {
+async function check({ config, origin, missing = [], refusal }: Located, context: ReadContext): Promise<void> {
   const { project, registries } = context;
+  if (refusal) throw new ShipError(refusal);
+  const digest = origin?.digest;
   // An incomplete checkout can deploy the commit's image, but has nothing to compare it with.
   if (!origin || (digest && missing.length > 0)) return;
   checkComplete(config.name, missing);

@@ -1,10 +1,12 @@
 import { isDirect } from '../config/project.js';
 import type { ManifestBranchReader } from '../git/repositories.js';
 import { type Image, referenceOf } from '../image/image.js';
+import { keyOf } from '../kubernetes/objects/object.js';
 import { bump as bumpManifests } from '../manifests/bump.js';
 import { diffFiles } from '../manifests/diff.js';
 import { bumpInput } from '../manifests/input.js';
 import type { ChartRevision } from '../manifests/sources/source.js';
+import { type Look, readSecrets } from '../manifests/supplied-secrets.js';
 import { findWithdrawn, numberedHistory } from '../release/history.js';
 import { alreadyUndone, checkOrder, RECENT, releaseNameOf, Superseded } from '../release/order.js';
 import { currentRevision, type ReleaseRecord, wentThrough } from '../release/record.js';
@@ -46,6 +48,7 @@ export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs, Outpu
     const { edits, shownEdits, installation, ...bumped } = await bumpManifests({
       ...bumpInput(project, images, context),
       dir,
+      ...(await secretsOf(delivery.isHere, context)),
       namespace: await context.namespace(),
       release: rendering?.release ?? environment.release,
       controllerValues: rendering?.values,
@@ -72,6 +75,21 @@ export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs, Outpu
 
   run: async (outputs) => outputs,
 };
+
+async function secretsOf(hasCluster: boolean, context: ReadContext) {
+  const { project, intent, signal, warn } = context;
+  // An undo takes its Secrets from the record.
+  if (!project.environment.secrets || intent.action === 'rollback') return {};
+  const live = hasCluster ? await context.live() : undefined;
+  const look: Look | undefined = live && (async (ref) => (await live.look([ref], context)).get(keyOf(ref)));
+  const secrets = await readSecrets(project, {
+    ...{ namespace: await context.namespace(), look, signal },
+    lacking: !hasCluster || intent.action === 'preview' || intent.action === 'inspect' ? warn : undefined,
+    // A pull request's job must not fetch the environment's secrets.
+    runs: hasCluster && intent.action !== 'preview',
+  });
+  return { secrets, look };
+}
 
 /** A commit that is deployed renders as it did then, so that running again changes nothing. */
 function chartRevision({ history }: ReleaseRecord, commit: string): ChartRevision | undefined {

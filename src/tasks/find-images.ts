@@ -13,7 +13,9 @@ export const findImages: BuiltInTask<Pick<Values, 'source'>, Image[], Pick<Value
   roles: { access: ['registry-read'], supplies: true },
 
   async plan(_inputs, context) {
-    const images = (await locateImages(context)).map(({ image }) => image);
+    const located = await locateImages(context);
+    for (const { refusal } of located) if (refusal) throw new ShipError(refusal);
+    const images = located.map(({ image }) => image);
     const missing = images.filter(({ digest }) => !digest);
     if (missing.length)
       throw new ShipError({

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
@@ -91,6 +92,30 @@ withCluster('a planted secret', () => {
       '--output=yaml',
     );
     expect(kept).not.toMatch(PLANTED);
+  });
+
+  it('stays out of everything where ship.yaml supplies it, as does the address of a webhook', async () => {
+    const bodies = [];
+    const server = createServer(async (incoming, response) => {
+      bodies.push(await text(incoming));
+      response.writeHead(500).end(incoming.url);
+    });
+    onTestFinished(() => void server.close());
+    const login = { a: { env: 'FIRST' }, b: { file: '.git/value' }, c: { run: ['printenv', 'THIRD'] } };
+    const shop = await release([configMap('settings')], {
+      secrets: { login },
+      notify: { url: `\${CHAT}` },
+      verify: [{ run: ['sh', '-c', 'echo $FIRST $THIRD $CHAT; cat .git/value; exit 1'] }],
+    });
+    writeFileSync(shop.path('.git/value'), MULTI_LINE);
+    const CHAT = `http://127.0.0.1:${await listen(server)}/hooks/planted-path`;
+    const run = await watched(shop, { FIRST: 'planted-env', THIRD: 'planted-run', CHAT });
+
+    expect(await run('deploy', '--dry-run')).toMatchObject({ exitCode: 0 });
+    expect(bodies).toEqual([]);
+    expect(await run('deploy')).toMatchObject({ exitCode: 3, all: expect.stringContaining('answered 500') });
+    expect(JSON.parse(bodies[0])).toMatchObject({ project: 'shop', outcome: 'undone' });
+    expect(bodies.join()).not.toMatch(PLANTED);
   });
 
   it("stays out of parse errors and the server's refusals", async () => {

@@ -28,6 +28,7 @@ export async function readStepJob(
     dir: project.dir,
     namespace: release.namespace,
     release: release.name,
+    variables: project.environment.variables,
     signal,
   });
   if (!manifest || more.length > 0 || !isJob(manifest.object)) {

@@ -47,9 +47,13 @@ export async function upgradeTo(upgrading: Upgrading, revising: Revising, target
     const write = hooksOf(object).length === 0 && lookUp(planned, object, target.release.namespace);
     return write ? forHelm(object, write) : serverSide ? withoutDuplicates(object).object : object;
   }
-  const postRenderer = rendered.some((object) => !sameContent(amend(object), object))
-    ? await startPostRenderer((await helmVersion()).major, (manifest) => postRender(manifest, rendered, amend))
-    : undefined;
+  const { additions } = installation;
+  const postRenderer =
+    additions || rendered.some((object) => !sameContent(amend(object), object))
+      ? await startPostRenderer((await helmVersion()).major, (manifest) =>
+          postRender(manifest, rendered, amend, additions),
+        )
+      : undefined;
   const command = {
     args: [
       ...['upgrade', installation.chart, '--install', '--reset-values', '--values=-', `--description=${description}`],

@@ -9,6 +9,7 @@ import { mapDocuments, standIn } from '../../manifests/chart/amendments.js';
 import { readOutput } from '../../manifests/chart/output.js';
 import { toYaml } from '../../manifests/print.js';
 import { isSecret } from '../../manifests/secrets.js';
+import type { Additions } from '../../manifests/supplied-secrets.js';
 import { canonicalJson } from '../../system/data.js';
 import { scratchFolder } from '../../system/paths.js';
 
@@ -63,20 +64,23 @@ export async function startPostRenderer(major: number, change: (manifest: string
     : { args: [`--post-renderer=${process.execPath}`, `--post-renderer-args=${script}`], env, close };
 }
 
-/** `manifest` with each object as `amend` gives it. `rendered` are the chart's objects without a post-renderer. */
+/** `manifest` with each object as `amend` gives it. `rendered` are the release's objects before that. */
 export function postRender(
   manifest: string,
   rendered: KubeObject[],
   amend: (object: KubeObject) => KubeObject,
+  { secrets, annotate }: Additions = { secrets: [], annotate: (object) => object },
 ): string {
   // On the way here, Helm 4 cuts the line break off a text that ends a document.
   const whole = new Map(rendered.map((object) => [withoutLastBreaks(object), object]));
-  return mapDocuments(manifest, (document) => {
+  // Helm 3 writes in this order, and a new pod must find the new Secret.
+  const added = secrets.map((secret) => `---\n${toYaml([secret])}`).join('');
+  return mapDocuments(added ? `${added}${manifest.replace(/^(---\n)?/, '---\n')}` : manifest, (document) => {
     const [first, ...more] = objectsIn(document);
     if (!first) return document;
     const { [TEMPLATE]: template, ...annotations } = first.metadata.annotations ?? {};
     const given = template ? [withAnnotations(first, annotations)] : [first, ...more];
-    const originals = given.map((object) => whole.get(withoutLastBreaks(object)) ?? object);
+    const originals = given.map(annotate).map((object) => whole.get(withoutLastBreaks(object)) ?? object);
     const amended = originals.map(amend);
     if (amended.every((object, index) => sameContent(object, given[index]))) return document;
     const marked = (object: KubeObject) =>

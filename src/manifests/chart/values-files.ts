@@ -8,25 +8,24 @@ import { ShipError } from '../../system/errors.js';
 import { hasAnchors } from '../../system/yaml/split.js';
 import { CHECKSUM } from '../checksum.js';
 import { decrypt, isEncrypted } from '../sops.js';
+import { outputOf } from '../sources/command.js';
 import { cannotEdit, isCannotEdit, type Surroundings } from '../sources/source.js';
 import { editOf, openText } from '../sources/text-file.js';
+import { fill, keepingVariables } from '../variables.js';
 import type { Chart } from './chart.js';
 import { assign, mergeValues, parsePath, readValues, redactValues, type Values } from './values.js';
 
 export type ChartSource = ManifestSource & { source: 'chart' };
 type Assignments = { path: Path; value: string }[];
 
-/** An environment's values for one chart: its files in order, then `set`. */
+/** An environment's values for one chart: its files and commands in order, then `set`. */
 export async function openValues(source: ChartSource, chart: Chart, defaults: Values, surroundings: Surroundings) {
-  const { dir, controllerValues: { owner, inline = {}, referenced = {} } = {} } = surroundings;
+  const { dir, variables, controllerValues: { owner, inline = {}, referenced = {} } = {} } = surroundings;
   redactValues(inline);
-  const files = source.values.map((file) => openText(resolve(dir, file), dir));
-  const stored = files.map(({ text, file }) => readValues(text, file));
-  const layers = await Promise.all(
-    files.map(async (opened, index) =>
-      isEncrypted(opened.text) ? readValues(await decrypt(opened, surroundings), opened.file) : (stored[index] ?? {}),
-    ),
-  );
+  const read = await Promise.all(source.values.map((entry) => readLayer(entry, surroundings)));
+  const files = read.flatMap(({ opened }) => opened ?? []);
+  const [stored, layers] = [read.map((layer) => layer.stored), read.map((layer) => layer.values)];
+  redactValues(fill(layers, variables));
   const set = Object.entries(source.set).map(([path, value]) => ({ path: parsePath(path), value }));
   redactValues(source.set);
   const own = chart.home && join(chart.home, 'values.yaml');
@@ -50,7 +49,11 @@ export async function openValues(source: ChartSource, chart: Chart, defaults: Va
         'Name one under values. It may be empty.',
       );
     const { editValues } = await import('../yaml/edit.js');
-    const edits = assignments.map((one) => ({ ...one, followAliases: one.path.at(-1) !== CHECKSUM }));
+    const written = read.find(({ opened }) => opened === edited)?.stored;
+    const edits = assignments.flatMap(({ path, value: wanted }) => {
+      const value = keepingVariables(valueAt(written, path), wanted, variables);
+      return value === valueAt(written, path) ? [] : { path, value, followAliases: path.at(-1) !== CHECKSUM };
+    });
     return editOf(edited, editValues(edited.text, edits, edited.file));
   }
 
@@ -61,7 +64,7 @@ export async function openValues(source: ChartSource, chart: Chart, defaults: Va
       isCannotEdit(error) ? [] : Promise.reject(error),
     );
     if (!made) return mergeValues(...all);
-    const at = files.indexOf(edited);
+    const at = read.findIndex(({ opened }) => opened === edited);
     return mergeValues(...all.toSpliced(Math.max(at, 0), at < 0 ? 0 : 1, readValues(made.after, edited.file)));
   }
 
@@ -71,8 +74,12 @@ export async function openValues(source: ChartSource, chart: Chart, defaults: Va
     edit,
     /** What Helm is given. */
     with: async (assignments: Assignments) =>
-      assign(assign(mergeValues(referenced, await withEdits(layers, assignments), inline), set), assignments, defaults),
-    /** The same without `set`, which may come from the environment, and with encrypted values as Git holds them. */
+      assign(
+        assign(mergeValues(referenced, fill(await withEdits(layers, assignments), variables), inline), set),
+        assignments,
+        defaults,
+      ),
+    /** The same without `set`, commands and variables, which may come from the environment, and with encrypted values as Git holds them. */
     inGit: async (assignments: Assignments) =>
       assign(
         mergeValues(
@@ -86,4 +93,16 @@ export async function openValues(source: ChartSource, chart: Chart, defaults: Va
         defaults,
       ),
   };
+}
+
+/** `stored` is what Git holds of it. */
+async function readLayer(entry: ChartSource['values'][number], surroundings: Surroundings) {
+  if (typeof entry !== 'string') {
+    const values = readValues(await outputOf(entry.command, surroundings), `output of ${entry.command[0]}`);
+    return { values, stored: {} as Values };
+  }
+  const opened = openText(resolve(surroundings.dir, entry), surroundings.dir);
+  const stored = readValues(opened.text, opened.file);
+  const values = isEncrypted(opened.text) ? readValues(await decrypt(opened, surroundings), opened.file) : stored;
+  return { opened, stored, values };
 }

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import type { KustomizeSettings } from '../../config/project.js';
+import type { KustomizeSettings, ManifestVariables } from '../../config/project.js';
 import type { KubeObject } from '../../kubernetes/objects/object.js';
 import type { Call } from '../../system/logger.js';
 import { scratchFolder } from '../../system/paths.js';
@@ -21,6 +21,7 @@ export type Kustomization = Call & {
   layers: Layers;
   keepEncrypted: boolean;
   inflates: boolean;
+  variables?: ManifestVariables;
 } & KustomizeSettings;
 
 const SETTINGS = [
@@ -31,7 +32,7 @@ const ORIGIN = 'config.kubernetes.io/origin';
 
 /** The objects, as they would be with `pending` (text by absolute path) in place of the files. */
 export async function build(kustomization: Kustomization, pending = new Map<string, string>()): Promise<Manifest[]> {
-  const { top, dir, layers, signal, keepEncrypted, inflates, loadRestrictor } = kustomization;
+  const { top, dir, layers, signal, keepEncrypted, inflates, loadRestrictor, variables } = kustomization;
   const file = shownFrom(dir, top);
   const wrapper = scratchFolder('kustomize');
   // kustomize downloads charts into the folder that names them.
@@ -81,14 +82,16 @@ export async function build(kustomization: Kustomization, pending = new Map<stri
     .finally(() => replica?.remove());
 
   const lineIn = lineFinder();
-  return readObjects(text, `output of ${file}`, { keepEncrypted }).map(({ manifest: { object: marked } }) => {
-    const { path, configuredIn, repo } = Object(readValue(marked.metadata.annotations?.[ORIGIN] ?? '', file));
-    const object = asked.includes('originAnnotations') ? marked : withoutOrigin(marked);
-    const origin: unknown = repo ? undefined : (path ?? configuredIn);
-    if (typeof origin !== 'string') return { object, file };
-    const absolute = resolve(dirname(top), relative(folder, resolve(target, origin)));
-    return { object, file: shownFrom(dir, absolute), line: lineIn(absolute, object) };
-  });
+  return readObjects(text, `output of ${file}`, { keepEncrypted, variables }).map(
+    ({ manifest: { object: marked } }) => {
+      const { path, configuredIn, repo } = Object(readValue(marked.metadata.annotations?.[ORIGIN] ?? '', file));
+      const object = asked.includes('originAnnotations') ? marked : withoutOrigin(marked);
+      const origin: unknown = repo ? undefined : (path ?? configuredIn);
+      if (typeof origin !== 'string') return { object, file };
+      const absolute = resolve(dirname(top), relative(folder, resolve(target, origin)));
+      return { object, file: shownFrom(dir, absolute), line: lineIn(absolute, object) };
+    },
+  );
 }
 
 function withoutOrigin(object: KubeObject): KubeObject {

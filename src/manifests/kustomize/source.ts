@@ -15,12 +15,12 @@ import { layersOf } from './kustomization.js';
 const ahead = new Map<string, Promise<Manifest[] | undefined>>();
 
 /** Equal only where kustomize would read the same bytes. */
-const keyOfBuild = ({ dir, keepEncrypted }: Kustomization, texts: Map<string, string>) =>
-  contentHash([dir, keepEncrypted, [...texts]]);
+const keyOfBuild = ({ dir, keepEncrypted, variables = {} }: Kustomization, texts: Map<string, string>) =>
+  contentHash([dir, keepEncrypted, variables, [...texts]]);
 
 function open(
   top: string,
-  surroundings: Pick<Surroundings, 'dir' | 'signal' | 'delivery'>,
+  surroundings: Pick<Surroundings, 'dir' | 'signal' | 'delivery' | 'variables'>,
   { loadRestrictor, enableHelm }: KustomizeSettings,
 ) {
   const { dir, signal } = surroundings;
@@ -35,6 +35,7 @@ function open(
       layers,
       signal,
       loadRestrictor,
+      variables: surroundings.variables,
       inflates: enableHelm ?? layers.fields.has('helmCharts'),
       keepEncrypted: onlyCommits(surroundings),
     },
@@ -74,7 +75,7 @@ export async function renderKustomization(
   const manifests = (await early) ?? (await build(kustomization, decrypted));
 
   async function asInGit() {
-    const stored = await build({ ...kustomization, keepEncrypted: true }).catch(() => []);
+    const stored = await build({ ...kustomization, keepEncrypted: true, variables: {} }).catch(() => []);
     const byKey = new Map(stored.map(({ object }) => [keyOf(object), object]));
     return new Map(
       manifests.flatMap((manifest) => {
@@ -88,7 +89,7 @@ export async function renderKustomization(
     manifests,
     files: [...layers.files].map((file) => shownFrom(dir, file)),
     echoes: layers.fields.has('replacements') || layers.fields.has('vars'),
-    asInGit: decrypted.size > 0 ? asInGit : undefined,
+    asInGit: decrypted.size > 0 || Object.keys(surroundings.variables ?? {}).length > 0 ? asInGit : undefined,
     async write(settings) {
       if (!settings.some(isChange)) return { edits: [], objects: new Map() };
       const { editOverlay } = await import('./overlay.js');

@@ -3,6 +3,7 @@ import { hasAnchors } from '../../system/yaml/split.js';
 import type { Manifest } from '../manifest.js';
 import { type Found, objectFrom, readObjects } from '../objects.js';
 import { decrypt, isEncrypted } from '../sops.js';
+import { fill, keepingVariables } from '../variables.js';
 import type { FoundFile } from './find-files.js';
 import {
   cannotEdit,
@@ -20,16 +21,20 @@ export async function renderFile(location: FoundFile, surroundings: Surroundings
   const opened = readText(location);
   if (isEncrypted(opened.text)) return renderEncrypted(opened, surroundings);
   const { file, path, text } = opened;
-  const found = readObjects(text, file);
+  const { variables } = surroundings;
+  const found = readObjects(text, file, { variables });
 
   async function write(settings: Setting[]): Promise<Written> {
     const places = new Map<Manifest, Found>(found.map((place) => [place.manifest, place]));
-    const edits = settings.filter(isChange).flatMap(({ manifest, path: within, value, of }) => {
+    const edits = settings.filter(isChange).flatMap(({ manifest, path: within, value: wanted, of }) => {
       const place = places.get(manifest);
+      if (!place) return [];
+      const { document } = place;
+      const at = [...place.path, ...within];
+      const written = valueAt(document.value, at);
+      const value = keepingVariables(written, wanted, variables);
       // Whoever anchors an image means its aliases to move with it. A checksum belongs to one workload.
-      return place
-        ? { document: place.document, path: [...place.path, ...within], value, followAliases: of !== 'checksum' }
-        : [];
+      return value === written ? [] : { document, path: at, value, followAliases: of !== 'checksum' };
     });
     if (edits.length === 0) return { edits: [], objects: new Map() };
     const { editText } = await import('../yaml/edit.js');
@@ -40,19 +45,28 @@ export async function renderFile(location: FoundFile, surroundings: Surroundings
       objects: new Map(
         changed.map(({ manifest, document, path: at }) => {
           const { apiVersion, kind } = manifest.object;
-          return [manifest, objectFrom(valueAt(values.get(document), at), { apiVersion, kind }, manifest)];
+          return [
+            manifest,
+            objectFrom(fill(valueAt(values.get(document), at), variables), { apiVersion, kind }, manifest),
+          ];
         }),
       ),
     };
   }
-  return { manifests: found.map(({ manifest }) => manifest), files: [path], write, echoes: hasAnchors(text) };
+  const manifests = found.map(({ manifest }) => manifest);
+  async function asInGit() {
+    const written = readObjects(text, file);
+    return new Map(manifests.map((manifest, index) => [manifest, (written[index]?.manifest ?? manifest).object]));
+  }
+  const isFilled = fill(text, variables) !== text;
+  return { manifests, files: [path], write, echoes: hasAnchors(text), asInGit: isFilled ? asInGit : undefined };
 }
 
 async function renderEncrypted(opened: TextFile, surroundings: Surroundings): Promise<Rendered> {
   const { file, path, text } = opened;
   const found = onlyCommits(surroundings)
-    ? readObjects(text, file, { keepEncrypted: true })
-    : readObjects(await decrypt(opened, surroundings), file);
+    ? readObjects(text, file, { keepEncrypted: true, variables: surroundings.variables })
+    : readObjects(await decrypt(opened, surroundings), file, { variables: surroundings.variables });
   const manifests = found.map(({ manifest }) => manifest);
   const ciphertext = contentHash(text.match(/ENC\[AES256_GCM,[^\]]*\]/g));
   return {

@@ -1,4 +1,4 @@
-import type { Capabilities, Environment } from '../../config/project.js';
+import type { Capabilities, Environment, ManifestVariables } from '../../config/project.js';
 import type { FileEdit } from '../../git/repositories.js';
 import type { ClusterReader } from '../../kubernetes/cluster.js';
 import type { KubeObject } from '../../kubernetes/objects/object.js';
@@ -30,6 +30,8 @@ export type Surroundings = Call & {
   /** Where ship applies a chart's objects itself: what Helm's history would have told the chart. */
   revision?(): Promise<ChartRevision | undefined>;
   controllerValues?: ControllerValues;
+  /** Absent where a controller renders, which may fill in `${NAME}` by itself. */
+  variables?: ManifestVariables;
   insecureRegistries?: string[];
   /** A chart is rendered with these, since it may not render without them. */
   images?: BumpImage[];

@@ -2,8 +2,9 @@ import { type Environment, isDirect } from '../../config/project.js';
 import type { Change } from '../../delivery/change.js';
 import type { Bumped } from '../../delivery/delivery.js';
 import { diffOf } from '../../delivery/describe.js';
+import { commitsOf } from '../../image/commits.js';
 import type { Image } from '../../image/image.js';
-import { inputsOf, tagOf } from '../../image/inputs.js';
+import { tagOf, versionOf } from '../../image/inputs.js';
 import { sameContent } from '../../kubernetes/objects/server-set.js';
 import { checkWorkingTree, manifestInputs } from '../../release/working-tree.js';
 import { examine, type Health, type ObjectHealth, worstOf } from '../../rollout/examine.js';
@@ -121,9 +122,11 @@ async function newerImages(deployed: Image[], { project, source }: ReadContext):
     project.images.map(async (config) => {
       const running = deployed.find(({ name }) => name === config.name);
       if (!running) return [];
-      const { sha } = await repository.lastChange(inputsOf(project, config, repository.root));
-      const tag = tagOf(config, sha);
-      return tag === running.tag ? [] : [{ name: config.name, deployed: running.tag ?? running.digest, tag }];
+      const { sha, later } = await commitsOf(project, config, repository);
+      const tag = versionOf(config) ?? tagOf(config, sha);
+      return tag === running.tag || later.some((commit) => tagOf(config, commit) === running.tag)
+        ? []
+        : [{ name: config.name, deployed: running.tag ?? running.digest, tag }];
     }),
   );
   return all.flat();

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { loadProject, type Selection } from '../../config/load.js';
 import { isDirect, type Project } from '../../config/project.js';
 import type { Checkout } from '../../git/repositories.js';
@@ -125,6 +125,9 @@ async function openBase(refs: string[], overrides: Selection['overrides'], conte
     if (error instanceof ShipError && error.failure.reason === 'UnknownEnvironment') return undefined;
     throw error;
   });
+  // The files of `secrets` are in no commit, so both sides read the checkout's.
+  for (const value of Object.values(project?.environment.secrets ?? {}).flatMap((keys) => Object.values(keys)))
+    if ('file' in value) value.file = resolve(context.project.dir, value.file);
   return { ref, commit, project };
 }
 
