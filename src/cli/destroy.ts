@@ -9,13 +9,13 @@ import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { sendNotifications } from './publish.js';
 import { watch } from './screen.js';
-import { loadSetting } from './setting.js';
+import { loadSetting, NO_VARIABLES } from './setting.js';
 
 export async function destroyCommand(
   [environment]: string[],
   flags: Flags & { deleteData?: boolean; hooks?: boolean },
 ): Promise<number> {
-  const setting = await loadSetting(environment, flags);
+  const setting = await loadSetting(environment, flags, NO_VARIABLES);
   const { name, release } = setting.project.environment;
   checkDestroyable(setting.project);
   const asks = process.stdin.isTTY && process.stderr.isTTY && !flags.yes && !flags.dryRun;

@@ -7,7 +7,7 @@ import { diagnosisText, verdictsText } from '../report/health.js';
 import { UsageError, usage } from '../system/errors.js';
 import type { Flags } from './flags.js';
 import { printDocument, printWarnings } from './output.js';
-import { loadSetting } from './setting.js';
+import { loadSetting, NO_VARIABLES } from './setting.js';
 
 const NO_PROJECT = { restarts: 2, health: [] };
 
@@ -22,7 +22,7 @@ export async function diagnoseCommand(
       '--file judges all the objects in the file, and no others',
       'Leave out --all and the names of objects.',
     );
-  const setting = await loadSetting(environment, flags).catch((error: unknown) => {
+  const setting = await loadSetting(environment, flags, NO_VARIABLES).catch((error: unknown) => {
     const reason = error instanceof UsageError && environment === undefined && !flags.config && error.failure.reason;
     if (reason === 'NoConfig' || (reason === 'UnknownEnvironment' && (all || targets.length > 0))) return undefined;
     throw error;

@@ -59,7 +59,9 @@ export async function lintCommand(paths: string[], flags: LintFlags): Promise<nu
 async function lint(paths: string[], flags: LintFlags) {
   redactVariables(process.env);
   const project =
-    paths.length === 0 || flags.env !== undefined ? (await loadSetting(flags.env, flags)).project : undefined;
+    paths.length === 0 || flags.env !== undefined
+      ? (await loadSetting(flags.env, flags, ['manifests', 'variables', 'lint'])).project
+      : undefined;
   const settings = project ?? (await loadSettings(flags.config));
   const own = paths.length === 0 ? project : undefined;
   const dir = own?.dir ?? process.cwd();

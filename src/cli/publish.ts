@@ -25,9 +25,21 @@ export async function publish(result: Result, project: Project, flags: Flags): P
 }
 
 /** Adds to the result's warnings what could not be sent. */
-export async function sendNotifications(result: Ended, { name, environment }: Project, flags: Flags): Promise<void> {
-  if (flags.dryRun || !environment.notify) return;
-  for (const warning of await (await import('../report/notify.js')).notify(name, result, environment.notify)) {
+export async function sendNotifications(result: Ended, project: Project, flags: Flags): Promise<void> {
+  const {
+    name,
+    entry,
+    unset,
+    environment: { notify: targets = [] },
+  } = project;
+  if (flags.dryRun) return;
+  const warnings =
+    targets.length > 0
+      ? await (await import('../report/notify.js')).notify(entry?.project.name ?? name, result, targets)
+      : [];
+  if (unset?.notify && result.outcome !== 'unchanged')
+    warnings.push(`a notification was not sent: ${unset.notify.message}`);
+  for (const warning of warnings) {
     warn(warning);
     result.warnings = [...(result.warnings ?? []), warning];
   }

@@ -12,7 +12,7 @@ import { deploys, reaches } from '../tasks/roles.js';
 import type { Flags } from './flags.js';
 import { publishing, pullRequest } from './publish.js';
 import { watchRelease } from './screen.js';
-import { loadSetting } from './setting.js';
+import { loadSetting, NO_VARIABLES } from './setting.js';
 
 export async function deployCommand([environment]: string[], flags: Flags): Promise<number> {
   const setting = await loadSetting(environment, flags);
@@ -39,7 +39,7 @@ export async function promoteCommand([from = '', to = '']: string[], flags: Flag
   if (from === to) throw usage(`${from} cannot be promoted to itself`, 'Name two environments.');
   if (flags.image) throw usage(`promote takes its images from ${from}`, `Leave out --image, or run ship deploy ${to}.`);
   // The flags that choose a cluster or a namespace are for the target.
-  const origin = await loadSetting(from, { ...flags, context: undefined, namespace: undefined });
+  const origin = await loadSetting(from, { ...flags, context: undefined, namespace: undefined }, NO_VARIABLES);
   const setting = await loadSetting(to, flags);
   const pipeline = await loadSteps(setting.project);
   if (!pipeline.some(deploys))
@@ -54,7 +54,7 @@ export async function undoCommand(
   if (flags.to !== undefined && !/^[1-9]\d{0,8}$/.test(flags.to)) {
     throw usage(`--to takes a release's number, not "${flags.to}"`, 'See ship history.');
   }
-  const setting = await loadSetting(environment, flags);
+  const setting = await loadSetting(environment, flags, NO_VARIABLES);
   const asked = { to: flags.to ? Number(flags.to) : undefined, allowIrreversible: flags.allowIrreversible ?? false };
   return watchRelease(setting.project, true, flags, (control) => rollback({ ...setting, ...control }, asked));
 }

@@ -8,11 +8,11 @@ import type { Flags } from './flags.js';
 import { exitCodeOf, printDocument } from './output.js';
 import { sendNotifications } from './publish.js';
 import { watch } from './screen.js';
-import { loadSetting } from './setting.js';
+import { loadSetting, NO_VARIABLES } from './setting.js';
 
 export async function restartCommand(words: string[], flags: Flags): Promise<number> {
   const { environment, targets } = parseTargets(words);
-  const setting = await loadSetting(environment, flags);
+  const setting = await loadSetting(environment, flags, NO_VARIABLES);
   const { name, release } = setting.project.environment;
   await confirm(`Restart ${release} in ${name}?`, setting.project, flags);
 

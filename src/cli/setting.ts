@@ -7,14 +7,26 @@ import { chooseFrom } from '../system/nearest.js';
 import { keepVisible, redactVariables } from '../system/redact.js';
 import type { Flags } from './flags.js';
 
-/** `ship.yaml` for one environment, with the flags worked in. */
-export async function loadSetting(environment: string | undefined, flags: Flags): Promise<Setting> {
+/** For a command that works from what is deployed: whoever is on call does not have CI's variables. */
+export const NO_VARIABLES: readonly string[] = [];
+
+/** `ship.yaml` for one environment, with the flags worked in. `needed` are the keys whose variables must be set. */
+export async function loadSetting(
+  environment: string | undefined,
+  flags: Flags,
+  needed?: readonly string[],
+): Promise<Setting> {
   redactVariables(process.env);
   const { config, context, namespace, kubeconfig, deadline: deadlineMs } = flags;
   const { retry = false, allowDirty = false, adopt = false } = flags;
   // A path on the command line starts where the user stands.
   const pipeline = flags.pipeline && /[./\\]/.test(flags.pipeline) ? resolve(flags.pipeline) : flags.pipeline;
-  const project = await loadProject({ config, environment, overrides: { context, namespace, pipeline, deadlineMs } });
+  const project = await loadProject({
+    config,
+    environment,
+    needed,
+    overrides: { context, namespace, pipeline, deadlineMs },
+  });
   const chosen = project.environment;
   keepVisible(project.name, chosen.name, chosen.release, chosen.namespace, chosen.context);
   keepVisible(...project.images.flatMap(({ name, repository }) => [name, repository]));

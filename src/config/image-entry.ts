@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
-import { contentHash, isRecord, recordsIn, valueAt } from '../system/data.js';
+import { contentHash, valueAt } from '../system/data.js';
 import { UsageError } from '../system/errors.js';
-import { parseConfigDocument } from './document.js';
+import { type ConfigDocument, parseConfigDocument } from './document.js';
 import { imageSchema } from './image-schema.js';
+import { layerAt, layered } from './layers.js';
 import type { ImageConfig } from './project.js';
 import { expand, hasVariable } from './variables.js';
 
@@ -14,39 +15,48 @@ export type ImageEntries = {
   isFirstFormat: boolean;
 };
 
-type Entry = Record<string, unknown>;
+/** Each image of a release, with `defaults.image` merged in. A release that lists no images has the project's. */
+export function imageDocuments(document: ConfigDocument, release: string | undefined, project: string) {
+  const own = ['releases', release ?? '', 'images'];
+  const at = valueAt(document.value, own) ? own : ['images'];
+  const list = valueAt(document.value, at);
+  const documents = (Array.isArray(list) ? list : []).map((written, index) => {
+    const entry = { document, at: [...at, index], value: typeof written === 'string' ? { name: written } : written };
+    const layers = [layerAt(document, ['defaults', 'image']), entry];
+    const names = { release: release ?? project };
+    return layered(layers, entry, { ...names, name: nameIn(layered(layers, entry, names).value) });
+  });
+  return { at, documents };
+}
+
+const nameIn = (entry: unknown) =>
+  String(valueAt(entry, ['name']) ?? posix.basename(String(valueAt(entry, ['repository']))));
 
 export function readImageEntries(bytes: Buffer): ImageEntries {
-  const file = parsed(bytes);
-  const entriesAt = (place: unknown, release: unknown): Entry[] => {
-    const environments = Object.values(valueAt(place, ['environments']) ?? {});
-    const written = [valueAt(file, ['defaults']), place, ...environments].flatMap((one) =>
-      recordsIn(valueAt(one, ['images'])),
-    );
-    return written.map((entry) => {
-      const whole = filled(merged(valueAt(file, ['defaults', 'image']), entry), '{release}', release);
-      const name = whole.name ?? posix.basename(String(whole.repository));
-      return { ...filled(whole, '{name}', name), name };
-    });
-  };
-  const entries = [
-    ...entriesAt(file, valueAt(file, ['name'])),
-    ...Object.entries(valueAt(file, ['releases']) ?? {}).flatMap(([release, place]) => entriesAt(place, release)),
-  ].map((entry) => ({ entry, name: read(entry.name), repository: read(entry.repository) }));
+  const document = parsed(bytes);
+  const file = document?.value;
+  const releases = Object.keys(valueAt(file, ['releases']) ?? {});
+  const entries = (releases.length > 0 ? releases : [undefined])
+    .flatMap((release) => (document ? imageDocuments(document, release, read(valueAt(file, ['name']))).documents : []))
+    .map(({ value }) => ({
+      entry: value,
+      name: posix.basename(read(valueAt(value, ['name']) ?? valueAt(value, ['repository']))),
+      repository: read(valueAt(value, ['repository'])),
+    }));
   return {
     hashOf(image) {
       const own = entries.filter(
         ({ name, repository }) => name === image.name && (repository === image.repository || hasVariable(repository)),
       );
-      return own.length > 0 ? contentHash(own.map(({ entry }) => contentOf(entry))) : undefined;
+      return own.length > 0 ? contentHash([...new Set(own.map(({ entry }) => contentOf(entry)))]) : undefined;
     },
     isFirstFormat: ['defaults', 'releases'].every((key) => valueAt(file, [key]) === undefined),
   };
 }
 
-function parsed(bytes: Buffer): unknown {
+function parsed(bytes: Buffer): ConfigDocument | undefined {
   try {
-    return parseConfigDocument(bytes, 'ship.yaml').value;
+    return parseConfigDocument(bytes, 'ship.yaml');
   } catch (error) {
     if (error instanceof UsageError) return undefined;
     throw error;
@@ -54,21 +64,11 @@ function parsed(bytes: Buffer): unknown {
 }
 
 /** The order of `copy` is that of the layers, and the order of `env` is in the image too. */
-function contentOf({ inputs, build }: Entry): string {
+function contentOf(entry: unknown): string {
+  const [inputs, build] = [valueAt(entry, ['inputs']), valueAt(entry, ['build'])];
   const { data = { inputs, build } } = imageSchema.safeParse({ repository: 'any', inputs, build });
   return JSON.stringify([data.inputs, data.build]);
 }
 
-const read = (value: unknown) => expand(String(value), { variables: process.env, onMissing: (name) => `\${${name}}` });
-
-function merged(under: unknown, over: Entry): Entry {
-  const base = isRecord(under) ? under : {};
-  const own = Object.entries(over).flatMap(([key, value]) =>
-    value === null ? [] : [[key, isRecord(value) ? merged(base[key], value) : value]],
-  );
-  return { ...base, ...Object.fromEntries(own) };
-}
-
-function filled(entry: Entry, placeholder: string, value: unknown): Entry {
-  return JSON.parse(JSON.stringify(entry).replaceAll(placeholder, () => JSON.stringify(String(value)).slice(1, -1)));
-}
+const read = (value: unknown) =>
+  String(expand(String(value), { variables: process.env, onMissing: (name) => `\${${name}}` }));

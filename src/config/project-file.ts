@@ -1,10 +1,11 @@
 import { realpath } from 'node:fs/promises';
-import { basename, dirname, join, posix, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { isRecord, type Path, valueAt } from '../system/data.js';
 import { once } from '../system/once.js';
 import { proofread } from './check.js';
 import { type ConfigDocument, readConfigDocument } from './document.js';
 import { environmentSchema } from './environment-schema.js';
+import { imageDocuments } from './image-entry.js';
 import { imageSchema } from './image-schema.js';
 import { type Layer, layerAt, layered } from './layers.js';
 import type { ImageConfig } from './project.js';
@@ -71,16 +72,9 @@ export class ProjectFile {
   /** A release that lists no images has the project's. */
   imagesOf(release: string | undefined, variables: VariableReader): ImageConfig[] {
     const { document } = this;
-    const own = ['releases', release ?? '', 'images'];
-    const at = valueAt(document.value, own) ? own : ['images'];
-    const images = ((valueAt(document.value, at) ?? []) as unknown[]).map((written, index): ImageConfig => {
-      const entry = { document, at: [...at, index], value: typeof written === 'string' ? { name: written } : written };
-      const layers = [layerAt(document, ['defaults', 'image']), entry];
-      const names = { release: release ?? this.settings.name };
-      const { value } = layered(layers, entry, names);
-      const name = String(valueAt(value, ['name']) ?? posix.basename(String(valueAt(value, ['repository']))));
+    const { at, documents } = imageDocuments(document, release, this.settings.name);
+    const images = documents.map((merged): ImageConfig => {
       const buildVariables: Record<string, string> = {};
-      const merged = layered(layers, entry, { ...names, name });
       const image = variables.whole('images', imageSchema, merged, (variable, found, [key]) => {
         if (key === 'build') buildVariables[variable] = found;
       });

@@ -35,10 +35,8 @@ const CHANGED = ['deployed', 'committed', 'restarted', 'destroyed', 'failed', 'u
 
 export const notifySchema = oneOrMore(
   map({
-    // A CI job that may not have the address is given an empty one.
-    url: text
-      .refine((url) => /^(https?:\/\/|$)/.test(url) || hasVariable(url), 'Write an http:// or https:// address.')
-      .transform(concealed),
+    // One that is empty or wrong is a warning when it is due, and holds up no deploy.
+    url: text.transform(concealed),
     format: oneOf('json', 'slack').default('json'),
     on: oneOrMore(oneOf(...CHANGED, 'unchanged', 'superseded', 'done')).default([...CHANGED]),
   }),

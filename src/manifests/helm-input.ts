@@ -1,4 +1,4 @@
-import type { Additions } from './supplied-secrets.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
 
 /** What `helm upgrade` is given, so that it renders what ship did. */
 export type HelmInput = {
@@ -13,3 +13,6 @@ export type HelmInput = {
   /** What ship adds to the chart's objects, as Helm's post-renderer. */
   additions?: Additions;
 };
+
+/** The Secrets of ship.yaml, and what gives each workload that uses some of them its checksum. Any other object it leaves alone. */
+export type Additions = { secrets: KubeObject[]; annotate(object: KubeObject): KubeObject };

@@ -11,6 +11,7 @@ import { someOf } from '../system/quantities.js';
 import { addSecret, keepVisible } from '../system/redact.js';
 import { hooksOf } from './chart/output.js';
 import { findConsumers } from './checksum.js';
+import type { Additions } from './helm-input.js';
 import type { Manifest } from './manifest.js';
 import { redactSecretValues } from './secrets.js';
 
@@ -108,9 +109,6 @@ function typeFor(data: object): string {
   if ('.dockerconfigjson' in data) return 'kubernetes.io/dockerconfigjson';
   return 'tls.crt' in data && 'tls.key' in data ? 'kubernetes.io/tls' : 'Opaque';
 }
-
-/** The Secrets, and what gives each workload that uses some of them its checksum. Any other object it leaves alone. */
-export type Additions = { secrets: KubeObject[]; annotate(object: KubeObject): KubeObject };
 
 export async function additionsFor(
   manifests: Manifest[],

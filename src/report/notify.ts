@@ -1,5 +1,4 @@
 import type { Notification } from '../config/project.js';
-import { hasVariable } from '../config/variables.js';
 import type { Result } from '../operations/result.js';
 import { failureOf } from '../system/errors.js';
 import { request } from '../system/http/request.js';
@@ -31,14 +30,14 @@ export async function notify(project: string, result: Ended, targets: readonly N
   };
   const warnings = due.map(async (target) => {
     const problem = await post(target.url, bodies[target.format]);
-    return problem ? [`notify[${targets.indexOf(target)}] was not sent: ${problem}`] : [];
+    return problem ? [`a notification was not sent: ${problem}`] : [];
   });
   return (await Promise.all(warnings)).flat();
 }
 
 /** What went wrong. It names the host alone: the rest of a webhook's address is its password. */
 async function post(url: string, body: string): Promise<string | undefined> {
-  if (!url || hasVariable(url)) return 'the variable of its url is not set';
+  if (!url) return 'its url is empty';
   if (!/^https?:/.test(url) || !URL.canParse(url)) return 'its url is no http:// or https:// address';
   const { host, username, password } = new URL(url);
   const signal = AbortSignal.timeout(TIMEOUT_MS);

@@ -1,4 +1,5 @@
 import { isDirect } from '../config/project.js';
+import { requireVariables } from '../config/unset.js';
 import type { ManifestBranchReader } from '../git/repositories.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { keyOf } from '../kubernetes/objects/object.js';
@@ -78,8 +79,11 @@ export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs, Outpu
 
 async function secretsOf(hasCluster: boolean, context: ReadContext) {
   const { project, intent, signal, warn } = context;
+  requireVariables(project, 'manifests');
   // An undo takes its Secrets from the record.
-  if (!project.environment.secrets || intent.action === 'rollback') return {};
+  if (intent.action === 'rollback') return {};
+  requireVariables(project, 'variables', 'secrets');
+  if (!project.environment.secrets) return {};
   const live = hasCluster ? await context.live() : undefined;
   const look: Look | undefined = live && (async (ref) => (await live.look([ref], context)).get(keyOf(ref)));
   const secrets = await readSecrets(project, {

@@ -73,7 +73,7 @@ describe('ship.yaml', () => {
     [`${MINIMAL}    verify:\n      - { retries: 1 }`, 6, 'verify[0] is not valid', 'exactly one of: http, run'],
     [`${MINIMAL}  other:\n    manifests: { chart: x, valus: [y] }`, 6, 'unknown key "valus"', 'Did you mean "values"?'],
     [`${MINIMAL}images:\n  - repository: a/b:1`, 6, 'images[0].repository is not valid', 'without a tag'],
-    [`${MINIMAL}images:\n  - repository: a/b\n    tag: latest`, 7, 'images[0].tag is not valid', 'Include {sha}'],
+    [`${MINIMAL}images:\n  - repository: a/b\n    tag: 1.0+a`, 7, 'images[0].tag is not valid', 'Use letters'],
     [`${MINIMAL}images:\n  - repository: a/b\n    tag: {sha}`, 7, 'images[0].tag is not valid', 'in quotes'],
     [`${MINIMAL}images:\n  - repository: a/b\n    bump: { digests: no }`, 7, 'unknown key "digests"', '"digest"'],
     [`${MINIMAL}images:\n  - repository: a/b\n  - { repository: a/b, name: c }`, 7, 'the same tag', 'c-{sha}'],

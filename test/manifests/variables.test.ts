@@ -112,7 +112,7 @@ test.each([
   [{ variables: { 'a-b': 1 } }, 'underscores'],
   [{ secrets: { Keys: {} } }, 'lower-case'],
   [{ secrets: { a: { b: { env: 'B', file: 'b' } } } }, 'exactly one'],
-  [{ notify: { url: 'chat.example.com' } }, 'http://'],
+  [{ notify: { url: 'http://127.0.0.1', on: 'undon' } }, '"undone"'],
 ])('%j is refused', async (given, remedy) => {
   const text = JSON.stringify({ name: 'shop', environments: { live: { manifests: 'deploy', ...given } } });
   const config = join(write(scratch(), { 'ship.yaml': text }), 'ship.yaml');

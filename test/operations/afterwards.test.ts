@@ -59,8 +59,8 @@ test('each address gets its outcomes in its format, and a failure is a warning',
     to('', { url: '' }),
   ];
   expect(await notify('shop', undone, targets)).toEqual([
-    `notify[2] was not sent: ${host} answered 404`,
-    'notify[4] was not sent: the variable of its url is not set',
+    `a notification was not sent: ${host} answered 404`,
+    'a notification was not sent: its url is empty',
   ]);
   expect(got).toEqual({
     '/json': expect.objectContaining({ project: 'shop', outcome: 'undone', failure: undone.failure }),

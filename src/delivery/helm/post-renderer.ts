@@ -7,9 +7,9 @@ import type { KubeObject } from '../../kubernetes/objects/object.js';
 import { contentOf, sameContent } from '../../kubernetes/objects/server-set.js';
 import { mapDocuments, standIn } from '../../manifests/chart/amendments.js';
 import { readOutput } from '../../manifests/chart/output.js';
+import type { Additions } from '../../manifests/helm-input.js';
 import { toYaml } from '../../manifests/print.js';
 import { isSecret } from '../../manifests/secrets.js';
-import type { Additions } from '../../manifests/supplied-secrets.js';
 import { canonicalJson } from '../../system/data.js';
 import { scratchFolder } from '../../system/paths.js';
 

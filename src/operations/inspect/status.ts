@@ -1,4 +1,5 @@
 import { type Environment, isDirect } from '../../config/project.js';
+import { requireVariables } from '../../config/unset.js';
 import type { Change } from '../../delivery/change.js';
 import type { Bumped } from '../../delivery/delivery.js';
 import { diffOf } from '../../delivery/describe.js';
@@ -117,6 +118,7 @@ async function driftOf(rendered: Promise<Bumped>, current: Entry | undefined, co
 }
 
 async function newerImages(deployed: Image[], { project, source }: ReadContext): Promise<Drift['images']> {
+  requireVariables(project, 'images');
   const repository = await source();
   const all = await Promise.all(
     project.images.map(async (config) => {

@@ -20,6 +20,10 @@ export async function rollback(request: Setting & Control, asked: Rollback): Pro
     ? [withRecordedObjects(stepOf(bump)), stepOf(validate), withoutFailing(stepOf(commit))]
     : [bump, validate, commit].map(stepOf);
   const steps = [stepOf(recall), ...inGit, ...[apply, rollout, verify].map(stepOf)];
+  for (const key of ['verify', 'health', 'pipeline']) {
+    const unset = project.unset?.[key];
+    if (unset) request.emit({ type: 'warning', step: '', text: `some of ${key} is left out: ${unset.message}` });
+  }
   try {
     return await deploy({ ...request, steps, values: {}, intent: { action: 'rollback', ...asked } });
   } finally {
