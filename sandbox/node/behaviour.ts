@@ -14,6 +14,8 @@ export type Behaviour = {
   failsPostStart?: boolean;
   ignoresSigterm?: boolean;
   fillsDisk?: boolean;
+  /** It logs a line for each order that it takes, and an error for one in so many. */
+  failsOneIn?: number;
 };
 
 export const COMPLETED: Exit = { exitCode: 0, reason: 'Completed' };
@@ -32,6 +34,8 @@ const FAULTS = new Map<string | undefined, Partial<Behaviour>>([
   ['hang', { listensAfterMs: NEVER }],
   ['never-ready', { probeStatus: 503, httpStatus: 503 }],
   ['http-500', { httpStatus: 500 }],
+  ['busy', { failsOneIn: 100 }],
+  ['errors', { failsOneIn: 2 }],
   ['post-start', { failsPostStart: true }],
   ['ignore-sigterm', { ignoresSigterm: true }],
   ['fill-disk', { fillsDisk: true }],

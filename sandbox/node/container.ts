@@ -15,21 +15,23 @@ import {
 import { type Creation, createContainer } from './creation.js';
 import type { RecordEvent } from './events.js';
 import type { Image, Waiting } from './images.js';
+import { Log } from './logs.js';
 import { type Container, type ContainerStatus, podLabel, timestamp } from './objects.js';
 
 export type Role = 'init' | 'sidecar' | 'main';
 export type Surroundings = Omit<Creation, 'wait'> & { ip: string; changed(): void; diskFilled(): void };
 
-type Process = { behaviour: Behaviour; env: Image['env']; log: string[]; listening: boolean; timers: NodeJS.Timeout[] };
+type Process = { behaviour: Behaviour; env: Image['env']; log: Log; listening: boolean; timers: NodeJS.Timeout[] };
 
 /** A kubelet looks at its containers once a second. */
 const RELIST_MS = 1000;
+const ORDER_MS = 200;
 
 /** One container of a pod, through all its restarts. */
 export class SimulatedContainer {
   readonly status: ContainerStatus;
   /** By container id. */
-  readonly logs = new Map<string | undefined, string[]>();
+  readonly logs = new Map<string | undefined, Log>();
   process?: Process;
   private readonly event: RecordEvent;
   private crash?: () => void;
@@ -67,6 +69,12 @@ export class SimulatedContainer {
     }
   }
 
+  /** Ends the process, and reports nothing. */
+  kill(): void {
+    for (const timer of this.process?.timers ?? []) clearTimeout(timer);
+    this.process?.log.end();
+  }
+
   crashOnce(): void {
     this.crash?.();
   }
@@ -82,7 +90,8 @@ export class SimulatedContainer {
   }
 
   private start({ image, imageID, env }: Image, restartCount: number, behaviour: Behaviour): Process {
-    this.process = { behaviour, env, log: ['starting'], listening: false, timers: [] };
+    this.process = { behaviour, env, log: new Log().setMaxListeners(0), listening: false, timers: [] };
+    this.process.log.write('starting');
     const containerID = `simulated://${randomBytes(32).toString('hex')}`;
     this.logs.set(containerID, this.process.log);
     const started = !this.spec.startupProbe;
@@ -96,6 +105,7 @@ export class SimulatedContainer {
     const { behaviour } = process;
     if (behaviour.failsPostStart && this.spec.lifecycle?.postStart) return this.failPostStart();
     this.probe(process);
+    if (behaviour.failsOneIn) this.takeOrders(process, behaviour.failsOneIn);
     if (behaviour.fillsDisk) process.timers.push(setTimeout(this.around.diskFilled, 3000));
     const fatal = fatalProbe(this.spec, behaviour);
     if (behaviour.ends && !(fatal && fatal.afterMs < behaviour.ends.afterMs)) {
@@ -131,6 +141,15 @@ export class SimulatedContainer {
     this.event('Warning', 'Unhealthy', `${this.spec.startupProbe ? 'Startup' : 'Readiness'} probe failed: ${failure}`);
   }
 
+  private takeOrders({ log, timers }: Process, failsOneIn: number): void {
+    let order = 0;
+    const take = () =>
+      log.write(
+        ++order % failsOneIn ? `INFO order ${order} served` : `ERROR order ${order} failed: upstream timed out`,
+      );
+    timers.push(setInterval(take, ORDER_MS));
+  }
+
   private failPostStart(): void {
     const { pod } = this.around;
     this.event('Warning', 'FailedPostStartHook', 'PostStartHook failed');
@@ -145,8 +164,8 @@ export class SimulatedContainer {
 
   private end({ exitCode, reason, log }: Exit): void {
     const { containerID, state, lastState } = this.status;
-    for (const timer of this.process?.timers ?? []) clearTimeout(timer);
-    if (log) this.process?.log.push(log);
+    if (log) this.process?.log.write(log);
+    this.kill();
     this.process = undefined;
     // A kubelet keeps one dead container, so `previous` may name logs that are gone.
     this.logs.delete(lastState?.terminated?.containerID);

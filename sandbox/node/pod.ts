@@ -58,6 +58,7 @@ export class SimulatedPod {
   /** The object is gone. */
   forget(): void {
     this.halt.abort();
+    for (const container of this.containers) container.kill();
   }
 
   private async run(): Promise<void> {

@@ -3,7 +3,7 @@ import { createServer, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { containerLog } from './logs.js';
+import { serveLog } from './logs.js';
 import { NODE } from './objects.js';
 import type { SimulatedPod } from './pod.js';
 
@@ -42,11 +42,8 @@ function kubeletServer(tls: Tls, pods: Map<string, SimulatedPod>): Server {
     const { pathname, searchParams } = new URL(request.url ?? '/', 'https://localhost');
     const [, endpoint, namespace, name = '', containerName] = pathname.split('/');
     const container = podAt(namespace, name)?.containers.find(({ spec }) => spec.name === containerName);
-    const { status, body } =
-      endpoint === 'containerLogs' && container
-        ? containerLog(name, container, searchParams)
-        : { status: 404, body: 'the simulated node serves only the logs of its pods' };
-    response.writeHead(status, { 'content-type': 'text/plain', connection: 'close' }).end(body);
+    if (endpoint === 'containerLogs' && container) serveLog(name, container, searchParams, response);
+    else response.writeHead(404, { connection: 'close' }).end('the simulated node serves only the logs of its pods');
   });
   new WebSocketServer({ server }).on('connection', (channels, { url = '' }) => {
     const { pathname, searchParams } = new URL(url, 'https://localhost');

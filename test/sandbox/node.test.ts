@@ -42,6 +42,7 @@ const running = main({ ready: true, restartCount: 0 }, { phase: 'Running' });
 /** Name: the pod, the status that it reaches, and one of its events. */
 const CASES = {
   good: [[service('none')], main({ ready: true, imageID: expect.stringMatching(/@sha256:[0-9a-f]{64}$/) })],
+  errors: [[service('errors')], running],
   slow: [[service('slow')], running, /Readiness probe failed: .*connection refused/],
   flaky: [[service('flaky')], main({ ready: true, restartCount: 1, ...died('Error', 1) })],
   crash: [[service('crash')], main({ ready: false, ...died('Error', 1) }), /Back-off restarting failed container app/],
@@ -118,6 +119,17 @@ withCluster('the node', () => {
     expect(await run('logs', 'init-crash', '--container=setup')).toContain(FATAL);
     await expect(run('logs', 'good', '--previous')).rejects.toThrow('previous terminated container "app"');
     await expect(run('logs', 'init-crash', '--container=app')).rejects.toThrow('waiting to start: PodInitializing');
+  });
+
+  test('serves a log that goes on: its tail, from a time, with timestamps, and as it is written', async () => {
+    const followed = await run('logs', 'errors', '--follow', '--tail=0', '--timestamps', '--limit-bytes=600');
+    const lines = followed.split('\n').slice(0, -1);
+    const orders = lines.map((line) => Number(/^\S+\.\d{9}Z (?:INFO|ERROR) order (\d+)/.exec(line)[1]));
+    expect(orders).toEqual(orders.map((_, index) => orders[0] + index));
+    const second = `${lines.at(-1).slice(0, 19)}Z`;
+    const since = (await run('logs', 'errors', '--timestamps', `--since-time=${second}`)).split('\n');
+    expect(since).toContain(lines.at(-1));
+    expect(since).not.toContain(lines[0]);
   });
 
   test('answers HTTP through the API server', async () => {

@@ -27,6 +27,13 @@ pause() {
   wait "$sleeper"
   sleeper=
 }
+take_orders() {
+  order=0
+  while pause 0.2; do
+    order=$((order + 1))
+    [ $((order % $1)) = 0 ] && echo "ERROR order $order failed: upstream timed out" || echo "INFO order $order served"
+  done
+}
 idle() { while :; do pause 3600; done; }
 
 trap 'echo stopping; finish 0' TERM
@@ -51,6 +58,8 @@ if [ "$1" != task ]; then
   chmod +x "$state/www/cgi-bin/index.cgi"
   VERSION=$(cat "$here/version") httpd -f -p "${PORT:-8080}" -h "$state/www" &
   server=$!
+  [ "$FAULT" != busy ] || take_orders 100
+  [ "$FAULT" != errors ] || take_orders 2
 fi
 
 if [ "$FAULT" = late-crash ]; then
