@@ -1,12 +1,15 @@
 import { existsSync } from 'node:fs';
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative, sep } from 'node:path';
+import { readConfigDocument } from '../config/document.js';
 import { REPOSITORY } from '../config/image-schema.js';
-import { environmentNames, loadSettings } from '../config/load.js';
+import { loadSettings } from '../config/load.js';
 import { openSource } from '../git/source.js';
 import { type InitOptions, planInit } from '../operations/init/plan.js';
+import { wrapped } from '../report/layout.js';
 import { safe } from '../report/safe-text.js';
-import { namingFile, usage } from '../system/errors.js';
+import { failureOf, namingFile, usage } from '../system/errors.js';
+import { scratchFolder } from '../system/paths.js';
 import type { Flags } from './flags.js';
 import { printDocument } from './output.js';
 
@@ -25,12 +28,18 @@ export async function initCommand(_args: string[], flags: InitFlags): Promise<nu
     throw usage(`"${flags.base}" is not an image`, 'Write it as in --base node:22-slim.');
   }
 
-  const source = await openSource(dir)
-    .then((opened) => opened.state())
-    .catch(() => undefined);
-  const environments = settings && (await environmentNames(settings.file));
-  const { files, notes } = await planInit({ dir, source, repository, base: flags.base, ci: flags.ci, environments });
-  if (!source) notes.push('ship deploys commits, and there is none here yet: git init && git add . && git commit');
+  const git = await gitFacts(dir);
+  const given = settings && (await readConfigDocument(settings.file, '')).value;
+  const { files, notes, environment } = await planInit({
+    dir,
+    git,
+    repository,
+    base: flags.base,
+    ci: flags.ci,
+    config: given,
+  });
+  if (!settings) await checkLoads(files['ship.yaml'] ?? '');
+  if (!git) notes.push('ship deploys commits, and there is none here yet: git init && git add . && git commit');
 
   const [written, kept]: [string[], string[]] = [[], []];
   for (const [planned, text] of Object.entries(files)) {
@@ -46,8 +55,9 @@ export async function initCommand(_args: string[], flags: InitFlags): Promise<nu
     ...written.map((file) => `${flags.dryRun ? 'would write' : 'wrote'}  ${file}`),
     ...kept.map((file) => `kept   ${file}`),
     '',
-    ...notes,
-    `Look over ${config}, then see what a deploy would do with: ship --dry-run`,
+    ...[...notes, `Look over ${config}, then see what a deploy would do: ship ${environment} --dry-run`].map((note) =>
+      wrapped(`- ${note}`, process.stdout.columns),
+    ),
   ];
   printDocument(
     { outcome: flags.dryRun ? 'planned' : 'done', written, kept, notes },
@@ -55,4 +65,38 @@ export async function initCommand(_args: string[], flags: InitFlags): Promise<nu
     flags,
   );
   return 0;
+}
+
+/** Undefined where there is no commit. It asks no remote. */
+async function gitFacts(dir: string): Promise<InitOptions['git']> {
+  const source = await openSource(dir).catch(() => undefined);
+  if (!source) return undefined;
+  const remote = `refs/remotes/${source.remote}/`;
+  const usual = [remote, 'refs/heads/'].flatMap((prefix) => [`${prefix}main`, `${prefix}master`]);
+  const refs = await source.clone.git.text([
+    'for-each-ref',
+    '--format=%(refname) %(symref)',
+    `${remote}HEAD`,
+    ...usual,
+  ]);
+  const known = refs.split(/\s+/);
+  const named = known.includes(`${remote}HEAD`) ? known[known.indexOf(`${remote}HEAD`) + 1] : undefined;
+  const ref = named ?? usual.find((one) => known.includes(one));
+  return {
+    url: (await source.state()).url,
+    folder: relative(source.root, dir).replaceAll(sep, '/'),
+    branch: ref?.replace(remote, '').replace('refs/heads/', '') ?? source.branch,
+  };
+}
+
+/** What came from the repository's files may be nothing that ship.yaml can hold. */
+async function checkLoads(text: string): Promise<void> {
+  const file = join(scratchFolder('init'), 'ship.yaml');
+  await writeFile(file, text);
+  await loadSettings(file).catch((error: unknown) => {
+    throw usage(
+      `nothing was written, as this ship.yaml would not load: ${failureOf(error).message}\n\n${text}`,
+      'Save it as ship.yaml, correct it, and run ship init again for the other files.',
+    );
+  });
 }

@@ -1,5 +1,5 @@
 # What previewing needs: it can change nothing, and reads no Secret. An administrator applies this once:
-#   kubectl apply --namespace NAMESPACE --filename cluster/preview-role.yaml
+#   kubectl apply --namespace NAMESPACE --filename __FOLDER__/preview-role.yaml
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -18,10 +18,7 @@ kind: Role
 metadata:
   name: ship-preview
 rules:
-  # The release's own kinds. Add any that you add to the manifests.
-  - { apiGroups: [""], resources: [configmaps, services], verbs: [get, list] }
-  - { apiGroups: [apps], resources: [deployments], verbs: [get, list] }
-  - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list] }
-  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list] }
+  # The release's kinds. Add any other that you add to the manifests.
+__READ_KINDS__
   # Whether the pods will fit.
   - { apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list] }

@@ -1,5 +1,5 @@
 # A namespace for each pull request takes rights across the cluster. Apply this only to a cluster that holds nothing else:
-#   kubectl apply --filename cluster/review-role.yaml
+#   kubectl apply --filename __FOLDER__/review-role.yaml
 apiVersion: v1
 kind: ServiceAccount
 metadata:

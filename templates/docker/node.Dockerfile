@@ -1,9 +1,6 @@
 FROM __BASE__ AS build
 WORKDIR /app
-COPY package*.json ./
-__INSTALL__
-COPY . .
-__BUILD__
+__STEPS__
 
 FROM __BASE__
 ENV NODE_ENV=production PORT=__PORT__

@@ -1,15 +1,14 @@
-# Deploys the digests that run in __ENV__. Its KUBECONFIG must reach both environments.
-name: ship promote
+# Deploys the digests that run in __ENV__. Needs the secret KUBECONFIG__SECRET__ in the environment __PRODUCTION__.
+name: ship__SUFFIX__ promote
 on: workflow_dispatch
 permissions: {}
+__DEFAULTS__
 jobs:
   promote:
     runs-on: ubuntu-latest
     environment: __PRODUCTION__
     permissions:
-      contents: read # write, where ship.yaml has `git`
-      packages: read
+      __PERMISSIONS__
     steps:
       - uses: actions/checkout@v4
-__DEPLOY_STEPS__
-      - run: exec ship promote __ENV__ __PRODUCTION__ --yes
+__STEPS__

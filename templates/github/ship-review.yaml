@@ -1,29 +1,48 @@
 # An environment for each pull request of this repository, until it is closed. Needs the secret KUBECONFIG_REVIEW.
-name: ship review
+name: ship__SUFFIX__ review
 on:
   pull_request:
     types: [opened, reopened, synchronize, closed]
+  schedule:
+    - cron: "17 3 * * *"
 permissions: {}
-concurrency: ship-review-${{ github.event.number }}
+__DEFAULTS__
+concurrency: ship__SUFFIX__-review-${{ github.event.number }}
 jobs:
   review:
-    if: github.event.pull_request.head.repo.full_name == github.repository
+    if: github.event.pull_request.head.repo.full_name == github.repository && github.event.action != 'closed'
     runs-on: ubuntu-latest
     permissions:
-      contents: read
-      packages: write
-      pull-requests: write
+      __PERMISSIONS__
     env:
       PR: ${{ github.event.number }}
     steps:
       - uses: actions/checkout@v4
         with:
           ref: ${{ github.event.pull_request.head.sha }}
-__REVIEW_STEPS__
-      # --retry: after a rebase, the newest push need not descend from the one before.
-      - if: github.event.action != 'closed'
-        run: exec ship deploy review --retry --comment
-        env:
-          GITHUB_TOKEN: ${{ github.token }}
-      - if: github.event.action == 'closed'
-        run: exec ship destroy review --yes
+__STEPS__
+
+  stop-review:
+    if: github.event.pull_request.head.repo.full_name == github.repository && github.event.action == 'closed'
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      packages: read
+    env:
+      PR: ${{ github.event.number }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: ${{ github.event.pull_request.head.sha }}
+__STOP_STEPS__
+
+  # GitHub starts no job when a pull request with a merge conflict is closed.
+  clear-reviews:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      packages: read
+    steps:
+      - uses: actions/checkout@v4
+__CLEAR_STEPS__

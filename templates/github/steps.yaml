@@ -9,6 +9,7 @@
           REGISTRY_PASSWORD: __PASSWORD__
         run: |
           npm install --global "${SHIP_PACKAGE:?Set this variable to the tarball or Git URL of ship}"
+          __PROGRAMS__
           printenv CLUSTER > "$RUNNER_TEMP/kubeconfig"
           echo "KUBECONFIG=$RUNNER_TEMP/kubeconfig" >> "$GITHUB_ENV"
           if [ -n "$REGISTRY_PASSWORD" ]; then

@@ -1,21 +1,22 @@
 
 # An environment for each merge request. Needs the file variable KUBECONFIG_REVIEW.
-review:
-  extends: .ship
-  resource_group: review/$CI_MERGE_REQUEST_IID
+__JOB__review:
+  extends: .ship__SUFFIX__
+  resource_group: review__SUFFIX__/$CI_MERGE_REQUEST_IID
   environment:
-    name: review/$CI_MERGE_REQUEST_IID
-    on_stop: stop-review
+    name: review__SUFFIX__/$CI_MERGE_REQUEST_IID
+    on_stop: __JOB__stop-review
+    auto_stop_in: 1 week
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
     - PR="$CI_MERGE_REQUEST_IID" KUBECONFIG="$KUBECONFIG_REVIEW" ship deploy review --retry --comment
 
-stop-review:
-  extends: .ship
-  resource_group: review/$CI_MERGE_REQUEST_IID
+__JOB__stop-review:
+  extends: .ship__SUFFIX__
+  resource_group: review__SUFFIX__/$CI_MERGE_REQUEST_IID
   environment:
-    name: review/$CI_MERGE_REQUEST_IID
+    name: review__SUFFIX__/$CI_MERGE_REQUEST_IID
     action: stop
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

@@ -25,7 +25,7 @@ const KINDS: Record<string, { namespaced?: string; cluster?: string }> = {
   'storage.k8s.io/v1': { cluster: 'CSIDriver StorageClass' },
 };
 
-function pluralOf(kind: string): string {
+export function pluralOf(kind: string): string {
   return kind === 'Endpoints' ? 'endpoints' : `${kind.toLowerCase().replace(/s$/, 'se').replace(/y$/, 'ie')}s`;
 }
 

@@ -1,10 +1,11 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join, posix } from 'node:path';
 
 const DEEPEST = 6;
 const MOST_FILES = 50_000;
 const LARGEST_BYTES = 4 * 1024 * 1024;
-const PASSED_OVER = /^(\..*|node_modules|vendor|dist|target|tests?|testdata|examples?|docs)$/;
+const PASSED_OVER =
+  /^(\.(?!(k8s|kubernetes|deploy|helm|docker)$).*|node_modules|vendor|venv|dist|target|tests?|testdata|examples?|docs)$/;
 
 /** A project's own files, shallowest first, as paths with forward slashes. */
 export class Tree {
@@ -20,6 +21,15 @@ export class Tree {
           folders.push({ prefix: `${prefix}${entry.name}/`, depth: depth + 1 });
       }
     }
+  }
+
+  has(path: string): boolean {
+    return existsSync(join(this.dir, path));
+  }
+
+  /** The files whose own name matches. */
+  named(pattern: RegExp): string[] {
+    return this.files.filter((file) => pattern.test(posix.basename(file)));
   }
 
   /** Empty for a file that is missing, or too large to be what is looked for. */
@@ -40,3 +50,6 @@ export class Tree {
     }
   }
 }
+
+export const isUnder = (path: string, folder: string) =>
+  folder === '.' || path === folder || path.startsWith(`${folder}/`);
