@@ -59,7 +59,7 @@ const asAscii = (code: string) =>
 /** Writes the launcher, the program that it loads, and the task API into `outdir`. */
 export async function bundle(outdir: string): Promise<Metafile['outputs']> {
   const vendored = Object.fromEntries(SELDOM.map((name) => [name, fileOf(name)]));
-  const [main, vendor] = await Promise.all([
+  const builds = await Promise.all([
     build({
       ...script,
       entryPoints: ['src/cli/program.ts'],
@@ -73,9 +73,9 @@ export async function bundle(outdir: string): Promise<Metafile['outputs']> {
       outdir,
       plugins: [inOwnFiles({ './program.js': 'program' })],
     }),
-    build({ ...common, entryPoints: ['src/index.ts'], outdir, format: 'esm' }),
+    build({ ...common, entryPoints: ['src/index.ts'], outdir, format: 'esm', metafile: true }),
   ]);
   const program = join(outdir, 'program.cjs');
   await writeFile(program, asAscii(await readFile(program, 'utf8')));
-  return { ...main.metafile.outputs, ...vendor.metafile.outputs };
+  return Object.assign({}, ...builds.map(({ metafile }) => metafile.outputs));
 }
