@@ -1,4 +1,5 @@
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../system/quantities.js';
 import type { Flags } from './flags.js';
 
 /** Gives the exit code. */
@@ -11,6 +12,12 @@ export const examplesHelp = (lines: string[]) => `\nExamples:\n${lines.map((line
 function limit(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
   return Number(text);
+}
+
+function age(text: string): number {
+  const ms = /^\d+d$/.test(text) ? Number.parseInt(text, 10) * 24 * 3_600_000 : parseDuration(text);
+  if (!ms) throw new InvalidArgumentError('Write an age above 0 with its unit, such as 12h or 7d.');
+  return ms;
 }
 
 /** Each command's flags and help. Its code is loaded only when it runs, so that start-up stays quick. */
@@ -113,10 +120,15 @@ export function addCommands(program: Command, finish: (code: number) => void): C
     .argument('<from>')
     .argument('<to>');
 
-  add('destroy', async () => (await import('./destroy.js')).destroyCommand, ['ship destroy review --yes'])
+  const destroy: Action<{ olderThan?: number }> = async (args, { olderThan, ...flags }) =>
+    olderThan
+      ? (await import('./destroy-stale.js')).destroyStaleCommand(args, { ...flags, olderThan })
+      : (await import('./destroy.js')).destroyCommand(args, flags);
+  add('destroy', async () => destroy, ['ship destroy review --yes', 'ship destroy review --older-than 7d --dry-run'])
     .description('remove what this release applied')
     .argument('[env]', ENV)
     .option('--delete-data', 'remove a namespace of the release even if it holds data that others made')
+    .option('--older-than <age>', 'remove it for each pull request that was last deployed longer ago, as in 7d', age)
     .option('--no-hooks', 'run no delete hooks');
 
   const ci = new Option('--ci <system>', "which CI jobs to write (default: the remote's)");
@@ -129,7 +141,7 @@ export function addCommands(program: Command, finish: (code: number) => void): C
       '--repository <repository>',
       "where the image is pushed (default: as in the manifests, or GitHub's or GitLab's registry)",
     )
-    .option('--base <image>', 'the base image of a new Dockerfile (default: node:22-slim)')
+    .option('--base <image>', 'the base image of a new Dockerfile (default: node, python or golang)')
     .addOption(ci.choices(['github', 'gitlab', 'none']));
 
   add('completion', async () => (await import('./completion.js')).completionCommand, [

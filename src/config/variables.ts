@@ -43,6 +43,10 @@ export function withPlaceholders(value: unknown): unknown {
   );
 }
 
+export const variablesIn = (text: string) => [
+  ...new Set([...text.matchAll(VARIABLE)].flatMap(([, escaped, name = '']) => (escaped ? [] : name))),
+];
+
 export function hasVariable(value: unknown): boolean {
   return typeof value === 'string' && value.search(VARIABLE) >= 0;
 }

@@ -1,0 +1,124 @@
+import { environmentNames, loadProjects, loadSettings } from '../config/load.js';
+import { nameVariables } from '../config/name-variables.js';
+import type { Project } from '../config/project.js';
+import { checkDestroyable, destroy } from '../operations/destroy/destroy.js';
+import { ANY_NUMBER, findNumbers, isStale } from '../operations/destroy/stale.js';
+import type { Control } from '../operations/perform.js';
+import { failedResult } from '../operations/result.js';
+import { destroyedDocument, destroyedText } from '../report/destroyed.js';
+import { type Colors, paragraphs } from '../report/layout.js';
+import { errorText } from '../report/text.js';
+import { type Failure, failureOf, usage } from '../system/errors.js';
+import { count, someOf } from '../system/quantities.js';
+import { keepVisible, redactVariables } from '../system/redact.js';
+import { confirm } from './confirm.js';
+import type { Flags } from './flags.js';
+import { printDocument, printWarnings, reportResult } from './output.js';
+import { watch } from './screen.js';
+
+type StaleFlags = Flags & { olderThan: number; deleteData?: boolean; hooks?: boolean };
+type Report = { document: { outcome: string; failure?: Failure }; text(colors: Colors): string };
+
+/** `ship destroy ENV --older-than`: destroys the environment for each number that is no longer deployed to. */
+export async function destroyStaleCommand([environment]: string[], flags: StaleFlags): Promise<number> {
+  if (!environment)
+    throw usage('--older-than needs an environment', 'Name it, as in ship destroy review --older-than 7d.');
+  redactVariables(process.env);
+  const { variable, general, projectsFor } = await loadNumbered(environment, flags);
+  const access = { kubeconfig: flags.kubeconfig, warn: (text: string) => printWarnings([text]) };
+  const isDue = async (number: string) => isStale(await projectsFor(number), flags.olderThan, access);
+  const numbers = await findNumbers(general, access);
+  const reports: Report[] = [];
+  const fail = (number: string, error: unknown, failure = failureOf(error)) => {
+    const named = { ...failure, message: `${variable}=${number}: ${failure.message}` };
+    const document = { number, ...failedResult(named, environment) };
+    reports.push({ document, text: (colors) => errorText(named, colors, process.stdout.columns) });
+  };
+  const due: string[] = [];
+  for (const number of numbers)
+    if (await isDue(number).catch((error: unknown) => fail(number, error))) due.push(number);
+
+  // It asks whatever `confirm` says, as the user has not named what goes.
+  const [first] = general;
+  const question = `Destroy ${environment} for ${variable} ${someOf(due, 50)}?`;
+  await confirm(question, { ...first, environment: { ...first.environment, confirm: due.length > 0 } }, flags);
+
+  const destroyOne = async (number: string, control: Control) => {
+    // Someone may have pushed while the others went.
+    if (!(await isDue(number))) return;
+    for (const project of (await projectsFor(number)).reverse()) {
+      const options = { retry: false, allowDirty: false, adopt: false, images: {} };
+      const { result, error, destroyed } = await destroy(
+        { project, options, kubeconfig: flags.kubeconfig, ...control },
+        flags,
+      );
+      if (result.failure || !destroyed) return fail(number, error, result.failure);
+      const named = { ...destroyed, environment, name: project.environment.release };
+      const document = { number, name: named.name, ...destroyedDocument(named, result.steps, []) };
+      reports.push({ document, text: (colors) => destroyedText(named, colors) });
+    }
+  };
+  const remedy = 'Run ship destroy again to remove the rest.';
+  const lastWords = (failure: Failure) =>
+    reportResult({ ...failedResult({ ...failure, remedy }, environment), outcome: 'stuck' }, undefined, flags);
+  const notice = 'stopping. What is deleted stays deleted';
+  const { warnings } = await watch(flags, { notice, lastWords }, async (control) => {
+    for (const number of due) {
+      if (control.signal.aborted) return fail(number, control.signal.reason) ?? {};
+      await destroyOne(number, control).catch((error: unknown) => fail(number, error));
+    }
+    return {};
+  });
+
+  const releases = reports.map(({ document }) => document);
+  const outcome =
+    ['failed', 'destroyed', 'planned'].find((one) => releases.some((own) => own.outcome === one)) ?? 'unchanged';
+  const summary = `Found ${count(numbers.length, `${environment} environment`)}, ${due.length} of them older than that.`;
+  printDocument(
+    { outcome, environment, failure: releases.find(({ failure }) => failure)?.failure, releases, warnings },
+    (colors) => paragraphs([...reports.map(({ text }) => text(colors).trimEnd()), summary]),
+    flags,
+  );
+  return outcome === 'failed' ? 1 : 0;
+}
+
+/** `general` are the releases that each number has its own of. One that all share is never destroyed. */
+async function loadNumbered(environment: string, { config, context, namespace, deadline: deadlineMs }: Flags) {
+  const load = () => loadProjects({ config, environment, needed: [], overrides: { context, namespace, deadlineMs } });
+  const file = (await loadSettings(config))?.file;
+  const read = file ? await nameVariables(file, environment) : [];
+  const [variable, second] = read.filter((name) => !process.env[name]);
+  if (!variable || second) {
+    if (read.length === 0) await load();
+    throw usage(
+      `--older-than needs one variable that is not set in the namespace or release of ${environment}, for the pull request's number`,
+      read.length === 0
+        ? `There is only one ${environment}: destroy it without --older-than.`
+        : `Of ${someOf(read)}, leave just that one unset.`,
+    );
+  }
+  const loadFor = (number: string) => {
+    process.env[variable] = number;
+    return load();
+  };
+  const numbered = (await loadFor(ANY_NUMBER)).map((project) => placeOf(project).includes(ANY_NUMBER) && project);
+  const [first, ...rest] = numbered.filter((project) => project !== false);
+  if (!first) throw usage(`no namespace or release of ${environment} depends on ${variable}`, 'Leave out --namespace.');
+  for (const project of [first, ...rest]) checkDestroyable(project);
+
+  // shop-${PR} must not take in another environment's shop-2.
+  delete process.env[variable];
+  const others = (await environmentNames(config)).filter((name) => name !== environment);
+  const loaded = others.map((name) => loadProjects({ config, environment: name, needed: [] }).catch(() => []));
+  const taken = (await Promise.all(loaded)).flat().map(placeOf);
+  const projectsFor = async (number: string) => {
+    const own = (await loadFor(number)).filter(
+      (project, index) => numbered[index] && !taken.includes(placeOf(project)),
+    );
+    for (const { environment: one } of own) keepVisible(one.name, one.release, one.namespace, one.context);
+    return own;
+  };
+  return { variable, general: [first, ...rest] as [Project, ...Project[]], projectsFor };
+}
+
+const placeOf = ({ environment }: Project) => `${environment.namespace}/${environment.release}`;
