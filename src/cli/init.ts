@@ -55,8 +55,8 @@ export async function initCommand(_args: string[], flags: InitFlags): Promise<nu
     ...written.map((file) => `${flags.dryRun ? 'would write' : 'wrote'}  ${file}`),
     ...kept.map((file) => `kept   ${file}`),
     '',
-    ...[...notes, `Look over ${config}, then see what a deploy would do: ship ${environment} --dry-run`].map((note) =>
-      wrapped(`- ${note}`, process.stdout.columns),
+    ...[...notes, `Look over ${config}, then see what a deploy would do: ship deploy ${environment} --dry-run`].map(
+      (note) => wrapped(`- ${note}`, process.stdout.columns),
     ),
   ];
   printDocument(

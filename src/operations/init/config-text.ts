@@ -5,6 +5,7 @@ import { groupBy, isRecord } from '../../system/data.js';
 import { type Existing, imagesIn, type Release } from './existing.js';
 import { type ImageEntry, repositoryOf } from './images.js';
 import { isProduction, ONLY, trialEnvironment } from './names.js';
+import { namespacesOf } from './requirements.js';
 
 type Fields = Record<string, unknown>;
 type Body = {
@@ -138,6 +139,15 @@ function factor(entries: [string, Fields][], placeholder: string, allAlike = fal
   return { common, own };
 }
 
+/** Another environment that `name` would overwrite, were the wrong kubeconfig context current. */
+export function twinOf(body: Body, name = trialEnvironment(Object.keys(body.environments))): string | undefined {
+  if (!name || body.environments[name]?.context) return undefined;
+  const placesOf = (one: string) => (namespacesOf(body, one).length > 0 ? namespacesOf(body, one) : ['']);
+  return Object.keys(body.environments).find(
+    (other) => other !== name && placesOf(other).some((place) => placesOf(name).includes(place)),
+  );
+}
+
 /** `lost` is what ship.yaml lacks of the file that it was made from. */
 export function configText(name: string, body: Body, lost: string[] = []): string {
   const texts: string[] = [];
@@ -153,7 +163,7 @@ export function configText(name: string, body: Body, lost: string[] = []): strin
   const main = trialEnvironment(Object.keys(entries));
   const environments = mapValues(entries, (entry, one) => ({
     ...((isProduction(one) || (!main && one !== 'local')) && { confirm: true }),
-    ...(names.length > 1 && one === main && { default: true }),
+    ...(names.length > 1 && one === main && !twinOf(body, main) && { default: true }),
     ...entry,
   }));
   const images = body.images?.length ? body.images : undefined;

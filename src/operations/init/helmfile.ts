@@ -1,25 +1,27 @@
 import { posix } from 'node:path';
-import { parseAllDocuments, stringify } from 'yaml';
+import { stringify } from 'yaml';
 import { isRecord, valueAt } from '../../system/data.js';
 import { usage } from '../../system/errors.js';
 import { type Entry, type Existing, objectsOf, type Release } from './existing.js';
+import {
+  type Fields,
+  fieldsOf,
+  filled,
+  isTemplated,
+  type Lose,
+  listOf,
+  parsePlain,
+  TEMPLATE,
+} from './helmfile-yaml.js';
 import type { Chart } from './layouts.js';
 import { dnsLabel, ONLY } from './names.js';
 import type { NewFiles } from './template.js';
 import type { Tree } from './tree.js';
 
-type Fields = Record<string, unknown>;
-type Lose = (what: string) => void;
-
-/** These stand for Go templates, so that the rest can be read as YAML. */
-const [TEMPLATE, ENVIRONMENT, RELEASE] = ['GO_TEMPLATE', 'HELMFILE_ENVIRONMENT', 'HELMFILE_RELEASE'];
 /** Keys for what ship does anyway, or that only select releases. */
 const NEEDLESS =
   /^(wait(ForJobs)?|atomic|cleanupOnFail|createNamespace|labels|commonLabels|missingFileHandler|templates)$/;
 
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
-const isTemplated = (value: unknown) => JSON.stringify(value ?? '').includes(TEMPLATE);
 const loseKeys = (rest: Fields, lose: Lose) => {
   for (const key of Object.keys(rest)) if (!NEEDLESS.test(key)) lose(key);
 };
@@ -89,40 +91,6 @@ export async function readHelmfile(tree: Tree): Promise<(Existing & { files: New
   return { environments, releases, files, lost: [...lost], notes: [`The releases are those of ${file}.`] };
 }
 
-const filled = <Value>(value: Value, environment: string, release: string): Value =>
-  value && JSON.parse(JSON.stringify(value).replaceAll(ENVIRONMENT, environment).replaceAll(RELEASE, release));
-
-/** Without the blocks of Go templates, and with a mark for each other template. */
-function parsePlain(text: string, file: string, lose: Lose): Fields {
-  let depth = 0;
-  const lines = text
-    .replace(/\{\{-? *\/\*[\s\S]*?\*\/ *-?\}\}/g, (comment) => comment.replace(/[^\n]/g, ''))
-    .replace(/\{\{ *`([^`]*)` *\}\}/g, '$1')
-    .replace(/\{\{-? *\.Environment\.Name *-?\}\}/g, ENVIRONMENT)
-    .replace(/\{\{-? *\.Release\.Name *-?\}\}/g, RELEASE)
-    .split(/\r?\n/)
-    .map((line, index) => {
-      const before = depth;
-      depth += line.split(/\{\{-? *(?:if|range|with|define|block)\b/).length - line.split(/\{\{-? *end\b/).length;
-      const isAction = /^\s*\{\{.*\}\}\s*$/.test(line);
-      if (before === 0 && (depth > 0 || isAction)) lose(`the template at ${file}:${index + 1}, and all inside it`);
-      return before > 0 || depth > 0 || isAction ? '' : line.replace(/\{\{.*\}\}/, TEMPLATE);
-    });
-  const merged: Fields = {};
-  for (const document of parseAllDocuments(lines.join('\n'), { merge: true, uniqueKeys: false })) {
-    try {
-      if (document.errors[0]) throw document.errors[0];
-      for (const [key, value] of Object.entries(fieldsOf(document.toJS())))
-        merged[key] = Array.isArray(value)
-          ? [...listOf(merged[key]), ...value]
-          : { ...fieldsOf(merged[key]), ...fieldsOf(value) };
-    } catch (error) {
-      lose(`a part of ${file} that is not YAML: ${(error as Error).message.split('\n')[0]?.replace(/:$/, '')}`);
-    }
-  }
-  return merged;
-}
-
 type Place = { tree: Tree; dir: string; repositories: Fields[]; files: NewFiles };
 
 function entryOf(fields: Fields, key: string, place: Place, lose: Lose): Entry | undefined {
@@ -155,8 +123,7 @@ function entryOf(fields: Fields, key: string, place: Place, lose: Lose): Entry |
   const settings = [...listOf(set), ...listOf(setString).map((one) => ({ ...fieldsOf(one), isString: true }))].flatMap(
     (one) => {
       const { name: path, value, isString } = fieldsOf(one);
-      if (typeof value !== 'object' && value !== undefined && !isTemplated(one))
-        return [[path, isString ? String(value) : value]];
+      if (typeof value === 'string' && !isTemplated(one)) return [[path, isString ? value : asHelmSets(value)]];
       return lose(`set ${path}`) ?? [];
     },
   );
@@ -173,6 +140,10 @@ function entryOf(fields: Fields, key: string, place: Place, lose: Lose): Entry |
     deadline: typeof timeout === 'number' && timeout > 0 ? `${timeout}s` : undefined,
   };
 }
+
+/** `helm --set` knows booleans and whole numbers, and takes all else for text. */
+const asHelmSets = (text: string) =>
+  /^(true|false|0|-?[1-9]\d{0,14})$/i.test(text) ? JSON.parse(text.toLowerCase()) : text;
 
 function chartOf({ chart, version: given }: Fields, { tree, dir, repositories }: Place): Chart['chart'] | undefined {
   if (typeof chart !== 'string') return undefined;

@@ -80,7 +80,7 @@ function chartLayout(tree: Tree, chart: string): Layout {
   const environments = tree.named(/\.ya?ml$/).flatMap((file) => {
     const name = basename(file).replace(/^values[-._]|([-._]values)?\.ya?ml$/g, '');
     const isValues = beside.includes(dirname(file)) && /values/.test(file) && environmentIn(name);
-    return isValues ? [[dnsLabel(name), { chart, values: [file] }] as const] : [];
+    return isValues ? [[dnsLabel(name), { chart, values: [file] }] as [string, Chart]] : [];
   });
   return { place: chart, common: { chart }, environments: Object.fromEntries(environments) };
 }

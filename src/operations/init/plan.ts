@@ -6,7 +6,7 @@ import type { KubeObject } from '../../kubernetes/objects/object.js';
 import { valueAt } from '../../system/data.js';
 import { someOf } from '../../system/quantities.js';
 import { type Ci, githubFiles, gitlabFiles, secretSuffix } from './ci.js';
-import { configText, existingConfig, newConfig } from './config-text.js';
+import { configText, existingConfig, newConfig, twinOf } from './config-text.js';
 import { languageOf, newDockerfile, packageOf } from './dockerfile.js';
 import { findEndpoints } from './endpoints.js';
 import { findExisting, imagesIn } from './existing.js';
@@ -32,6 +32,7 @@ export type InitOptions = {
 type Planned = { files: NewFiles; notes: string[] };
 
 const HOST_REGISTRIES: Record<string, string> = { 'github.com': 'ghcr.io', 'gitlab.com': 'registry.gitlab.com' };
+const GITOPS = /^(apiVersion: *kustomize\.toolkit\.fluxcd\.io\/|kind: *Application(Set)?\s*$)/m;
 const MANIFESTS = ['deployment', 'service', 'config', 'autoscaler', 'disruption-budget'];
 
 /** What the repository lacks for a first deploy. Writes nothing. */
@@ -117,6 +118,17 @@ async function planProject(
   const body = existing ? existingConfig(name, images, existing) : newConfig(name, images, values.HEALTH);
   const files: NewFiles = { 'ship.yaml': configText(name, body, helmfile?.lost), ...helmfile?.files };
   const notes = [...(existing?.notes ?? []), ...(helmfile?.lost ?? []).map((what) => `Not carried over: ${what}`)];
+  if (body.releases && !helmfile)
+    notes.push('Each service is a release. Where one must start after another, give it `needs`.');
+  const twin = twinOf(body);
+  if (twin)
+    notes.push(
+      `Only the cluster tells ${twin} from the others, as it has the same namespace. Give each environment its \`context\`.`,
+    );
+  if (tree.named(/\.ya?ml$/).some((file) => GITOPS.test(tree.read(file))))
+    notes.push(
+      'If Argo CD or Flux applies these manifests, set `delivery: argocd` or `flux`. Then delete the CI jobs and run ship init again.',
+    );
   if (note && planned.length === found.length) notes.push(note);
   const unbuilt = dockerfiles.map(({ file }) => file).filter((file) => !images.map(dockerfileOf).includes(file));
   if (unbuilt.length > 0) notes.push(`Left out: ${someOf(unbuilt, 12)}. To build one, add it under \`images\`.`);

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { parseDocument } from 'yaml';
+import { filled } from '../../config/layers.js';
 import { isKeyService } from '../../config/project.js';
 import { isRecord, valueAt } from '../../system/data.js';
 import { KUSTOMIZATION } from './layouts.js';
@@ -31,6 +32,12 @@ export type Jobs = { main: Requirements; byHand: boolean; production?: Requireme
 export function jobsOf(config: unknown, tree: Tree): Jobs {
   const names = Object.keys(valueAt(config, ['environments']) ?? {});
   const has = (name: string, key: string) => valueAt(config, ['environments', name, key]) === true;
+  // Closing one pull request must not destroy what all of them share.
+  const isPerPullRequest =
+    names.includes('review') &&
+    settingsOf(config, 'review').some(
+      ([key, value]) => /^(namespace|release)$/.test(key) && /\$\{PR\b/.test(String(value)),
+    );
   const lasting = names.filter((name) => name !== 'review');
   const unasked = lasting.filter((name) => !has(name, 'confirm') && !isProduction(name));
   const trial = trialEnvironment(unasked) ?? unasked.find((name) => has(name, 'default'));
@@ -41,7 +48,7 @@ export function jobsOf(config: unknown, tree: Tree): Jobs {
     main: of(main),
     byHand: !trial,
     production: production ? of(production) : undefined,
-    review: names.includes('review') ? of('review') : undefined,
+    review: isPerPullRequest ? of('review') : undefined,
   };
 }
 
@@ -51,6 +58,18 @@ function settingsOf(value: unknown, environment: string, key = ''): [string, unk
   if (!isRecord(value)) return [[key, typeof value === 'string' ? value.replaceAll('{env}', environment) : value]];
   const inner = Object.entries(value).filter(([name]) => key !== 'environments' || name === environment);
   return [[key, value], ...inner.flatMap(([name, item]) => settingsOf(item, environment, name))];
+}
+
+/** Those that ship.yaml names for the environment. */
+export function namespacesOf(config: unknown, environment: string): string[] {
+  const releases = Object.entries(valueAt(config, ['releases']) ?? { [String(valueAt(config, ['name']))]: {} });
+  const namespaces = releases.flatMap(([release, own]) => {
+    const here = valueAt(own, ['environments', environment]);
+    const layers = [here, own, valueAt(config, ['environments', environment]), valueAt(config, ['defaults'])];
+    const namespace = here !== false && layers.map((layer) => valueAt(layer, ['namespace'])).find(Boolean);
+    return namespace ? String(filled(namespace, { env: environment, release })) : [];
+  });
+  return [...new Set(namespaces)];
 }
 
 function requirementsOf(config: unknown, name: string, tree: Tree): Requirements {
@@ -92,11 +111,9 @@ function requirementsOf(config: unknown, name: string, tree: Tree): Requirements
   ];
   const commitsOnly = textsAt('delivery').some((delivery) => delivery !== 'apply' && delivery !== 'helm');
   const pushesElsewhere = at('git').some((git) => valueAt(git, ['repository']));
-  const namespace = valueAt(config, ['environments', name, 'namespace']) ?? valueAt(config, ['defaults', 'namespace']);
-  const namespaces = settingsOf({ namespace, releases: valueAt(config, ['releases']) }, name);
   return {
     ...{ name, programs, pushesElsewhere },
-    namespaces: [...new Set(namespaces.flatMap(([key, value]) => (key === 'namespace' && value ? String(value) : [])))],
+    namespaces: namespacesOf(config, name),
     variables: [...new Set([...read, ...implied])].filter(
       (one) => !/^(PR|HOME|CI)$|^(SHIP|GITHUB|RUNNER|CI)_/.test(one),
     ),

@@ -88,6 +88,9 @@ export function roleFiles(
     notes: [
       `${FOLDER}/README.md has the commands that make CI's accounts and kubeconfigs.`,
       ...(beyond.length > 0 ? [`The deploy role covers one namespace. For ${someOf(beyond)}, add a ClusterRole.`] : []),
+      ...(objects.some(({ kind }) => kind === 'Role' || kind === 'RoleBinding')
+        ? ['Kubernetes lets an account grant only rights that it has: add those of your Roles to the deploy role.']
+        : []),
     ],
   };
 }

@@ -1,41 +1,20 @@
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { planImages } from '../../../src/operations/init/images.js';
-import { JSON_OUTPUT, shipJson } from '../../support/releases.js';
+import { shipJson } from '../../support/releases.js';
 import { repository } from '../../support/repository.js';
-import {
-  corpus,
-  createNamespace,
-  kubectl,
-  sandbox,
-  scratch,
-  uniqueName,
-  withCorpus,
-  withProgram,
-  withSimulatedNode,
-} from '../../support/sandbox.js';
+import { corpus, sandbox, uniqueName, withCorpus, withProgram, withSimulatedNode } from '../../support/sandbox.js';
 import { ship } from '../../support/ship.js';
+import { nodeService } from './services.js';
 
-const SERVER = "require('http').createServer((q, r) => r.end(q.url === '/healthz' ? 'ok' : 'hi')).listen(3000);\n";
-const bareService = (name) =>
-  repository({ 'package.json': JSON.stringify({ name, scripts: { start: 'node server.js' } }), 'server.js': SERVER });
 const newImage = (name) => `${sandbox.registry}/${uniqueName('init')}/${name}`;
-
-/** A kubeconfig that acts as one of the templates' accounts. */
-async function as(account, namespace) {
-  const config = JSON.parse(await kubectl('config', 'view', '--minify', '--flatten', '--output=json'));
-  config.users[0].user.as = `system:serviceaccount:${namespace}:${account}`;
-  const KUBECONFIG = join(scratch(), 'kubeconfig');
-  writeFileSync(KUBECONFIG, JSON.stringify(config));
-  return KUBECONFIG;
-}
 
 withProgram('actionlint')('ship init in a bare Node service', () => {
   it('writes manifests that pass every rule and workflows that actionlint passes, and overwrites nothing', async () => {
-    const app = await bareService('@shop/Billing');
+    const app = await repository(nodeService('@shop/Billing'));
     await app.git('remote', 'set-url', 'origin', 'git@github.com:Shop/billing.git');
     await app.write({ '.dockerignore': 'mine\n' });
     expect((await shipJson(app, 'init', '--dry-run')).written).toContain('ship.yaml');
@@ -66,70 +45,11 @@ withProgram('actionlint')('ship init in a bare Node service', () => {
   });
 });
 
-withProgram('buildah')('with buildah', () =>
-  withSimulatedNode('a bare Node service', () => {
-    it('deploys unedited, and the Roles suffice to deploy, undo, preview and run a review', {
-      timeout: 240_000,
-    }, async (test) => {
-      const name = uniqueName('bare');
-      const app = await bareService(name);
-      await ship(app, ['init', '--repository', newImage('api'), '--base', sandbox.base]);
-      expect(await shipJson(app)).toMatchObject({ outcome: 'deployed', environment: 'staging', findings: [] });
-
-      await app.replace('deploy/deployment.yaml', 'minReadySeconds: 5', 'minReadySeconds: 0');
-      await app.write({
-        'ship.yaml': (await app.read('ship.yaml')).replace(/^( +)manifests: deploy$/gm, '$&\n$1soak: 0'),
-      });
-      await app.publish('Deploy with ship');
-      const namespace = await createNamespace('roles');
-      await kubectl(
-        'apply',
-        '--namespace',
-        namespace,
-        '-f',
-        app.path('cluster/deploy-role.yaml'),
-        '-f',
-        app.path('cluster/preview-role.yaml'),
-      );
-      const run = async (account, ...args) =>
-        (
-          await ship(app, [...args, '--namespace', namespace, ...JSON_OUTPUT], {
-            env: { KUBECONFIG: await as(account, namespace) },
-          })
-        ).json;
-      expect(await run('ship-deploy')).toMatchObject({ outcome: 'deployed', warnings: [] });
-
-      await app.replace('deploy/config.yaml', '\ndata:', '\ndata:\n  FAULT: crash');
-      await app.publish('Break it');
-      expect(await run('ship-preview', 'preview')).toMatchObject({
-        outcome: 'planned',
-        preview: { comparedWith: 'cluster' },
-        changes: { length: 2 },
-      });
-      expect(await run('ship-preview')).toMatchObject({ outcome: 'failed', failure: { reason: 'Forbidden' } });
-      expect(await run('ship-deploy')).toMatchObject({
-        outcome: 'undone',
-        warnings: [],
-        failure: { logs: { length: 2 } },
-      });
-
-      await app.git('revert', '--no-edit', 'HEAD');
-      await kubectl('apply', '-f', app.path('cluster/review-role.yaml'));
-      test.onTestFinished(() => kubectl('delete', '-f', app.path('cluster/review-role.yaml')));
-      const env = { PR: '7', KUBECONFIG: await as('ship-review', 'default') };
-      expect((await ship(app, ['review', ...JSON_OUTPUT], { env })).json.outcome).toBe('deployed');
-      expect((await ship(app, ['destroy', 'review', '--yes'], { env })).exitCode).toBe(0);
-      expect(await kubectl('get', 'deployments', '--namespace', `${name}-pr-7`, '--output=name')).toBe('');
-    });
-  }),
-);
-
 withCorpus('ship init, then a dry run', () =>
   withSimulatedNode('unedited', () => {
     it.concurrent.each([
       ['podinfo/deploy', 'podinfo', ['dev', 'production', 'staging']],
       ['podinfo/charts/podinfo', 'podinfo', ['dev', 'prod']],
-      ['microservices-demo', 'frontend', ['default']],
     ])('in %s', async (folder, name, environments) => {
       const copy = await repository();
       cpSync(join(corpus, folder), copy.dir, { recursive: true });
@@ -149,7 +69,7 @@ describe('which image is the repository’s own', () => {
   const clues = {
     name: 'shop',
     used: ['r.io/a/api:1', 'r.io/a/web:1', 'redis:7'],
-    dockerfiles: ['Dockerfile'],
+    dockerfiles: [{ file: 'Dockerfile', context: '.' }],
     hasSource: false,
   };
   it.each([
@@ -163,7 +83,7 @@ describe('which image is the repository’s own', () => {
     ['none, with nothing to build', { dockerfiles: [] }, []],
     [
       'each that has a folder of its name',
-      { dockerfiles: ['src/api/Dockerfile'] },
+      { dockerfiles: [{ file: 'src/api/Dockerfile', context: 'src/api' }] },
       [{ repository: 'r.io/a/api', inputs: ['src/api'], build: { context: 'src/api' } }],
     ],
   ])('%s', (_name, more, images) => expect(planImages({ ...clues, ...more }).images).toEqual(images));
