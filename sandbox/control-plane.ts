@@ -80,6 +80,8 @@ const apiServerFlags = (port: number, etcd: string) => [
   '--allow-privileged',
   '--enable-priority-and-fairness=false',
   '--profiling=false',
+  // The node speaks WebSockets, and no SPDY.
+  '--feature-gates=TranslateStreamCloseWebsocketRequests=false',
   // With this and the node lifecycle controller off, the node needs no heartbeat and outlasts any pause.
   '--disable-admission-plugins=TaintNodesByCondition',
 ];

@@ -3,6 +3,7 @@ import { createServer, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
+import { serveExec } from './exec.js';
 import { serveLog } from './logs.js';
 import { NODE } from './objects.js';
 import type { SimulatedPod } from './pod.js';
@@ -47,8 +48,15 @@ function kubeletServer(tls: Tls, pods: Map<string, SimulatedPod>): Server {
   });
   new WebSocketServer({ server }).on('connection', (channels, { url = '' }) => {
     const { pathname, searchParams } = new URL(url, 'https://localhost');
-    const [, , namespace, name] = pathname.split('/');
-    forwardPort(channels, Number(searchParams.get('port')), podAt(namespace, name));
+    const [, endpoint, namespace, name, containerName] = pathname.split('/');
+    const pod = podAt(namespace, name);
+    if (endpoint !== 'exec') forwardPort(channels, Number(searchParams.get('port')), pod);
+    else
+      serveExec(
+        channels,
+        searchParams,
+        pod?.containers.find(({ spec }) => spec.name === containerName),
+      );
   });
   return server;
 }

@@ -20,13 +20,32 @@ function age(text: string): number {
   return ms;
 }
 
+// `ship NAME` deployed to an environment of one of these names before they were commands, and still does.
+const YIELDING = ['logs', 'open', 'exec', 'diff', 'hold', 'resume', 'rollback'];
+
+async function isEnvironment(name: string, { config }: Flags): Promise<boolean> {
+  const { environmentNames } = await import('../config/load.js');
+  return (await environmentNames(config).catch((): string[] => [])).includes(name);
+}
+
+function tail(text: string): number {
+  if (!/^(\d{1,9}|all)$/.test(text)) throw new InvalidArgumentError('Give a whole number, or all.');
+  return text === 'all' ? Infinity : Number(text);
+}
+
 /** Each command's flags and help. Its code is loaded only when it runs, so that start-up stays quick. */
 export function addCommands(program: Command, finish: (code: number) => void): Command {
   function add<Own>(name: string, load: () => Promise<Action<Own>>, examples: string[]): Command {
     const command = program
       .command(name, { isDefault: name === 'deploy' })
       .addHelpText('after', examplesHelp(examples));
-    return command.action(async () => finish(await (await load())(command.args, command.optsWithGlobals())));
+    return command.action(async () => {
+      const flags = command.optsWithGlobals<Flags & Own>();
+      const isBare = command.args.length === 0 && Object.keys(command.opts()).length === 0;
+      if (isBare && YIELDING.includes(name) && (await isEnvironment(name, flags)))
+        return finish(await (await import('./release.js')).deployCommand([name], flags));
+      finish(await (await load())(command.args, flags));
+    });
   }
 
   add('deploy', async () => (await import('./release.js')).deployCommand, [
@@ -73,12 +92,15 @@ export function addCommands(program: Command, finish: (code: number) => void): C
     .option('--notes', 'also show advice that sound manifests may ignore')
     .option('--rules', 'list the rules');
 
-  add('status', async () => (await import('./status.js')).statusCommand, [
-    'ship status production',
-    'ship status production --check',
-  ])
+  const status: Action<{ all?: boolean }> = async (args, flags) =>
+    (flags.all ? (await import('./overview.js')).overviewCommand : (await import('./status.js')).statusCommand)(
+      args,
+      flags,
+    );
+  add('status', async () => status, ['ship status production', 'ship status --all', 'ship status production --check'])
     .description('show what runs, from which commit, its health and its drift')
     .argument('[env]', ENV)
+    .option('--all', 'a line for every environment')
     .option('--check', 'exit 1 unless the release is healthy, at rest and as Git has it');
 
   add('history', async () => (await import('./status.js')).historyCommand, ['ship history production'])
@@ -98,6 +120,57 @@ export function addCommands(program: Command, finish: (code: number) => void): C
     .option('--all', 'everything in the namespace')
     .option('--file <file>', 'judge saved objects, as from kubectl get -o yaml, without a cluster');
 
+  add('logs', async () => (await import('./logs.js')).logsCommand, [
+    'ship logs production --since 10m',
+    'ship logs staging deployment/api -f',
+  ])
+    .description("print the logs of the release's pods")
+    .argument('[env]', ENV)
+    .argument('[objects...]', 'as Kind/name (default: all)')
+    .option('-f, --follow', 'go on, through restarts and rollouts')
+    .option('--since <duration>', 'only what is newer, as in 10m', age)
+    .option('--tail <number|all>', 'lines of each container (default: 100; with --since, all)', tail)
+    .option('--previous', "the run before each container's last restart")
+    .option('--container <name>', 'only this container')
+    .option('--timestamps', 'show the time of each line');
+
+  add('open', async () => (await import('./pods.js')).openCommand, [
+    'ship open staging',
+    'ship open staging service/api --port 9000:metrics',
+  ])
+    .description("forward a port of this machine to the release's Service")
+    .argument('[env]', ENV)
+    .argument('[object]', 'a Service, workload or pod, as Kind/name')
+    .option('--port <local[:remote]>', "the port here, and the Service's by number or name");
+
+  add('exec', async () => (await import('./pods.js')).execCommand, [
+    'ship exec staging -- sh',
+    'ship exec staging deployment/api -- ls /app',
+  ])
+    .description('run a command in a ready pod of the release')
+    .usage('[options] [env] [Kind/name] -- <command...>')
+    .argument('[env]', ENV)
+    .argument('[command...]', 'after two dashes; no shell is used')
+    .option('--container <name>', "default: the pod's default container, or its first");
+
+  add('diff', async () => (await import('./diff.js')).diffCommand, [
+    'ship diff production staging',
+    'ship diff production@11 production@12',
+  ])
+    .description('compare the commits, images, packages and objects of two releases')
+    .usage('[options] <from> <to>')
+    .argument('[from]', 'an environment, or one of its releases as ENV@NUMBER')
+    .argument('[to]', 'the same');
+
+  add('hold', async () => (await import('./hold.js')).holdCommand, ['ship hold production --reason "database upgrade"'])
+    .description('refuse deploys, from CI too, until ship resume')
+    .argument('[env]', ENV)
+    .option('--reason <text>', 'what whoever tries to deploy is told');
+
+  add('resume', async () => (await import('./hold.js')).resumeCommand, ['ship resume production'])
+    .description('lift a hold')
+    .argument('[env]', ENV);
+
   add('restart', async () => (await import('./restart.js')).restartCommand, [
     'ship restart production',
     'ship restart production deployment/api',
@@ -106,14 +179,15 @@ export function addCommands(program: Command, finish: (code: number) => void): C
     .argument('[env]', ENV)
     .argument('[workloads...]', 'as Kind/name (default: all)');
 
-  add('undo', async () => (await import('./release.js')).undoCommand, [
-    'ship undo production',
-    'ship undo production --to 12',
-  ])
-    .description('go back to an earlier release')
-    .argument('[env]', ENV)
-    .option('--to <number>', 'its number in the history (default: the last good one before this)')
-    .option('--allow-irreversible', 'go back even past a release that ran an irreversible step');
+  for (const name of ['undo', 'rollback'])
+    add(name, async () => (await import('./release.js')).undoCommand, [
+      `ship ${name} production`,
+      `ship ${name} production --to 12`,
+    ])
+      .description(name === 'undo' ? 'go back to an earlier release' : 'the same as undo')
+      .argument('[env]', ENV)
+      .option('--to <number>', 'its number in the history (default: the last good one before this)')
+      .option('--allow-irreversible', 'go back even past a release that ran an irreversible step');
 
   add('promote', async () => (await import('./release.js')).promoteCommand, ['ship promote staging production'])
     .description('deploy the digests that run in one environment to another')

@@ -40,6 +40,12 @@ type Entry = {
 export const labelOf = ({ entry, environment: { release, cluster } }: Project) =>
   `${entry?.name ?? release}${cluster ? ` in ${cluster}` : ''}`;
 
+/** What tells a release's document from the others of its environment. */
+export const namesOf = ({ entry, environment: { release, cluster } }: Project) => ({
+  name: entry?.name ?? release,
+  cluster,
+});
+
 export type Environment = {
   name: string;
   release: string;

@@ -7,6 +7,7 @@ import type { Destination } from './destination.js';
 import { DETACHED } from './errors.js';
 import type { Git } from './git.js';
 import type { History } from './history.js';
+import { readHoldRef } from './hold-ref.js';
 import { addressOf } from './hosting/servers.js';
 import { type Commit, readBetween, readReleases, summaryOf } from './log.js';
 import { formatMessage } from './message.js';
@@ -111,6 +112,10 @@ export class BranchReader implements ManifestBranchReader {
     const own = commits.find(isOwn);
     const foreign = commits.filter((commit) => commit !== own || commit.rewritten).map(summaryOf);
     return { branch, tip, own: own?.ship && { ...own.ship, sha: own.sha }, foreign };
+  }
+
+  async hold(name: ReleaseName, call?: Call): Promise<string | undefined> {
+    return this.destination && readHoldRef({ ...this.repository, remote: this.destination.remote }, name, call);
   }
 
   /** The folder that `manifests` are relative to, from the root. */

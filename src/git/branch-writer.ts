@@ -5,12 +5,22 @@ import type { Call, PushCall } from '../system/logger.js';
 import { short } from '../system/quantities.js';
 import { BranchReader } from './branch-reader.js';
 import { notShips, outside } from './errors.js';
+import { writeHoldRef } from './hold-ref.js';
 import { readLog, releasesIn, revertsIn } from './log.js';
 import { formatMessage, parseMerged } from './message.js';
 import { pathFromRoot } from './pathspecs.js';
 import { type Draft, propose, type Site, withdraw } from './pull-requests.js';
 import { ANSWER_MS } from './remote.js';
-import type { FileEdit, ManifestBranch, Proposal, Proposed, Review, ShipCommit, UndoCause } from './repositories.js';
+import type {
+  FileEdit,
+  ManifestBranch,
+  Proposal,
+  Proposed,
+  ReleaseName,
+  Review,
+  ShipCommit,
+  UndoCause,
+} from './repositories.js';
 import { revertEntries } from './revert.js';
 import { type Entry, storeEdits, writeCommit } from './write-commit.js';
 
@@ -60,6 +70,10 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
     if (tip !== draft.parent) return this.moved(tip, draft.parent, call);
     const [proposed] = await Promise.all([propose(site, draft, seen, review, call), this.target().remember?.(tip)]);
     return proposed;
+  }
+
+  async setHold(name: ReleaseName, text: string | undefined, call?: Call): Promise<void> {
+    return writeHoldRef({ ...this.repository, remote: this.target().remote }, name, text, call);
   }
 
   async withdraw(proposal: Proposal, call?: Call): Promise<string | undefined> {

@@ -115,6 +115,7 @@ export function readOnlyBranch(branch: ManifestBranchReader): ManifestBranchRead
     'commitsBetween',
     'message',
     'proposal',
+    'hold',
   ]);
 }
 

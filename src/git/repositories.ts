@@ -53,6 +53,8 @@ export interface SourceRepository {
   descends(newer: string, older: string): Promise<boolean | undefined>;
   /** The user's own commits after `since` up to HEAD, newest first, at most `most`. */
   commitsSince(since: string, most: number): Promise<CommitSummary[]>;
+  /** The users' own commits that `newer` has and `older` lacks, newest first. Undefined where history cannot be had. */
+  commitsBetween(older: string, newer: string, call?: Call): Promise<CommitSummary[] | undefined>;
   /** What ship's commit at HEAD, or the one that HEAD merges, says of itself. */
   ownHead(): Promise<ShipCommit | undefined>;
   /**
@@ -150,6 +152,8 @@ export interface ManifestBranchReader {
   message(commit: ShipCommit, edits?: FileEdit[]): Promise<string>;
   /** As of now. */
   proposal(release: ReleaseName, call?: Call): Promise<Proposal>;
+  /** The text that `setHold` left in the branch's repository, as of now. */
+  hold(release: ReleaseName, call?: Call): Promise<string | undefined>;
 }
 
 export interface ManifestBranch extends ManifestBranchReader {
@@ -159,6 +163,8 @@ export interface ManifestBranch extends ManifestBranchReader {
   publish(sha: string, call?: PushCall): Promise<'published' | 'tip-moved'>;
   /** Puts it in the release's pull request instead, if both branches are still as they were seen. */
   propose(sha: string, seen: Proposal, review: Review, call?: PushCall): Promise<Proposed | 'tip-moved'>;
+  /** Without `text`, removes it. */
+  setHold(release: ReleaseName, text: string | undefined, call?: Call): Promise<void>;
   /** Closes that pull request. Gives its address, where one was open. */
   withdraw(proposal: Proposal, call?: Call): Promise<string | undefined>;
   /**

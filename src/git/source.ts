@@ -4,7 +4,7 @@ import { memoize, once } from '../system/once.js';
 import { ciBranch, isBranchName } from './branch-name.js';
 import { type Clone, openClone, scratchRepository } from './clone.js';
 import { History, type View } from './history.js';
-import { isCut, isRangeExact, readLog, readPastShip, summaryOf } from './log.js';
+import { isCut, isRangeExact, readBetween, readLog, readPastShip, summaryOf } from './log.js';
 import { pathFromRoot, pathsFromRoot, pathspecs } from './pathspecs.js';
 import { remoteTip } from './remote.js';
 import type {
@@ -151,6 +151,11 @@ export class Source implements SourceRepository {
     });
     const commits = whole ?? (await read(await this.history.view()));
     return commits.filter(({ ship }) => !ship).map(summaryOf);
+  }
+
+  async commitsBetween(older: string, newer: string, call?: Call): Promise<CommitSummary[] | undefined> {
+    const commits = await readBetween(this.history, older, newer, call);
+    return commits?.filter(({ ship, parents }) => !ship && parents.length < 2).map(summaryOf);
   }
 
   async checkoutOf(base: string, call?: Call): Promise<Checkout> {

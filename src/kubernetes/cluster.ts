@@ -1,3 +1,5 @@
+import type { Duplex, Readable, Writable } from 'node:stream';
+import type { WriteStream } from 'node:tty';
 import { type Failure, ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
 import { retry } from '../system/retry.js';
@@ -24,6 +26,22 @@ export type Watcher = {
   reset(objects: KubeObject[]): void;
   change(type: 'ADDED' | 'MODIFIED' | 'DELETED', object: KubeObject): void;
 };
+
+/** A command in a container. With `terminal` it gets one of that size, which also takes its errors. */
+export type Execution = {
+  namespace: string;
+  name: string;
+  container: string;
+  command: string[];
+  stdin?: Readable;
+  stdout: Writable;
+  stderr: Writable;
+  terminal?: WriteStream;
+  warn(message: string): void;
+};
+
+/** `since` is in RFC 3339, and counts to the second. */
+export type LogQuery = { previous?: boolean; follow?: boolean; lines?: number; since?: string };
 
 /** A time in which a read failed and was tried again, on the cluster's clock. */
 export type Outage = { from: number; to: number };
@@ -105,6 +123,12 @@ export interface Cluster extends ClusterReader {
     ref: ObjectRef,
     call?: Call & { uid?: string; resourceVersion?: string; propagation?: 'Foreground' | 'Orphan' },
   ): Promise<boolean>;
+  /** A container's log as it comes, each line after its time and a space. A cut connection ends it like any other end. */
+  logLines(pod: { namespace: string; name: string; container: string } & LogQuery, call?: Call): AsyncIterable<string>;
+  /** Resolves to the command's exit code. */
+  exec(execution: Execution, call?: Call): Promise<number>;
+  /** One connection to a pod's port. */
+  forward(to: { namespace: string; name: string; port: number }, call?: Call): Promise<Duplex>;
   /** The same connection, awaiting `guard` before every attempt at a write. A guard that throws stops the write. */
   guarded(guard: () => Promise<void>): Cluster;
   close(): void;

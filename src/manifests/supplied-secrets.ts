@@ -19,7 +19,7 @@ import { redactSecretValues } from './secrets.js';
 
 const CHECKSUM = 'checksum/secrets';
 // Kept on the Secret: whoever may read only the workload cannot guess a weak password from its checksum.
-const KEY = 'ship/checksum-key';
+export const CHECKSUM_KEY = 'ship/checksum-key';
 const RUN_TIMEOUT_MS = 120_000;
 
 /** No `checksum` where a value or the key could not be had. */
@@ -65,9 +65,9 @@ export async function readSecrets(project: Pick<Project, 'dir' | 'environment'>,
       }
     }
     if (absent.length > 0) lacking?.(`Secret/${name} is unchecked, for lack of a value for ${someOf(absent)}`);
-    const key = live?.metadata.annotations?.[KEY] ?? (look && !lacking ? randomBytes(16).toString('hex') : '');
+    const key = live?.metadata.annotations?.[CHECKSUM_KEY] ?? (look && !lacking ? randomBytes(16).toString('hex') : '');
     addSecret(key);
-    const metadata = key ? { name, annotations: { [KEY]: key } } : { name };
+    const metadata = key ? { name, annotations: { [CHECKSUM_KEY]: key } } : { name };
     const object = { apiVersion: 'v1', kind: 'Secret', metadata, type: live?.type ?? typeFor(data), data };
     redactSecretValues(object);
     const checksum = createHmac('sha256', key).update(canonicalJson(data)).digest('hex');

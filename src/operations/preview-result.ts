@@ -1,4 +1,5 @@
 import type { Capacity } from '../lint/capacity/figures.js';
+import type { Comparison } from './compare.js';
 
 /** What a reviewer is told beyond the dry run's result: `preview` in the JSON document. Holds no Secret's value. */
 export type Preview = {
@@ -9,6 +10,9 @@ export type Preview = {
   /** The base branch, and the commit at which this one left it. */
   base?: { ref: string; commit: string };
   images: ImageChange[];
+  /** Since the running release. Packages are known only of an image that is built. */
+  commits?: Comparison['commits'];
+  packages?: Comparison['packages'];
   /** What this branch changes. */
   diffs: ObjectDiff[];
   /** What the deploy changes besides, because the cluster differs from the base branch. */

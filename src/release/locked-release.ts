@@ -53,7 +53,7 @@ export class LockedRelease {
       .acquire(logger, free, isUndo)
       .catch(async (error: unknown) => {
         if (!hasStatus(error, 404)) throw error;
-        await this.#makeNamespace();
+        this.madeNamespace = await makeNamespace(this.unguarded, this.release);
         return this.lock.acquire(logger, undefined, isUndo);
       });
     Object.assign(this, { abandoned, waited, newestSource: newestSource(previous), undoingTo: undoingTo(previous) });
@@ -84,14 +84,13 @@ export class LockedRelease {
       candidates.filter((name) => !needed.has(name)),
     ).catch(() => {});
   }
+}
 
-  async #makeNamespace(): Promise<void> {
-    const metadata = { name: this.release.namespace, annotations: { [MADE_BY_ANNOTATION]: this.release.name } };
-    try {
-      await this.unguarded.create({ apiVersion: 'v1', kind: 'Namespace', metadata });
-      this.madeNamespace = true;
-    } catch (error) {
-      if (!hasStatus(error, 409)) throw error;
-    }
-  }
+/** Whether this call made it. */
+export function makeNamespace(cluster: Cluster, { namespace, name }: ReleaseId): Promise<boolean> {
+  const metadata = { name: namespace, annotations: { [MADE_BY_ANNOTATION]: name } };
+  return cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata }).then(
+    () => true,
+    (error: unknown) => (hasStatus(error, 409) ? false : Promise.reject(error)),
+  );
 }

@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Image } from '../image/image.js';
 import { type Cluster, type ClusterReader, retryOnConflict } from '../kubernetes/cluster.js';
-import type { Metadata, ObjectRef } from '../kubernetes/objects/object.js';
+import type { KubeObject, Metadata, ObjectRef } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import { valueAt } from '../system/data.js';
 import { type Failure, ShipError } from '../system/errors.js';
@@ -112,15 +112,22 @@ export async function readRecord(cluster: ClusterReader, release: ReleaseId, cal
   }
 }
 
+/** The record as a ConfigMap. */
+export function storedRecord(release: ReleaseId, { history, inventory, metadata }: ReleaseRecord): KubeObject {
+  const { apiVersion, kind, namespace, name } = recordOf(release);
+  return {
+    ...{ apiVersion, kind },
+    metadata: { ...metadata, namespace, name, labels: { ...metadata?.labels, [RECORD_LABEL]: release.name } },
+    data: { format: String(FORMAT), history: JSON.stringify(history) },
+    binaryData: { inventory: gzipSync(JSON.stringify(inventory)).toString('base64') },
+  };
+}
+
 /** For the holder of the lock. Others may label or annotate the ConfigMap meanwhile, and that stays. */
 export function writeRecord(cluster: Cluster, release: ReleaseId, record: ReleaseRecord): Promise<ReleaseRecord> {
-  const { apiVersion, kind, namespace, name } = recordOf(release);
-  const data = { format: String(FORMAT), history: JSON.stringify(record.history) };
-  const binaryData = { inventory: gzipSync(JSON.stringify(record.inventory)).toString('base64') };
   const write = async (attempt: number) => {
     const known = attempt > 1 ? (await cluster.get(recordOf(release)))?.metadata : record.metadata;
-    const metadata = { ...known, namespace, name, labels: { ...known?.labels, [RECORD_LABEL]: release.name } };
-    const object = { apiVersion, kind, metadata, data, binaryData };
+    const object = storedRecord(release, { ...record, metadata: known });
     return { ...record, metadata: (await (known ? cluster.replace(object) : cluster.create(object))).metadata };
   };
   return retryOnConflict(write);

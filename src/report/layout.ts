@@ -14,7 +14,9 @@ export function colorDiff(text: string, colors: Colors): string {
 }
 
 /** `safe(text)`, broken between words. A line keeps its indent, and a long word, such as a digest, stays whole. */
-export function wrapped(text: string, columns = Number.POSITIVE_INFINITY): string {
+export function wrapped(text: string, width?: number): string {
+  // A terminal that does not know its width says 0.
+  const columns = width || Number.POSITIVE_INFINITY;
   const lines = safe(text)
     .split('\n')
     .flatMap((line) => {

@@ -1,18 +1,19 @@
-import { splitReference } from '../image/image.js';
 import type { Capacity, Load, WorkloadCapacity } from '../lint/capacity/figures.js';
 import { formatAmount } from '../lint/capacity/resources.js';
 import type { Finding } from '../lint/finding.js';
-import type { ImageChange, ObjectDiff, Preview } from '../operations/preview-result.js';
+import type { ObjectDiff, Preview } from '../operations/preview-result.js';
 import type { Result } from '../operations/result.js';
 import { count, short } from '../system/quantities.js';
+import { commitLines, imageText, packageLines, withoutHeaders } from './comparison.js';
 import { type Item, itemsOf, type Outline, type Section } from './outline.js';
 import { findingText, located } from './wording.js';
 
 const MOST_OPEN_WARNINGS = 5;
+const MOST_COMMITS = 20;
 
 export function previewOutline(result: Result, preview: Preview): Outline {
   const { failure, findings, warnings } = result;
-  const { diffs, drift } = preview;
+  const { diffs, drift, packages = [] } = preview;
   const having = (severity: Finding['severity']) => findings.filter((finding) => finding.severity === severity);
   const errors = having('error');
   const isFinding = errors.some(({ object, message }) => object === failure?.object && message === failure.message);
@@ -38,7 +39,9 @@ export function previewOutline(result: Result, preview: Preview): Outline {
     links: [],
     sections: [
       { title: 'Why it would fail', items: itemsOf([...other, ...errors.map(findingText)]) },
+      { title: 'Commits since the running release', items: itemsOf(commitLines(preview.commits, MOST_COMMITS)) },
       { title: 'Images', items: itemsOf(preview.images.map(imageText)) },
+      { title: 'Packages', folded: packages.length > MOST_COMMITS, items: itemsOf(packageLines(packages)) },
       {
         title: 'Restarts',
         items: itemsOf(preview.restarts.map(({ object, causes }) => `${object}: ${causes.join('; ')}`)),
@@ -89,21 +92,6 @@ function leadOf({ source = '' }: Result, { comparedWith, base, namespace, drift 
     drift.length > 0 &&
     `The cluster differs from ${base?.ref} in ${count(drift.length, 'object')}, which the deploy changes too.`;
   return [`${commit}, compared with the cluster, in the namespace ${namespace}.`, differs].filter(Boolean).join(' ');
-}
-
-function imageText({ from, to, built }: ImageChange): string {
-  const [old, next] = [from === undefined ? undefined : splitReference(from), splitReference(to)];
-  // A digest is worth reading only where no tag tells the two apart.
-  const version = ({ tag, digest }: typeof next) =>
-    tag && old?.tag !== next.tag ? tag : (digest?.slice(0, 'sha256:'.length + 12) ?? tag ?? 'latest');
-  const state = built === false ? ' (not built yet)' : '';
-  if (old && old.repository !== next.repository) return `${from} → ${to}${state}`;
-  return `${next.repository}: ${old ? `${version(old)} → ` : ''}${version(next)}${state}`;
-}
-
-// The line above a diff names its object, and the line numbers are those of no file.
-function withoutHeaders({ diff }: ObjectDiff): string {
-  return diff.replace(/^--- .*\n\+\+\+ .*\n@@ .*\n/, '').replace(/^@@ .*/gm, '@@');
 }
 
 const loadsOf = ({ peak, atMaximum }: WorkloadCapacity) => (atMaximum ? [peak, atMaximum] : [peak]);

@@ -1,9 +1,12 @@
 import { referenceOf } from '../image/image.js';
+import type { Resource } from '../lint/capacity/resources.js';
+import { formatAmount, RESOURCES } from '../lint/capacity/resources.js';
 import type { Entry } from '../operations/inspect/history.js';
 import type { Drift, Status } from '../operations/inspect/status.js';
-import { short } from '../system/quantities.js';
+import { describeHold } from '../release/hold.js';
+import { formatTime, short } from '../system/quantities.js';
 import { healthText, paintHealth } from './health.js';
-import { type Colors, colorDiff, columns, paragraphs } from './layout.js';
+import { type Colors, colorDiff, columns, paragraphs, wrapped } from './layout.js';
 import { indent, safe } from './safe-text.js';
 import { located } from './wording.js';
 
@@ -11,12 +14,9 @@ const DIFF_LINES = 30;
 
 const sourceOf = ({ source, dirty }: Entry) => `${short(source)}${dirty ? ' (dirty)' : ''}`;
 
-function when({ startedAt }: Entry): string {
-  const time = new Date(startedAt);
-  return Number.isNaN(time.getTime()) ? '' : `${time.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
-}
+const when = ({ startedAt }: Entry) => formatTime(startedAt);
 
-export function statusText(status: Status, colors: Colors): string {
+export function statusText(status: Status, colors: Colors, width = process.stdout.columns): string {
   const { environment, context, namespace, health, current, objects, drift, driftUnknown } = status;
   const place = context ? ` (namespace ${namespace} in ${context})` : '';
   const state = current || objects.length > 0 ? paintHealth(health, colors) : 'not deployed';
@@ -29,20 +29,25 @@ export function statusText(status: Status, colors: Colors): string {
   return paragraphs([
     [
       `${colors.bold(safe(`${environment}${place}:`))} ${state}`,
-      ...(running ?? []).map((line) => indent(safe(line))),
+      ...(running ?? []).map((line) => wrapped(indent(line), width)),
     ].join('\n'),
     noticesOf(status)
-      .map((line) => colors.yellow(safe(line)))
+      .map((line) => colors.yellow(wrapped(line, width)))
       .join('\n'),
     healthText(objects, namespace, colors),
+    usageText(status.usage, colors),
+    eventsText(status.events, colors, width),
     unwell && safe(`For the cause and the log: ship diagnose ${environment}`),
     drift && driftText(drift, status.delivery, colors),
-    driftUnknown && safe(`Drift is unknown: ${located(driftUnknown)}`),
+    driftUnknown && wrapped(`Drift is unknown: ${located(driftUnknown)}`, width),
   ]);
 }
 
-function noticesOf({ environment, latest, lockedBy }: Status): string[] {
-  const lock = lockedBy && latest?.status !== 'pending' ? [`The lock is held by ${lockedBy}.`] : [];
+export function noticesOf({ environment, latest, lockedBy, hold }: Status): string[] {
+  const lock = [
+    ...(lockedBy && latest?.status !== 'pending' ? [`The lock is held by ${lockedBy}.`] : []),
+    ...(hold ? [`Deploys are held ${describeHold(hold)}`] : []),
+  ];
   if (!latest) return lock;
   const fates: Partial<Record<Entry['status'], string>> = {
     pending: 'is under way',
@@ -56,6 +61,35 @@ function noticesOf({ environment, latest, lockedBy }: Status): string[] {
     ...cause,
     ...lock,
   ];
+}
+
+function usageText(usage: Status['usage'], colors: Colors): string | undefined {
+  if (!usage) return undefined;
+  const rows = usage.map(({ object, container, ...amounts }) => [
+    usage.filter((other) => other.object === object).length > 1 ? `${object} ${container}` : object,
+    ...RESOURCES.map((resource) =>
+      [amounts.used, amounts.requests, amounts.limits]
+        .map(({ [resource]: amount }) =>
+          amount === undefined ? '-' : formatAmount(resource, rounded(resource, amount)),
+        )
+        .join(' / '),
+    ),
+  ]);
+  const title = colors.bold('Use in the busiest pod / request / limit');
+  return `${title}\n${indent(columns([['', 'CPU', 'MEMORY'], ...rows]).join('\n'))}`;
+}
+
+const rounded = (resource: Resource, amount: number) =>
+  resource === 'cpu' ? Math.ceil(amount) : Math.ceil(amount / 2 ** 20) * 2 ** 20;
+
+function eventsText(events: Status['events'] = [], colors: Colors, width?: number): string | undefined {
+  const lines = events.flatMap(({ object, reason, message, count, lastSeen }) => [
+    `${lastSeen.slice(11, 16)} UTC  ${object}  ${reason}${count > 1 ? ` (${count} times)` : ''}`,
+    indent(message),
+  ]);
+  return lines.length > 0
+    ? `${colors.bold('Warning events of the last hour')}\n${wrapped(indent(lines.join('\n')), width)}`
+    : undefined;
 }
 
 function driftText(

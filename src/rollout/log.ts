@@ -53,7 +53,7 @@ function restartsAtOnce(pod: Pod, container: string): boolean {
 }
 
 /** A crashing program often prints its settings, and most Secrets are in no release. */
-async function concealSecretsOf(cluster: ClusterReader, pod: Pod, call: Call): Promise<void> {
+export async function concealSecretsOf(cluster: ClusterReader, pod: Pod, call: Call): Promise<void> {
   await Promise.all(
     referencesOf(pod).map(async (reference) => {
       const name = /^Secret\/(.+)/.exec(reference)?.[1];

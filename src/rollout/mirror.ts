@@ -12,7 +12,7 @@ export class Mirror {
   readonly live = new Live();
   readonly #failure = new AbortController();
   /** Fires with the caller's signal, or with why the objects cannot be seen. */
-  readonly failed = this.#failure.signal;
+  readonly failed: AbortSignal = this.#failure.signal;
   readonly #watchers: Map<Feed, Watcher>;
   readonly #forget: () => void;
   #reading = new AbortController();

@@ -31,3 +31,9 @@ export function someOf(items: readonly string[], most = 5): string {
 
 /** A commit as ship shows it. */
 export const short = (sha: string) => sha.slice(0, 12);
+
+/** As `2024-05-01 12:00 UTC`. Empty for what is no time. */
+export function formatTime(text: string): string {
+  const time = new Date(text);
+  return Number.isNaN(time.getTime()) ? '' : `${time.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}

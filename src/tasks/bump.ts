@@ -11,16 +11,19 @@ import { type Look, readSecrets } from '../manifests/supplied-secrets.js';
 import { findWithdrawn, numberedHistory } from '../release/history.js';
 import { alreadyUndone, checkOrder, RECENT, releaseNameOf, Superseded } from '../release/order.js';
 import { currentRevision, type ReleaseRecord, wentThrough } from '../release/record.js';
-import { failureOf } from '../system/errors.js';
+import type { Failure } from '../system/errors.js';
+import { failureOf, ShipError } from '../system/errors.js';
 import { count, someOf } from '../system/quantities.js';
 import type { ReadContext } from './context.js';
 import { deliveryOf } from './delivery.js';
+import { holdRefusal, holdUnderLock } from './hold.js';
 import type { BuiltInTask } from './roles.js';
+import { cautionsOf } from './roles.js';
 import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'edits' | 'manifests'>;
 
-export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs, Outputs> = {
+export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs & { held?: Failure }, Outputs> = {
   name: 'bump',
   needs: ['source', 'images'],
   gives: ['edits', 'manifests'],
@@ -30,7 +33,11 @@ export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs, Outpu
     const { project, access, intent } = context;
     const { environment } = project;
     const branch = source.dirty && !environment.git?.repository ? undefined : await context.branch();
-    const [delivery, checkout] = await Promise.all([deliveryOf(context), branch?.checkout(context)]);
+    const [delivery, checkout, held] = await Promise.all([
+      deliveryOf(context),
+      branch?.checkout(context),
+      holdRefusal(context, holdUnderLock),
+    ]);
     if (
       (access.has('git-push') || access.has('cluster-write')) &&
       !context.options.retry &&
@@ -67,14 +74,19 @@ export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs, Outpu
         ) || 'no edits'
       : 'bumped in memory';
     return {
-      plan: outputs,
+      plan: { ...outputs, held },
+      cautions: cautionsOf([held], context),
       predicted: outputs,
       summary: `${count(manifests.length, 'object')}; ${edited}`,
       details: async () => (intent.action === 'preview' ? '' : diffFiles(await shownEdits())),
     };
   },
 
-  run: async (outputs) => outputs,
+  async run({ held, ...outputs }) {
+    // It came during the build, or the wait for the lock.
+    if (held) throw new ShipError(held);
+    return outputs;
+  },
 };
 
 async function secretsOf(hasCluster: boolean, context: ReadContext) {

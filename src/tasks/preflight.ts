@@ -9,6 +9,7 @@ import { type Failure, ShipError } from '../system/errors.js';
 import { short } from '../system/quantities.js';
 import { deliveryOf } from './delivery.js';
 import type { Promoted } from './find-release.js';
+import { holdRefusal } from './hold.js';
 import { type BuiltInTask, cautionsOf } from './roles.js';
 import type { Values } from './values.js';
 
@@ -41,7 +42,7 @@ export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Fai
       if (access.has('manifests')) inputs.push(manifestInputs(project, repository.root));
       return checkWorkingTree(repository, inputs, { allowDirty: options.allowDirty, warn });
     };
-    const [state, tree, obstacles, target] = await Promise.all([
+    const [state, tree, obstacles, target, held] = await Promise.all([
       context.source().then((source) => source.state()),
       context.source().then(checkTree),
       access.has('git-push') ? context.branch().then((branch) => branch?.obstacles(context)) : [],
@@ -51,10 +52,12 @@ export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Fai
           checks: access.has('checks') ? environment.verify : [],
         }),
       ),
+      holdRefusal(context),
       access.has('registry-read') && checkImageAccess(project, context.registries, toImages),
     ]);
     const deploys = access.has('git-push') || access.has('cluster-write');
     const fromGit = deploys && !isDirect(environment);
+    refuse(held);
     if (deploys) refuse(await checkBranch(state, promoted?.commit, environment, await context.source()));
     refuse(tree.dirty && fromGit ? undeliverable(tree.refusal) : tree.refusal);
     if (fromGit) refuse(uneditable(project));

@@ -35,6 +35,13 @@ describe('the command line', () => {
     });
   });
 
+  it.concurrent('deploys to an environment that has the name of a later command', async () => {
+    const own = scratch();
+    writeFileSync(join(own, 'ship.yaml'), 'name: a\nenvironments: { hold: { manifests: a, confirm: true } }\n');
+    expect((await ship(own, ['hold'])).stderr).toContain('Change a in hold?');
+    expect((await ship(own, ['hold', 'hold'])).stderr).toContain('a hold needs a reason');
+  });
+
   it.concurrent.each([
     ['ship sta', 'status staging'],
     ['ship promote staging ""', 'staging'],

@@ -15,7 +15,7 @@ function parse(line) {
     command.action((first) => {
       if (command.name() === 'deploy' && first && !ENVIRONMENTS.includes(first)) throw new Error(`no command ${first}`);
     });
-  program.parse(line.split(/\s+/).slice(1), { from: 'user' });
+  program.parse(line.match(/"[^"]*"|\S+/g).slice(1), { from: 'user' });
 }
 
 const lines = ['sh', 'yaml'].flatMap((language) =>
@@ -39,7 +39,7 @@ test.each(['ship stauts', 'ship status --chek', 'ship promote staging', 'ship -o
 );
 
 const flagsOf = ({ options }) => options.flatMap(({ short, long }) => (short ? [short, long] : [long])).sort();
-const flagsAmong = (words) => words.filter((word) => word.startsWith('-')).sort();
+const flagsAmong = (words) => words.filter((word) => /^--?\w/.test(word)).sort();
 
 test('the manual has every common flag, and no other', () => {
   const listed = rowsOf('docs/commands.md', 'Flags').flatMap(({ first }) => first);

@@ -7,7 +7,7 @@ const SHOWN = 6;
 
 /** What can be seen of an ending. */
 function viewOf({ state, word, reason }) {
-  const { live, tree, bump, mark, headIsUndo, locked, ran } = state;
+  const { live, tree, bump, mark, headIsUndo, locked, held, ran } = state;
   const { checksum: _opaque, ...deployment } = live[DEPLOYMENT] ?? {};
   return {
     word,
@@ -15,7 +15,7 @@ function viewOf({ state, word, reason }) {
     live: live[DEPLOYMENT] ? { ...live, [DEPLOYMENT]: deployment } : live,
     git: { commit: tree.commit, config: tree.config, crash: tree.crash, image: bump?.image ?? null },
     history: state.history.map((entry) => entryLine({ ...entry, image: imageOf(entry) })),
-    ...{ mark, headIsUndo, locked, ran },
+    ...{ mark, headIsUndo, locked, held, ran },
     ...(word !== KILLED && !state.touched && { touched: false }),
   };
 }

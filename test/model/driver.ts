@@ -18,6 +18,7 @@ const FLAGS = {
   retry: () => ['--retry'],
   irreversible: () => ['--pipeline', 'irreversible.yaml'],
   allowIrreversible: () => ['--allow-irreversible'],
+  reason: (text) => ['--reason', text],
   to: (number) => ['--to', String(number)],
 };
 

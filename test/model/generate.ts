@@ -78,7 +78,16 @@ export function generate(seed) {
     }
     actions.push(Object.fromEntries(Object.entries(action).filter(([, value]) => value)));
   }
-  return { settings, actions };
+  return { settings, actions: seed % 3 === 2 ? withHold(random, actions) : actions };
+}
+
+/** Around one action or more, but for the last. */
+function withHold(random, actions) {
+  const first = random.upTo(actions.length - 1) - 1;
+  const end = first + random.upTo(Math.min(3, actions.length - 1 - first));
+  return actions
+    .toSpliced(end, 0, { id: end + 0.1, command: 'resume', from: 'same' })
+    .toSpliced(first, 0, { id: first + 0.1, command: 'hold', reason: 'freeze', from: 'shallow' });
 }
 
 function choose(random, past) {

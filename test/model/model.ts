@@ -14,6 +14,9 @@ export function allowed(before, action, met = {}) {
   const state = { ...before, tree: committed(before.tree, action), ran: [], touched: false };
   if (action.change) state.headIsUndo = false;
   if (action.command === 'edit') return ends({ ...state, live: withEdit(state.live, true) }, 'edited');
+  // Neither takes the lock, or rolls anything back.
+  if (action.command === 'hold') return ends({ ...state, held: true, touched: true }, '0 held');
+  if (action.command === 'resume') return ends({ ...state, held: false }, '0 resumed');
   if (action.dryRun) return dryRun(state, action);
   const run = { ...action, trouble: met.trouble };
   return (TROUBLES[met.trouble] ?? perform)(state, run, met);
@@ -69,6 +72,7 @@ function dryRun(state, action) {
 }
 
 function deploy(start, run) {
+  if (start.held) return refuses(start, 'Held');
   const { image, commit } = start.tree;
   const others = (images) => images.filter((one) => one !== image);
   return andThen(recover(start, run), function* (state) {

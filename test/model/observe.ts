@@ -44,6 +44,7 @@ export async function observe({ work, namespace }, action, marks) {
       entryLine({ number, status, source: commitOf(source), image: commitOf(images?.[0]?.tag), restores }),
     ),
     locked: Boolean(objects.get('Lease/ship.shop')?.spec.holderIdentity),
+    held: Boolean(objects.get('ConfigMap/ship.shop')?.metadata.annotations?.['ship/hold']),
   };
   return { view, objects, history };
 }

@@ -19,6 +19,7 @@ export const initialState = ({ delivery, git }) => ({
   mark: null,
   history: [],
   locked: false,
+  held: false,
   /** Images that an undo took away, and those of which the manual does not say whether it did. */
   withdrawn: [],
   maybeWithdrawn: [],

@@ -25,6 +25,8 @@ const FORMATS = {
   },
 };
 
+export const SBOM_FORMATS: SbomFormat[] = Object.values(FORMATS);
+
 export function formatOf({ sbom }: Pick<Project, 'sbom'>): SbomFormat {
   return FORMATS[sbom ? sbom.format : 'cyclonedx'];
 }

@@ -34,6 +34,7 @@ export function noCluster(remedy: string): Cluster {
       patch: refuse,
       delete: refuse,
     },
+    ...{ exec: refuse, forward: refuse, logLines: () => ({ [Symbol.asyncIterator]: () => ({ next: refuse }) }) },
     guarded: () => cluster,
     close() {},
   };

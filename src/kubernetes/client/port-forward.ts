@@ -1,47 +1,44 @@
-import { once } from 'node:events';
 import { Duplex } from 'node:stream';
-import { WebSocket } from 'ws';
-import { ShipError } from '../../system/errors.js';
-import { segment } from './discovery.js';
+import { failureOf, ShipError } from '../../system/errors.js';
+import { hasStatus } from '../cluster.js';
+import { openChannels } from './channels.js';
 import type { Server } from './server.js';
 
 const [DATA, ERROR] = [0, 1];
 
-/** One connection to a pod's port. Each message starts with its channel, and each channel's first names the port. */
+/** One connection to a pod's port. Each channel's first message names the port. */
 export async function forwardPort(
   server: Server,
-  { namespace, name, port }: { namespace: string; name: string; port: number },
+  { port, ...pod }: { namespace: string; name: string; port: number },
   signal: AbortSignal,
 ): Promise<Duplex> {
-  const { credential, transport } = await server.open(signal);
-  const socket = await transport.dial(['http/1.1']);
-  const path = `/api/v1/namespaces/${segment(namespace)}/pods/${segment(name)}/portforward?ports=${port}`;
-  const channels = new WebSocket(server.target.url.href.replace(/\/+$/, '') + path, 'v4.channel.k8s.io', {
-    headers: Object.fromEntries([
-      ...Object.entries(credential.headers).filter(([, value]) => value),
-      ['user-agent', 'ship'],
-    ]),
-    createConnection: () => socket,
-  });
-  const failure = (reason: string, message: string) => new ShipError({ reason, object: `Pod/${name}`, message });
+  const object = `Pod/${pod.name}`;
+  let channels: Awaited<ReturnType<typeof openChannels>> | undefined;
   const stream = new Duplex({
-    read() {},
-    write: (chunk, _encoding, done) => channels.send(Buffer.concat([Buffer.of(DATA), chunk]), done),
-    destroy: (error, done) => done(channels.terminate() ?? error),
+    read: () => channels?.socket.resume(),
+    write: (chunk, _encoding, done) => channels?.send(DATA, chunk, done),
+    destroy: (error, done) => done(channels?.socket.terminate() ?? error),
   }).on('error', () => {});
-  const opened = new Set<number | undefined>();
-  channels.on('message', (message: Buffer) => {
-    const [channel] = message;
-    const bytes = message.subarray(opened.has(channel) ? 1 : 3);
-    opened.add(channel);
-    if (bytes.length > 0 && channel === ERROR) stream.destroy(failure('NotListening', String(bytes)));
-    else if (bytes.length > 0) stream.push(bytes);
+  const opened = new Set<number>();
+  channels = await openChannels(server, {
+    ...{ pod, signal, to: `portforward?ports=${port}`, protocols: ['v4.channel.k8s.io'] },
+    subject: { action: `forward port ${port} of ${object}`, object },
+    onMessage(channel, message, socket) {
+      const bytes = message.subarray(opened.has(channel) ? 0 : 2);
+      opened.add(channel);
+      if (bytes.length === 0) return;
+      if (channel === ERROR) stream.destroy(new ShipError({ reason: 'NotListening', object, message: String(bytes) }));
+      else if (!stream.push(bytes)) socket.pause();
+    },
+  }).catch((error: unknown) => {
+    const { message, remedy } = failureOf(error);
+    const refused = hasStatus(error, 401, 403)
+      ? { message, remedy }
+      : { message: `port ${port} could not be forwarded: ${message}` };
+    throw new ShipError({ reason: 'NotForwarded', object, ...refused });
   });
-  channels.on('close', () => stream.push(null)).on('error', () => {});
-  await once(channels, 'open', { signal }).catch((error: Error) => {
-    stream.destroy();
-    throw failure('NotForwarded', `port ${port} could not be forwarded: ${error.message}`);
-  });
+  if (stream.destroyed) channels.socket.terminate();
+  channels.socket.on('close', () => stream.push(null));
   // What node:http expects of a socket.
   return Object.assign(stream, { setTimeout() {}, setKeepAlive() {}, ref() {}, unref() {} });
 }

@@ -1,6 +1,7 @@
 import { ApiError, type Cluster, type ClusterReader, FIELD_MANAGER, hasStatus } from '../cluster.js';
 import { type KubeObject, nameOf, type ObjectRef, refOf } from '../objects/object.js';
-import type { Discovery } from './discovery.js';
+import { type Discovery, segment } from './discovery.js';
+import { linesOf } from './listing.js';
 import { APPLY_PATCH, about } from './reader.js';
 import type { Request, Requests } from './requests.js';
 
@@ -72,6 +73,22 @@ export function clusterOf(parts: Parts, guard?: () => Promise<void>): Cluster {
         throw error;
       }
     },
+
+    async *logLines({ namespace, name, container, previous, follow, lines, since }, { signal } = {}) {
+      const request: Request = {
+        path: `/api/v1/namespaces/${segment(namespace)}/pods/${segment(name)}/log`,
+        query: { container, previous, follow, tailLines: lines, sinceTime: since, timestamps: true },
+        subject: { action: `read the log of Pod/${name}`, object: `Pod/${name}` },
+        ...{ mode: 'watch', optional: true, signal },
+      };
+      yield* linesOf(await requests.send(request, async ({ body }) => body));
+    },
+
+    exec: async (execution, call = {}) =>
+      (await import('./exec.js')).exec(requests.server, execution, requests.signalOf(call)),
+
+    forward: async (to, call = {}) =>
+      (await import('./port-forward.js')).forwardPort(requests.server, to, requests.signalOf(call)),
 
     guarded: (next) =>
       clusterOf(parts, async () => {

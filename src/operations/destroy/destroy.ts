@@ -5,6 +5,7 @@ import { deleteObjects } from '../../delivery/prune.js';
 import type { Target } from '../../delivery/target.js';
 import { type Cluster, ignoreForbidden } from '../../kubernetes/cluster.js';
 import { type KubeObject, nameOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
+import { heldFailure, holdIn } from '../../release/hold.js';
 import { leaseOf } from '../../release/lock.js';
 import type { LockedRelease } from '../../release/locked-release.js';
 import { recordOf, recordSecretsOf } from '../../release/record.js';
@@ -64,7 +65,7 @@ export async function destroy(
       const where = `context ${target.cluster.identity.context}, namespace ${target.release.namespace}`;
       const { record, exists, going } = await findRemains(target);
       const { delivery } = context.project.environment;
-      const plan =
+      const plan: DestroyPlan =
         exists && !going
           ? await planDestroy(
               { isHelm: delivery === 'helm', deleteData },
@@ -75,6 +76,8 @@ export async function destroy(
               },
             )
           : { objects: [], namespaces: going ? [going] : [], left: [] };
+      const hold = holdIn(record);
+      if (hold) plan.refusal = heldFailure(hold, context.project.environment);
       const hooks =
         record && !going && runsHooks ? await findDeleteHooks((await context.past()).record, target) : NO_HOOKS;
       const deleted = [...inDeletionOrder(plan.objects).flat(), ...plan.namespaces].map(refOf);

@@ -3,6 +3,7 @@ import { writeTimeoutOf } from '../../config/project.js';
 import { connect, readOnly } from '../../kubernetes/client/connect.js';
 import type { ClusterReader } from '../../kubernetes/cluster.js';
 import type { ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
+import { holdIn } from '../../release/hold.js';
 import { heldBy, leaseOf } from '../../release/lock.js';
 import { readRecord } from '../../release/record.js';
 import { RECORD_LABEL } from '../../release/record-secrets.js';
@@ -29,14 +30,14 @@ export async function findNumbers(projects: Project[], access: Access): Promise<
   return [...new Set(numbers.flat())].sort((a, b) => Number(a) - Number(b));
 }
 
-/** Whether some of the releases exist, none was deployed in the last `ageMs`, and no run is at work on any. */
+/** Whether some of the releases exist, none was deployed in the last `ageMs`, and none is held or has a run at work. */
 export async function isStale(projects: Project[], ageMs: number, access: Access): Promise<boolean> {
   const verdicts = await eachRelease(projects, access, async (cluster, release) => {
     const [{ history, metadata }, lease] = await Promise.all([
       readRecord(cluster, release, {}),
       cluster.get(leaseOf(release)),
     ]);
-    if (heldBy(lease, cluster.now())) return false;
+    if (heldBy(lease, cluster.now()) || holdIn({ metadata })) return false;
     const last = history.at(-1)?.startedAt ?? metadata?.creationTimestamp;
     return last ? cluster.now() - Date.parse(last) > ageMs : undefined;
   });

@@ -1,8 +1,8 @@
 import type { ReadContext } from '../../tasks/context.js';
 import { Clients, type Setting } from '../clients.js';
 
-/** The connections of a command that only reads. */
-export type Inspection = { context: ReadContext; warnings: string[] };
+/** The connections of a command that runs no steps. Those of `context` only read. */
+export type Inspection = { context: ReadContext; warnings: string[]; clients: Clients };
 
 export function quietLogger(warnings: string[]) {
   const warn = (text: string) => void (warnings.includes(text) || warnings.push(text));
@@ -21,7 +21,7 @@ export async function inspecting<Value>(
     warn: logger.warn,
   });
   try {
-    return await work({ context: clients.read(logger), warnings });
+    return await work({ context: clients.read(logger), warnings, clients });
   } finally {
     clients.close();
   }

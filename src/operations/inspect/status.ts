@@ -7,13 +7,18 @@ import { commitsOf } from '../../image/commits.js';
 import type { Image } from '../../image/image.js';
 import { tagOf, versionOf } from '../../image/inputs.js';
 import { sameContent } from '../../kubernetes/objects/server-set.js';
+import type { Hold } from '../../release/hold.js';
+import { holdIn } from '../../release/hold.js';
 import { checkWorkingTree, manifestInputs } from '../../release/working-tree.js';
 import { examine, type Health, type ObjectHealth, worstOf } from '../../rollout/examine.js';
 import { type Failure, failureOf } from '../../system/errors.js';
 import { once } from '../../system/once.js';
 import type { ReadContext } from '../../tasks/context.js';
 import { commitsOnly, deliveryOf } from '../../tasks/delivery.js';
+import { readHold } from '../../tasks/hold.js';
 import { inRecord, objectsInGit, renderWith } from '../../tasks/release-objects.js';
+import type { Usage, WarningEvent } from './events-and-usage.js';
+import { eventsAndUsage } from './events-and-usage.js';
 import { type Entry, readHistory } from './history.js';
 import type { Inspection } from './inspection.js';
 
@@ -30,19 +35,25 @@ export type Status = {
   /** The newest release, where it did not go through or is under way. */
   latest?: Entry;
   lockedBy?: string;
+  hold?: Hold;
   objects: ObjectHealth[];
+  /** Of the last hour, newest first. */
+  events?: WarningEvent[];
+  /** Absent where the metrics API does not answer. */
+  usage?: Usage[];
   drift?: Drift;
   /** Why there is no `drift`. */
   driftUnknown?: Failure;
   warnings: string[];
 };
 
-export async function statusOf({ context, warnings }: Inspection): Promise<Status> {
+/** `brief` leaves out drift, events and use. */
+export async function statusOf({ context, warnings }: Inspection, brief = false): Promise<Status> {
   const { environment } = context.project;
   const direct = isDirect(environment);
   const { entries, record, lockedBy } = await readHistory(context);
   const current = entries.find((entry) => entry.current);
-  const compares = Boolean(current) || !direct;
+  const compares = !brief && (Boolean(current) || !direct);
   // Where Git is the record, it already names the images.
   const render = once(() => renderWith(direct ? (current?.images ?? []) : [], context));
 
@@ -53,12 +64,23 @@ export async function statusOf({ context, warnings }: Inspection): Promise<Statu
       ? inRecord(record)
       : await objectsInGit((await render()).manifests, context);
     if (unseen) context.warn(`${unseen}, so its health is unchecked`);
-    const objects = await examine(cluster, subjects, { ...environment, ...context, mayBeAbsent, logs: false });
-    return { objects, context: cluster.identity.context, namespace: await context.namespace() };
+    const namespace = await context.namespace();
+    const [objects, { events, usage } = { events: undefined, usage: [] }] = await Promise.all([
+      examine(cluster, subjects, { ...environment, ...context, mayBeAbsent, logs: false }),
+      brief ? undefined : eventsAndUsage(cluster, subjects, namespace, context),
+    ]);
+    return {
+      objects,
+      context: cluster.identity.context,
+      namespace,
+      events,
+      usage: usage.length > 0 ? usage : undefined,
+    };
   }
 
-  const [{ objects, ...place }, drift] = await Promise.all([
+  const [{ objects, ...place }, hold, drift] = await Promise.all([
     look(),
+    record ? holdIn(record) : readHold(context),
     // What runs, and how well, must still be told when the manifests cannot be read.
     compares &&
       driftOf(render(), current, context).then(
@@ -73,7 +95,7 @@ export async function statusOf({ context, warnings }: Inspection): Promise<Statu
     delivery: environment.delivery,
     ...place,
     health: worstOf(objects),
-    ...{ current, latest, lockedBy, objects, ...drift, warnings },
+    ...{ current, latest, lockedBy, hold, objects, ...drift, warnings },
   };
 }
 

@@ -3,11 +3,13 @@ import type { Change } from '../../delivery/change.js';
 import { describeUnchecked } from '../../delivery/describe.js';
 import { type KubeObject, nameOf } from '../../kubernetes/objects/object.js';
 import { containersOf, type PodTemplate, podTemplateOf } from '../../kubernetes/objects/pods.js';
+import { sameContent } from '../../kubernetes/objects/server-set.js';
 import type { Capacity } from '../../lint/capacity/figures.js';
 import { findConsumers, isChecksum } from '../../manifests/checksum.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { isRecord, valueAt } from '../../system/data.js';
 import { someOf } from '../../system/quantities.js';
+import type { Comparison } from '../compare.js';
 import type { Preview, Restart } from '../preview-result.js';
 import { changesFromBase, diffOf, keyIn, renderingsOf, setDriftApart } from './diffs.js';
 import { imageChangesOf, type Named } from './images.js';
@@ -17,6 +19,7 @@ export type Evidence = {
   namespace: string;
   manifests: Manifest[];
   named: Named[];
+  since?: Comparison;
   capacity: Capacity;
   /** What `validate` found, and whether any of the release is in the cluster yet. */
   validated: { changes: Change[]; isNew: boolean };
@@ -27,7 +30,7 @@ export type Evidence = {
 type Review = Omit<Preview, 'release' | 'userSteps'> & { changes: Change[] };
 
 /** The cluster's word where there is one, and the base branch's for the rest. */
-export function review({ namespace, manifests, named, capacity, validated, base, unchecked }: Evidence): Review {
+export function review({ namespace, manifests, named, capacity, validated, base, since, unchecked }: Evidence): Review {
   const { noCluster } = unchecked;
   const head = manifests.map(({ object }) => object);
   const renderings = base && renderingsOf(base.objects, head, namespace);
@@ -55,6 +58,8 @@ export function review({ namespace, manifests, named, capacity, validated, base,
     comparedWith: isUnread ? (base ? 'base' : 'nothing') : 'cluster',
     base: base && { ref: base.ref, commit: base.commit },
     images: imageChangesOf(changes, named),
+    commits: since?.commits,
+    packages: since?.packages,
     diffs: [...own, ...inferred].map(diffOf),
     drift: drift.map(diffOf),
     restarts: restartsOf(changes, manifests, namespace),
@@ -65,7 +70,9 @@ export function review({ namespace, manifests, named, capacity, validated, base,
 
 /** The workloads whose running pods are replaced, and what in their templates brings that about. */
 export function restartsOf(changes: readonly Change[], manifests: Manifest[], namespace: string): Restart[] {
-  const changed = new Set(changes.map((change) => keyIn(namespace, change)));
+  // Taking an object over changes only ship's own marks on it.
+  const differs = ({ before, after }: Change) => !before || !sameContent(before, after);
+  const changed = new Set(changes.filter(differs).map((change) => keyIn(namespace, change)));
   const changedUses = new Map(
     findConsumers(manifests, namespace).map(({ manifest, uses }) => [
       keyIn(namespace, manifest.object),

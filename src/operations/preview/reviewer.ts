@@ -12,6 +12,8 @@ import { once } from '../../system/once.js';
 import { bump } from '../../tasks/bump.js';
 import type { ReadContext, RunAccess } from '../../tasks/context.js';
 import type { Values } from '../../tasks/values.js';
+import type { Comparison } from '../compare.js';
+import { compare, runningRelease } from '../compare.js';
 import { type Named, nameImages } from './images.js';
 import { type Evidence, review } from './review.js';
 import { Unchecked } from './unchecked.js';
@@ -45,7 +47,11 @@ export class Reviewer {
       .hasCluster(context)
       .then((has) => (has ? inCluster() : undefined))
       .catch(() => {});
-    const [values, given] = await Promise.all([validating, ref ? this.#base([ref], context) : undefined]);
+    const [values, given, since] = await Promise.all([
+      validating,
+      ref ? this.#base([ref], context) : undefined,
+      this.#since(context),
+    ]);
     const { changes = [], standing = [] } = values;
     const guesses = [context.project.environment.git?.branch ?? [], 'main', 'master'].flat();
     const isUnread = this.unchecked.noCluster !== undefined || this.unchecked.hidden.size > 0;
@@ -59,6 +65,7 @@ export class Reviewer {
       manifests,
       namespace,
       named: this.#named,
+      since,
       validated: { changes, isNew: standing.length === 0 && changes.every(({ action }) => action === 'create') },
       base,
       capacity: await capacity.catch((error: unknown) => {
@@ -71,6 +78,15 @@ export class Reviewer {
   /** Undefined where the run stopped before `validate`. */
   report() {
     return this.evidence && review({ ...this.evidence, unchecked: this.unchecked });
+  }
+
+  /** Undefined where nothing runs, or that cannot be read. The steps that need the same access say so. */
+  async #since(context: ReadContext): Promise<Comparison | undefined> {
+    if (isDirect(context.project.environment) && !(await this.unchecked.hasCluster(context))) return undefined;
+    const running = await runningRelease(context).catch(() => undefined);
+    if (!running) return undefined;
+    const { commit: source } = await (await context.source()).state();
+    return compare(running, { source, images: this.#named.map(({ image }) => image) }, context);
   }
 
   async #base(refs: string[], context: ReadContext): Promise<Evidence['base']> {

@@ -69,6 +69,7 @@ export class Unchecked {
           .then((found) => found && { ...found, defaultBranch: () => found.defaultBranch().catch(() => undefined) }),
       obstacles: (call) => branch.obstacles(call).catch(miss),
       history: (name, most, call) => branch.history(name, most, call).catch(miss),
+      hold: (name, call) => branch.hold(name, call).catch((error: unknown) => void miss(error)),
       // The files under review, even where the branch has moved on.
       checkout: async () => ({ dir, tip: (await (await context.source()).state()).head }),
     };
