@@ -53,6 +53,11 @@ async function runnerFor(repo, kubeconfigs) {
   };
 }
 
+const INGRESS = `apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: { name: web }
+spec: { rules: [{ host: shop.example.com }] }
+`;
 const dockerfile = () => ({ Dockerfile: `FROM ${sandbox.base}\nCOPY version /\n` });
 const SERVICES = {
   node: (repo, name) => repo.write(nodeService(name)),
@@ -90,6 +95,7 @@ withProgram(
         await repo.replace('deploy/deployment.yaml', 'seconds: 10', 'seconds: 1');
         await repo.replace('ship.yaml', 'environments:', 'defaults: { soak: 0 }\nenvironments:');
       }
+      if (isNew) await repo.write({ 'deploy/ingress.yaml': INGRESS });
       await repo.publish('Deploy with ship');
       const kubeconfigs = await makeAccounts(repo);
       const job = await runnerFor(repo, kubeconfigs);
