@@ -117,7 +117,15 @@ function pythonInstall(tree: Tree): string[] {
   if (tree.has('uv.lock')) return ['COPY . .', ...run(uv)];
   const poetry = 'pip install poetry && VIRTUAL_ENV=/venv poetry install --only main --no-root';
   if (tree.has('poetry.lock')) return ['COPY pyproject.toml poetry.lock ./', ...run(poetry)];
-  if (!tree.has('requirements.txt')) return ['COPY . .', ...run('/venv/bin/pip install .')];
+  if (!tree.has('requirements.txt')) {
+    if (/^\[build-system\]/m.test(tree.read('pyproject.toml'))) return ['COPY . .', ...run('/venv/bin/pip install .')];
+    // It is no package, and pip would refuse to guess which of its folders make one.
+    const list = `python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"].get("dependencies", []), sep="\\n")'`;
+    return [
+      'COPY pyproject.toml ./',
+      ...run(`${list} > requirements.txt`, '/venv/bin/pip install -r requirements.txt'),
+    ];
+  }
   const namesFiles = /^\s*(-[rce]\b|--(requirement|constraint|editable)|\.)/m.test(tree.read('requirements.txt'));
   return [namesFiles ? 'COPY . .' : 'COPY requirements.txt ./', ...run('/venv/bin/pip install -r requirements.txt')];
 }

@@ -1,5 +1,6 @@
 import { type Document, isPair, isScalar, parseAllDocuments, visit } from 'yaml';
 import { isRecord } from '../../system/data.js';
+import { usage } from '../../system/errors.js';
 
 export type Fields = Record<string, unknown>;
 export type Lose = (what: string) => void;
@@ -7,6 +8,9 @@ export type Lose = (what: string) => void;
 /** These stand for Go templates, so that the rest can be read as YAML. */
 export const TEMPLATE = 'GO_TEMPLATE';
 const [ENVIRONMENT, RELEASE] = ['HELMFILE_ENVIRONMENT', 'HELMFILE_RELEASE'];
+
+export const BUILD_IT =
+  'Correct it, or put the output of helmfile build in its place for a moment, and run ship init again.';
 
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
@@ -23,7 +27,7 @@ export function parsePlain(text: string, file: string, lose: Lose): Fields {
     .replace(/\{\{ *`([^`]*)` *\}\}/g, '$1')
     .replace(/\{\{-? *\.Environment\.Name *-?\}\}/g, ENVIRONMENT)
     .replace(/\{\{-? *\.Release\.Name *-?\}\}/g, RELEASE)
-    .split(/\r?\n/)
+    .split(/\r\n?|\n/)
     .map((line, index) => {
       const before = depth;
       depth += line.split(/\{\{-? *(?:if|range|with|define|block)\b/).length - line.split(/\{\{-? *end\b/).length;
@@ -41,7 +45,11 @@ export function parsePlain(text: string, file: string, lose: Lose): Fields {
           ? [...listOf(merged[key]), ...value]
           : { ...fieldsOf(merged[key]), ...fieldsOf(value) };
     } catch (error) {
-      lose(`a part of ${file} that is not YAML: ${(error as Error).message.split('\n')[0]?.replace(/:$/, '')}`);
+      // Without this part, its environments and their clusters would be missing.
+      throw usage(
+        `${file} is not YAML once its templates are left out: ${(error as Error).message.split('\n')[0]?.replace(/:$/, '')}`,
+        BUILD_IT,
+      );
     }
   }
   return merged;

@@ -4,6 +4,7 @@ import { isRecord, valueAt } from '../../system/data.js';
 import { usage } from '../../system/errors.js';
 import { type Entry, type Existing, objectsOf, type Release } from './existing.js';
 import {
+  BUILD_IT,
   type Fields,
   fieldsOf,
   filled,
@@ -46,10 +47,12 @@ export async function readHelmfile(tree: Tree): Promise<(Existing & { files: New
   const environments: Existing['environments'] = {};
   const names = Object.keys(fieldsOf(declared));
   for (const name of names.length > 0 ? names : [ONLY]) {
-    const { kubeContext: context = kubeContext, ...more } = fieldsOf(valueAt(declared, [name]));
+    const own = valueAt(declared, [name]) ?? {};
+    if (!isRecord(own)) lose(`environments.${name}, which is not a map`);
+    const { kubeContext: context = kubeContext, ...more } = fieldsOf(own);
     loseKeys(more, (key) => lose(`environments.${name}.${key}`));
     if (isTemplated(context)) lose('kubeContext, which is a template');
-    environments[name] = { context: isTemplated(context) ? undefined : filled(context, name, '') };
+    environments[name] = { context: isTemplated(context) ? undefined : filled(context ?? undefined, name, '') };
   }
 
   const files: NewFiles = {};
@@ -86,7 +89,7 @@ export async function readHelmfile(tree: Tree): Promise<(Existing & { files: New
   if (releases.length === 0)
     throw usage(
       `${file} has no release in plain YAML. Not read:\n${[...lost].map((what) => `  ${what}`).join('\n')}`,
-      'Put the output of helmfile build in its place for a moment, and run ship init again.',
+      BUILD_IT,
     );
   return { environments, releases, files, lost: [...lost], notes: [`The releases are those of ${file}.`] };
 }
@@ -137,7 +140,7 @@ function entryOf(fields: Fields, key: string, place: Place, lose: Lose): Entry |
       ...(settings.length > 0 && { set: Object.fromEntries(settings) }),
     },
     delivery: 'helm',
-    deadline: typeof timeout === 'number' && timeout > 0 ? `${timeout}s` : undefined,
+    deadline: Number(timeout) > 0 ? `${timeout}s` : undefined,
   };
 }
 

@@ -28,6 +28,11 @@ it.each([
     { 'pyproject.toml': 'uvicorn', 'uv.lock': '', 'src/shop/main.py': 'api = FastAPI()' },
     ['uv sync --frozen', '"shop.main:api", "--app-dir", "src"'],
   ],
+  [
+    'a pyproject.toml that is no package',
+    { 'pyproject.toml': '[project]', 'main.py': '' },
+    ['import tomllib', 'CMD ["python", "main.py"]'],
+  ],
   ['Go', goService(), ['FROM golang:1.24 AS build', '-o /out/service ./cmd/shop', 'EXPOSE 9000']],
 ])('a Dockerfile for %s', async (_name, files, lines) => {
   const { Dockerfile } = (await planned(files, { repository: IMAGE })).files;

@@ -88,6 +88,10 @@ it('is refused where no release is plain YAML', async () => {
   );
 });
 
+it('is refused where a part is not YAML, as that may name the clusters', async () => {
+  await expect(from(HELMFILE.replace('  production:', '\tproduction:'))).rejects.toThrow(/Tabs.* line 3/);
+});
+
 it('keeps the releases around any blocks of templates, and none inside', () => {
   const name = fc.stringMatching(/^r[a-z]{1,6}$/);
   const parts = fc.array(
