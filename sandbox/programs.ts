@@ -21,6 +21,7 @@ const PACKAGES = {
   gitea: 'gitea=1.25.5',
   actionlint: 'actionlint=1.7.12',
   sops: 'go-sops=3.13.1',
+  prometheus: 'prometheus=2.34.0',
 };
 
 export type Program = keyof typeof PACKAGES;

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import colors from 'picocolors';
+import { parseDocument } from 'yaml';
 import { ShipError } from '../src/system/errors.js';
 import { type AppOptions, changeSource, configure, createApp, DEPLOYMENT } from './app/project.js';
 import { missingPrograms } from './programs.js';
@@ -76,6 +77,19 @@ async function changeAndBreak(app: Repository, namespace: string): Promise<void>
   heading('The last good release still serves, with its own ConfigMap');
   await kubectl(['get', 'configmap/greeter', `--namespace=${namespace}`, '--output=jsonpath={.data.FAULT}'], 'none');
   await kubectl(greeting, 'bonjour');
+
+  heading('Add a canary and a comparison of logs. This release passes its probes, and fails its orders');
+  await app.pull();
+  const settings = parseDocument(await app.read('ship.yaml'));
+  settings.setIn(['environments', 'staging', 'canary'], { pods: 1, for: '30s' });
+  settings.addIn(['environments', 'staging', 'verify'], { logs: {} });
+  await app.write({ 'ship.yaml': String(settings) });
+  await configure(app, 'FAULT', 'errors');
+  await ship(app, 3);
+
+  heading('It got no further than one pod');
+  await kubectl(['get', 'deployments', `--namespace=${namespace}`, '--output=name'], 'deployment.apps/greeter');
+  await kubectl(['get', 'configmap/greeter', `--namespace=${namespace}`, '--output=jsonpath={.data.FAULT}'], 'none');
 }
 
 /** Puts a new private key in the environment. Resolves to the public key's file. */

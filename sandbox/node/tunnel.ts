@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
-import { Duplex } from 'node:stream';
+import { connect } from 'node:net';
+import { Duplex, pipeline } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { serveExec } from './exec.js';
 import { serveLog } from './logs.js';
@@ -19,7 +20,9 @@ export async function serveTunnel(path: string, tls: Tls, pods: Map<string, Simu
     const server = request.url === `${NODE.address}:${NODE.port}` ? kubelet : pod && serving(pod) && podServer(pod);
     if (!server) return void socket.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
-    server.emit('connection', socket);
+    const port = server !== kubelet && pod && Number(serving(pod)?.env.LOOPBACK_PORT);
+    if (port) pipeline(socket, connect(port, '127.0.0.1'), socket, () => {});
+    else server.emit('connection', socket);
   });
   await once(tunnel.listen(path), 'listening');
 }

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { isJsonPath } from '../system/json-path.js';
-import type { Check, HealthTest, HttpCheck, ManifestSource } from './project.js';
+import { canarySchema, checkSchema } from './check-schema.js';
+import type { HealthTest, ManifestSource } from './project.js';
 import {
+  address,
   command,
   dnsName,
   duration,
@@ -11,14 +13,11 @@ import {
   oneOf,
   oneOrMore,
   scalar,
-  text,
   timeLimit,
   wholeNumber,
   word,
 } from './shapes.js';
 import { notifySchema, onlyWhereDirect, secretsSchema, variablesSchema } from './supplied-schema.js';
-
-const address = text.pipe(z.url({ protocol: /^https?$/, error: 'Write an http:// or https:// address.' }));
 
 const manifestSource = z.union([
   word.transform((path): ManifestSource => ({ source: 'path', path })),
@@ -74,34 +73,11 @@ const healthTest = map({
       condition ? { condition, ...more } : { path, equals },
   );
 
-const httpCheck = map({
-  url: address.optional(),
-  service: dnsName.optional(),
-  port: z.union([z.int(), z.string()]).optional(),
-  path: word.optional(),
-  status: wholeNumber(100, 599).optional(),
-  contains: word.optional(),
-})
-  .check(exactlyOneOf('url', 'service'))
-  .refine(({ url, port, path }) => !url || (port ?? path) === undefined, 'Put the port and path in the url.')
-  .transform(
-    ({ url, service = '', port, path = '/', ...expected }): HttpCheck =>
-      url ? { url, ...expected } : { service, port, path: path.replace(/^\/?/, '/'), ...expected },
-  );
-
-const check = map({
-  http: httpCheck.optional(),
-  run: command.optional(),
-  timeout: timeLimit.optional(),
-  retries: wholeNumber(0, 100).optional(),
-})
-  .check(exactlyOneOf('http', 'run'))
-  .transform(
-    ({ http, run = [], timeout, retries }): Check =>
-      http
-        ? { http, timeoutMs: timeout ?? 10_000, retries: retries ?? 2 }
-        : { run, timeoutMs: timeout ?? 300_000, retries: retries ?? 0 },
-  );
+const INSTEAD_OF_CANARY: Record<string, string | undefined> = {
+  argocd: 'Argo CD applies from Git, so ship runs no canary. Use a Rollout of Argo Rollouts: ship reads its verdict.',
+  flux: "Flux applies from Git, so ship runs no canary. Use Flagger's Canary: ship reads its verdict.",
+  none: 'With delivery: none ship only commits, so it runs no canary. Use Argo Rollouts or Flagger.',
+};
 
 export const environmentSchema = map({
   default: flag.optional(),
@@ -127,7 +103,8 @@ export const environmentSchema = map({
   requireSignature: word.optional(),
   health: z.array(map({ kind: word, ready: healthTest, failed: healthTest.optional() })).default([]),
   unchecked: oneOf('allow', 'fail').optional(),
-  verify: z.array(check).default([]),
+  verify: z.array(checkSchema).default([]),
+  canary: canarySchema.optional(),
   variables: variablesSchema.optional(),
   secrets: secretsSchema.optional(),
   notify: notifySchema.optional(),
@@ -136,6 +113,10 @@ export const environmentSchema = map({
   .refine(({ argocd, delivery }) => !argocd || delivery === 'argocd', {
     error: 'This is for delivery: argocd.',
     path: ['argocd'],
+  })
+  .superRefine(({ canary, delivery }, context) => {
+    const message = canary && INSTEAD_OF_CANARY[delivery];
+    if (message) context.addIssue({ code: 'custom', message, path: ['canary'] });
   })
   .refine(({ targetContext, delivery }) => !targetContext || delivery === 'argocd' || delivery === 'flux', {
     error: 'This is for delivery: argocd or flux. Use context.',

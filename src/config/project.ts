@@ -80,6 +80,8 @@ export type Environment = {
   /** `fail`: an object whose health ship cannot tell fails the release. Absent: `allow`. */
   unchecked?: 'allow' | 'fail';
   verify: Check[];
+  /** Absent: no canary. */
+  canary?: CanaryStage[];
   variables?: ManifestVariables;
   /** By the Secret's name, then by key. */
   secrets?: Record<string, Record<string, SecretValue>>;
@@ -133,7 +135,23 @@ export type HttpCheck = ({ url: string } | { service: string; port?: number | st
   contains?: string;
 };
 
-export type Check = ({ http: HttpCheck } | ({ run: string[] } & AsWritten)) & { timeoutMs: number; retries: number };
+/** Without `match`, lines count by their level. `forMs` is the least time to compare for. */
+export type LogsCheck = { match?: string; forMs: number };
+
+export type PrometheusCheck = (
+  | { url: string }
+  | { service: string; namespace?: string; port: number | string; path: string }
+) & { query: string; min?: number; max?: number };
+
+export type Check = (
+  | { http: HttpCheck }
+  | ({ run: string[] } & AsWritten)
+  | { logs: LogsCheck }
+  | { prometheus: PrometheusCheck }
+) & { timeoutMs: number; retries: number };
+
+/** `pods` is a number, or a share of the live replicas such as `25%`. */
+export type CanaryStage = { pods: number | string; forMs: number };
 
 export type Severity = 'error' | 'warning' | 'note';
 

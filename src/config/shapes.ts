@@ -56,3 +56,5 @@ export function oneOrMore<Item extends z.ZodType>(item: Item) {
 }
 
 export const dnsName = text.pipe(z.string().regex(NAME_PATTERN, NAME_REMEDY));
+
+export const address = text.pipe(z.url({ protocol: /^https?$/, error: 'Write an http:// or https:// address.' }));

@@ -43,6 +43,15 @@ export type Execution = {
 /** `since` is in RFC 3339, and counts to the second. */
 export type LogQuery = { previous?: boolean; follow?: boolean; lines?: number; since?: string };
 
+/** As the API server names them. */
+type LogOptions = {
+  previous?: boolean;
+  timestamps?: boolean;
+  sinceTime?: string;
+  sinceSeconds?: number;
+  limitBytes?: number;
+};
+
 /** A time in which a read failed and was tried again, on the cluster's clock. */
 export type Outage = { from: number; to: number };
 
@@ -95,7 +104,7 @@ export interface ClusterReader {
   /** Those of `wanted` that this user lacks. */
   denied(wanted: Access[], call?: Call): Promise<Access[]>;
   logs(
-    pod: { namespace: string; name: string; container: string; previous?: boolean; lines: number },
+    pod: { namespace: string; name: string; container: string; lines: number } & LogOptions,
     call?: Call,
   ): Promise<string>;
   /** A GET through the API server's proxy. Any status is an answer, not an error, and nothing is retried. */

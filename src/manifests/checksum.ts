@@ -82,13 +82,19 @@ function checksumPath(object: KubeObject): Path | undefined {
   return typeOf(object) === 'Job.batch' && valueAt(object, path) === undefined ? undefined : path;
 }
 
-function referenceTo(object: KubeObject): string | undefined {
+/** The ConfigMap or Secret that pods see an object as. */
+export function referenceTo(object: KubeObject): string | undefined {
   const kind = CONFIGURATION[typeOf(object)];
   return kind?.as && `${kind.as}/${(kind.name && valueAt(object, kind.name)) || object.metadata.name}`;
 }
 
 /** Sorted, as `ConfigMap/name` and `Secret/name`. Pull secrets are left out: pods do not read them. */
 export function referencesOf(workload: KubeObject): string[] {
+  return [...new Set(referencePlaces(workload).map(({ reference }) => reference))].sort();
+}
+
+/** Each place where a workload names one: at `path` in `item`. */
+export function referencePlaces(workload: KubeObject): { reference: string; item: unknown; path: Path }[] {
   const template = podTemplateOf(workload);
   const inContainers = (field: string) => containersOf(template).flatMap((container) => listAt(container, [field]));
   const volumes = listAt(template, ['spec', 'volumes']);
@@ -100,12 +106,14 @@ export function referencesOf(workload: KubeObject): string[] {
     [projected, ['configMap', 'name'], ['secret', 'name']],
   ];
   const named = (items: unknown[], kind: string, path: Path) =>
-    items.map((item) => valueAt(item, path)).flatMap((name) => (typeof name === 'string' ? `${kind}/${name}` : []));
-  const references = places.flatMap(([items, configMap, secret]) => [
+    items.flatMap((item) => {
+      const name = valueAt(item, path);
+      return typeof name === 'string' ? { reference: `${kind}/${name}`, item, path } : [];
+    });
+  return places.flatMap(([items, configMap, secret]) => [
     ...named(items, 'ConfigMap', configMap),
     ...named(items, 'Secret', secret),
   ]);
-  return [...new Set(references)].sort();
 }
 
 function listAt(root: unknown, path: Path): unknown[] {

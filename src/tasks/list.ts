@@ -1,6 +1,7 @@
 export { apply } from './apply.js';
 export { build } from './build.js';
 export { bump } from './bump.js';
+export { canary } from './canary.js';
 export { checkSignatures } from './check-signatures.js';
 export { commit } from './commit.js';
 export { configure } from './configure.js';
@@ -10,8 +11,10 @@ export { findMerged } from './find-merged.js';
 export { findRelease } from './find-release.js';
 export { preflight } from './preflight.js';
 export { recall } from './recall.js';
+export { removeCanary } from './remove-canary.js';
 export { restart } from './restart.js';
 export { rollout } from './rollout.js';
+export { sampleLogs } from './sample-logs.js';
 export { sbom } from './sbom.js';
 export { sign } from './sign.js';
 export { validate } from './validate.js';

@@ -1,8 +1,10 @@
+import type { Check } from '../config/project.js';
 import { isDirect } from '../config/project.js';
 import { checkPresent, FRESH_MS } from '../delivery/present.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import { describeCheck } from '../rollout/checks/attempts.js';
 import { runChecks } from '../rollout/checks/checks.js';
+import { activePods } from '../rollout/checks/compare-pods.js';
 import { follow } from '../rollout/follow.js';
 import { isCustom } from '../rollout/kinds/index.js';
 import { type Checks, soak } from '../rollout/soak.js';
@@ -11,23 +13,24 @@ import type { Context, ReadContext } from './context.js';
 import { COMMIT_ONLY, commitsOnly, deliveryOf, targetIn } from './delivery.js';
 import type { BuiltInTask } from './roles.js';
 import type { Followed } from './rollout.js';
+import type { OldPods } from './sample-logs.js';
 import { RELEASE_FACTS, type ReleaseFacts, stepEnvironment } from './step-variables.js';
 import type { Values } from './values.js';
 
 type Inputs = Pick<Values, 'applied' | 'verdicts'> &
   ReleaseFacts &
-  Partial<Pick<Values, 'manifests' | 'edits'> & Followed>;
+  Partial<Pick<Values, 'manifests' | 'edits'> & Followed & OldPods>;
 type Plan = Inputs & { soakMs: number; checks: number };
 
 export const verify: BuiltInTask<Inputs, Plan, Pick<Values, 'verified'>> = {
   name: 'verify',
   needs: ['applied', 'verdicts'],
-  wants: [...RELEASE_FACTS, 'manifests', 'edits', 'followed'],
+  wants: [...RELEASE_FACTS, 'manifests', 'edits', 'followed', 'oldPods'],
   gives: ['verified'],
   roles: { access: ['checks'], final: true, withoutAccess: 'skip' },
 
   async plan(inputs, context) {
-    const [{ soakMs }, checks] = [context.project.environment, checksOf(context)];
+    const [{ soakMs }, checks] = [context.project.environment, checksOf(context, inputs)];
     const verified = checks.map(describeCheck);
     const acts = [
       soakMs > 0 && `soak for ${formatDuration(soakMs)}`,
@@ -65,10 +68,22 @@ export const verify: BuiltInTask<Inputs, Plan, Pick<Values, 'verified'>> = {
   },
 };
 
-// Today's checks may ask for what an earlier release never had.
-const checksOf = ({ intent, project }: ReadContext) => (intent.action === 'rollback' ? [] : project.environment.verify);
+function checksOf({ intent, project }: ReadContext, { oldPods }: Partial<OldPods>): Check[] {
+  // Today's checks may ask for what an earlier release never had.
+  if (intent.action === 'rollback') return [];
+  const replacesNone = oldPods ? oldPods.workloads.length + oldPods.unread.length === 0 : intent.action === 'restart';
+  return project.environment.verify.filter((check) => !('logs' in check && replacesNone));
+}
 
-async function soakAndCheck({ applied, followed, verdicts, soakMs, checks, ...facts }: Plan, context: Context) {
+const NOT_SAMPLED = {
+  workloads: [],
+  unread: ["the old pods' logs were not read before the rollout: pass --state between jobs"],
+};
+
+async function soakAndCheck(
+  { applied, followed, verdicts, soakMs, checks, oldPods, ...facts }: Plan,
+  context: Context,
+) {
   const target = await targetIn(context);
   const { subjects = applied, from: rolloutStart, to = target.cluster.now() } = followed ?? {};
   let verified: string[] = [];
@@ -76,7 +91,16 @@ async function soakAndCheck({ applied, followed, verdicts, soakMs, checks, ...fa
     const { namespace } = target.release;
     const env = await stepEnvironment(facts, context);
     const options = { ...target, namespace, pods, signal, env, cwd: context.project.dir, onLine: context.log };
-    verified = await runChecks(checksOf(context), options);
+    const podNames = async () => {
+      const namespaces = new Set(verdicts.flatMap(({ namespace, restarts }) => (restarts && namespace) || []));
+      const all = await Promise.all([...namespaces].map((one) => activePods(target.cluster, one, '', signal)));
+      return all.flat().flatMap(({ metadata }) => (pods.has(metadata.uid ?? '') ? metadata.name : []));
+    };
+    verified = await runChecks(checksOf(context, { oldPods }), {
+      ...options,
+      podNames,
+      compared: oldPods ?? NOT_SAMPLED,
+    });
   };
   await soak(target.cluster, subjects, verdicts, { ...target, soakMs, rolloutStart }, checks > 0 ? check : undefined);
   // The soak watches pods alone.

@@ -7,8 +7,6 @@ __KINDS__
   - { apiGroups: [""], resources: [pods/log], verbs: [get] }
   - { apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [get, list, watch] }
   - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch] }
-  # Labelling a canary's pods, so that they join the Service.
-  - { apiGroups: [""], resources: [pods], verbs: [patch] }
   # HTTP checks. There is no pods/exec: that is for people.
   - { apiGroups: [""], resources: [services/proxy, pods/proxy], verbs: [get] }
   - { apiGroups: [""], resources: [pods/portforward], verbs: [get, create] }

@@ -46,16 +46,22 @@ const ACTIONS = {
 
 /** How often each kind of moment is chosen, and about how many of them a run has. */
 const MOMENTS = {
-  write: { weight: 7, count: (action, { git, delivery }) => writes(action, git, delivery) },
+  write: { weight: 7, count: writes },
   object: { weight: 1, count: ({ change, fails }) => (change === 'all' ? 3 : 1) * (fails ? 2 : 1) },
   'pre-receive': { weight: 1, count: pushes },
   'post-receive': { weight: 1, count: pushes },
   command: { weight: 1, count: ({ command, irreversible }) => ({ deploy: irreversible ? 3 : 2, restart: 1 })[command] },
 };
 
-function writes({ command, change, fails }, git, delivery) {
+function writes({ command, change, fails }, { git, delivery, canary }) {
   if (command === 'restart') return 5;
-  return 8 + (git ? 2 : 0) + (delivery === 'helm' ? 3 : 0) + (change === 'all' ? 3 : 0) + (fails ? 2 : 0);
+  return (
+    (canary && command === 'deploy' ? 14 : 8) +
+    (git ? 2 : 0) +
+    (delivery === 'helm' ? 3 : 0) +
+    (change === 'all' ? 3 : 0) +
+    (fails ? 2 : 0)
+  );
 }
 
 function pushes({ command, fails, noUndo }, { git }) {
@@ -63,10 +69,10 @@ function pushes({ command, fails, noUndo }, { git }) {
   return fails && !noUndo ? 2 : 1;
 }
 
-/** The same settings and actions for the same seed. Any four seeds in a row have each of the settings. */
+/** The same settings and actions for the same seed. Any twelve seeds in a row have each of the settings. */
 export function generate(seed) {
   const random = seeded(seed);
-  const settings = SETTINGS[seed % SETTINGS.length];
+  const settings = { ...SETTINGS[seed % SETTINGS.length], canary: seed % 3 === 2 };
   const actions = [];
   for (let id = 1, length = 5 + random.upTo(3); id <= length; id++) {
     const action = { id, ...choose(random, actions) };

@@ -1,5 +1,5 @@
 import { NOTE } from './disturbances.js';
-import { DEPLOYED, RESTARTED, UNCHANGED, UNDONE } from './endings.js';
+import { DEPLOYED, RESTARTED, STUCK, UNCHANGED, UNDONE } from './endings.js';
 import { REPLICAS } from './project.js';
 import { CONFIG_MAP, DEPLOYMENT, SECRET, same } from './state.js';
 
@@ -24,6 +24,13 @@ export const INVARIANTS = {
     const ready = [...objects.values()].filter((one) => one.kind === 'Pod' && one.status.containerStatuses?.[0].ready);
     const found = ready.map(templateOf);
     return !same(found, Array(REPLICAS).fill(templateOf(template))) && JSON.stringify(found);
+  },
+
+  'no canary outlasts a run'({ run, objects, view }) {
+    // A refusal or a dry run leaves what a killed run left, and so does an undo whose writes were refused.
+    const isDue =
+      view.history.some((line) => line.includes('pending')) || (run.word === STUCK && run.met.trouble === 'fault');
+    return !isDue && [...objects.keys()].filter((name) => name.includes('-canary')).join(', ');
   },
 
   'other configuration has another checksum'({ run, objects, view, checksums }) {

@@ -46,7 +46,7 @@ const LAYOUTS = {
 };
 
 /** A pushed repository that holds the model's `tree`, with a namespace and an image repository of its own. */
-export async function createProject({ delivery, git }, tree) {
+export async function createProject({ delivery, git, canary }, tree) {
   const [work, namespace] = [await repository(), uniqueName('model')];
   const { manifests, folder, files } = LAYOUTS[delivery];
   const hooks = join(work.remote, 'hooks');
@@ -60,6 +60,7 @@ export async function createProject({ delivery, git }, tree) {
   const test = {
     ...{ namespace, delivery, manifests, pipeline: 'pipeline.yaml', soak: 0, restarts: 1, deadline: '60s' },
     git: git ? { push: true } : undefined,
+    canary: canary ? { for: 0 } : undefined,
     verify: [{ run: [join(hooks, 'check')], retries: 0 }],
   };
   await work.write({

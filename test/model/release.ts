@@ -4,6 +4,7 @@ import {
   between,
   checksumOf,
   currentOf,
+  DEPLOYMENT,
   imageOf,
   isCrashing,
   pendingOf,
@@ -47,10 +48,10 @@ export function* release(state, run, wanted, whenFinal) {
 }
 
 function* attempt(start, run, plan) {
-  for (const { state, fails, writing, proven } of progress(start, run, plan)) {
+  for (const { state, fails, writing, proven, inCanary } of progress(start, run, plan)) {
     yield* passes(state, run);
-    if (run.trouble === 'signal') yield* fail(state, run, { failed: false });
-    if (fails || (writing && run.trouble === 'fault')) yield* fail(state, run, { failed: true });
+    if (run.trouble === 'signal') yield* fail(state, run, { failed: false, inCanary });
+    if (fails || (writing && run.trouble === 'fault')) yield* fail(state, run, { failed: true, inCanary });
     if (fails) return;
     if (proven) yield { state };
   }
@@ -63,7 +64,11 @@ function* progress(start, run, { entry, bump, applied }) {
     state = { ...state, ran: [...state.ran, name] };
     return { state, fails: run.fails === name };
   };
+  const [old, next] = [state.live[DEPLOYMENT], applied[DEPLOYMENT]];
+  const hasCanary = state.canary && run.command === 'deploy' && old && !same(old, next);
+  const canary = () => ({ state, fails: next.crash, writing: true, inCanary: true });
   yield { state };
+  if (hasCanary && !run.irreversible) yield canary();
   if (!same(state.bump, bump)) {
     state = { ...state, bump, headIsUndo: run.command === 'undo', touched: true };
     yield { state };
@@ -72,6 +77,7 @@ function* progress(start, run, { entry, bump, applied }) {
     state = withEntry(state, entry, { irreversible: true });
     yield { state };
     yield step('migrate');
+    if (hasCanary) yield canary();
   }
   if (pendingOf(state)) {
     state = { ...state, touched: state.touched || !same(state.live, applied) || state.delivery === 'helm' };
@@ -86,7 +92,7 @@ function* progress(start, run, { entry, bump, applied }) {
   yield { state, proven: true };
 }
 
-function* fail(state, run, { failed }) {
+function* fail(state, run, { failed, inCanary }) {
   const entry = pendingOf(state);
   if (!entry) return yield* ends(state, FAILED);
   const { live, bump } = state;
@@ -95,7 +101,9 @@ function* fail(state, run, { failed }) {
     yield* ends(withoutPending(state), FAILED);
     yield* ends(withEntry(state, entry, { status: 'undone' }), FAILED);
   }
-  if (entry.irreversible || run.noUndo) return yield* ends(withEntry(state, entry, { status: 'stuck' }), STUCK);
+  // A canary is no part of the release, so --no-undo has nothing to keep.
+  if (entry.irreversible || (run.noUndo && !inCanary))
+    return yield* ends(withEntry(state, entry, { status: 'stuck' }), STUCK);
   const undone = rollBack(withEntry(state, entry, { failed }), run, entry, {
     blocks: [failed],
     halfWay: (partly) => (run.trouble === 'fault' ? ends(partly, STUCK) : []),

@@ -7,8 +7,9 @@ export const CONFIG_MAP = 'ConfigMap/shop';
 export const SECRET = 'Secret/shop';
 
 /** All that the model knows of one release. Commits, images, values and marks are named by the action that made them. */
-export const initialState = ({ delivery, git }) => ({
+export const initialState = ({ delivery, git, canary }) => ({
   delivery,
+  canary,
   /** What the user has committed. */
   tree: { commit: 0, image: 0, config: 0, secret: 0, extras: [], crash: false },
   /** What ship has committed, where it commits. */

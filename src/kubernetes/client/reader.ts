@@ -82,10 +82,13 @@ export function readerOf(requests: Requests, discovery: Discovery): ClusterReade
 
     denied: (wanted, call = {}) => denied(requests, wanted, call),
 
-    async logs({ namespace, name, container, previous, lines }, { signal } = {}) {
+    async logs(
+      { namespace, name, container, lines, previous, timestamps, sinceTime, sinceSeconds, limitBytes },
+      { signal } = {},
+    ) {
       return requests.text({
         path: `/api/v1/namespaces/${segment(namespace)}/pods/${segment(name)}/log`,
-        query: { container, previous, tailLines: lines },
+        query: { container, tailLines: lines, previous, timestamps, sinceTime, sinceSeconds, limitBytes },
         subject: { action: `read the log of Pod/${name}`, object: `Pod/${name}` },
         optional: true,
         signal,

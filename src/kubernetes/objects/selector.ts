@@ -62,3 +62,13 @@ export class LabelIndex<Item extends { namespace: string; labels: Field }> {
     return this.#byLabel.get(label) ?? [];
   }
 }
+
+/** As the API server takes it in a query. */
+export function selectorText(selector: Field): string {
+  return requirementsOf(selector)
+    .map(({ key, operator, values }) => {
+      if (operator === 'Exists' || operator === 'DoesNotExist') return operator === 'Exists' ? key : `!${key}`;
+      return `${key} ${operator.toLowerCase()} (${values.join(',')})`;
+    })
+    .join(',');
+}

@@ -7,6 +7,8 @@ const RETRY_MS = 1000;
 
 export function describeCheck(check: Check): string {
   if ('run' in check) return `run ${check.written ?? check.run.join(' ')}`;
+  if ('logs' in check) return check.logs.match === undefined ? 'logs' : `logs matching ${check.logs.match}`;
+  if ('prometheus' in check) return `prometheus ${check.prometheus.query.trim().replace(/\s+/g, ' ')}`;
   const { http } = check;
   if ('service' in http)
     return `GET Service/${http.service}${http.port === undefined ? '' : `:${http.port}`}${http.path}`;

@@ -6,12 +6,21 @@ import type { Call, Logger } from '../../system/logger.js';
 import { type ProgramOptions, runProgram } from '../../system/process.js';
 import { askService } from './ask-service.js';
 import { describeCheck, withAttempts } from './attempts.js';
+import { type Compared, comparePods } from './compare-pods.js';
 import { expectAnswer, getUrl, inTime } from './http.js';
+import { checkMetric } from './prometheus.js';
 import { accessToAsk, type Release } from './service.js';
 
 export type CheckOptions = Release &
   Pick<Logger, 'progress' | 'warn'> &
-  Pick<ProgramOptions, 'cwd' | 'env' | 'onLine'> & { cluster: ClusterReader; unchecked?: Environment['unchecked'] };
+  Pick<ProgramOptions, 'cwd' | 'env' | 'onLine'> & {
+    cluster: ClusterReader;
+    unchecked?: Environment['unchecked'];
+    /** For `logs`. */
+    compared?: Compared;
+    /** For `prometheus`: the names of the pods that are judged. */
+    podNames?(): Promise<string[]>;
+  };
 
 /** Runs the checks in their order, up to the first that fails. Resolves to the descriptions of those that could be made. */
 export async function runChecks(checks: Check[], options: CheckOptions): Promise<string[]> {
@@ -37,10 +46,15 @@ export async function accessToCheck(
   cluster: ClusterReader,
   call: Call,
 ): Promise<Access[]> {
-  if (!checks.some(asksService)) return [];
+  // A Role may allow the proxy to Prometheus by its name alone, which cannot be asked about here.
+  const toCompare = checks.some((check) => 'logs' in check)
+    ? [{ verb: 'get', group: '', resource: 'pods', subresource: 'log', namespace }]
+    : [];
+  if (!checks.some(asksService)) return toCompare;
   const ways = accessToAsk(namespace);
   const hasWay = (await cluster.denied(ways, call)).length < ways.length;
   return [
+    ...toCompare,
     { verb: 'get', group: '', resource: 'services', namespace },
     ...(hasWay ? [] : ways.slice(0, 1)),
     { verb: 'list', group: '', resource: 'pods', namespace },
@@ -52,6 +66,13 @@ async function attempt(check: Check, options: CheckOptions): Promise<unknown> {
   const { cluster, cwd, env, onLine, signal } = options;
   const limit = { timeoutMs: check.timeoutMs, signal };
   if ('run' in check) return runProgram(withStepVariables(check.run, env ?? {}), { cwd, env, onLine, ...limit });
+  if ('logs' in check)
+    return comparePods(
+      options.compared ?? { workloads: [], unread: ['there are no old pods'] },
+      { ...check, forMs: check.logs.forMs },
+      options,
+    );
+  if ('prometheus' in check) return checkMetric(check.prometheus, { podNames: async () => [], ...options, ...limit });
   const { http } = check;
   const asking =
     'url' in http ? inTime((signal) => getUrl(http.url, signal), limit) : askService(cluster, http, options, limit);

@@ -32,6 +32,8 @@ export type Release = {
   namespace: string;
   /** The uids of the pods that the rollout proved. */
   pods: ReadonlySet<string>;
+  /** A canary's pod, which alone is to be asked, whether or not the Service selects it yet. */
+  canary?: Pod;
   deadlineMs: number;
   signal: AbortSignal;
 };
@@ -59,6 +61,13 @@ export async function routesTo(
   if (!port) {
     const known = ports.flatMap(({ name, port }) => (name ? [name, String(port)] : [String(port)]));
     throw fail('NotFound', `the Service has no port ${check.port ?? 'at all'}`, chooseFrom(String(check.port), known));
+  }
+
+  if (release.canary) {
+    const number = portOn(release.canary, port.targetPort ?? port.port);
+    if (!number) throw fail('NotFound', `the canary has no port ${port.targetPort}`, 'Name the containerPort.');
+    const pod = { kind: 'Pod' as const, namespace, name: release.canary.metadata.name, port: number };
+    return { proxied: may('pods/proxy') ? pod : undefined, forwarded: may('pods/portforward') ? pod : undefined };
   }
 
   const selector = Object.entries(selectorOf(service) ?? {}).map(([key, value]) => `${key}=${value}`);

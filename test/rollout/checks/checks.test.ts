@@ -1,15 +1,15 @@
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { connect } from '../../src/kubernetes/client/connect.js';
-import { refOf } from '../../src/kubernetes/objects/object.js';
-import { accessToCheck } from '../../src/rollout/checks/checks.js';
-import { routesTo } from '../../src/rollout/checks/service.js';
-import { accessToFollow } from '../../src/rollout/describe.js';
-import { follow } from '../../src/rollout/follow.js';
-import { verify } from '../../src/tasks/verify.js';
-import { startFaultProxy } from '../support/fault-proxy.js';
-import { kubectl, scratch, withSimulatedNode } from '../support/sandbox.js';
-import { failureOf, restricted, serviceFor, stage, workload } from './releases.js';
+import { connect } from '../../../src/kubernetes/client/connect.js';
+import { refOf } from '../../../src/kubernetes/objects/object.js';
+import { accessToCheck } from '../../../src/rollout/checks/checks.js';
+import { routesTo } from '../../../src/rollout/checks/service.js';
+import { accessToFollow } from '../../../src/rollout/describe.js';
+import { follow } from '../../../src/rollout/follow.js';
+import { verify } from '../../../src/tasks/verify.js';
+import { startFaultProxy } from '../../support/fault-proxy.js';
+import { kubectl, scratch, withSimulatedNode } from '../../support/sandbox.js';
+import { failureOf, restricted, serviceFor, stage, workload } from '../releases.js';
 
 const has = (text) => expect.stringContaining(text);
 
