@@ -65,7 +65,7 @@ export function addCommands(program: Command, finish: (code: number) => void): C
     .argument('[env]', ENV)
     .option('--base <branch|commit>', "what the change is measured from (default: the pull request's base)");
 
-  add('run', async () => (await import('./release.js')).runCommand, [
+  add('run', async () => (await import('./run.js')).runCommand, [
     'ship run build sbom sign --env staging --state images.json',
     'ship run commit apply rollout verify --env staging --state images.json',
   ])

@@ -37,8 +37,9 @@ export async function candidates(program: Command, words: string[]): Promise<str
   const name = option?.name() ?? argument?.name() ?? (command ? '' : 'env');
   if (choices) return choices;
   if (name === 'steps') return (await import('../operations/steps.js')).BUILT_IN_NAMES;
-  if (name !== 'env' && name !== 'from') return [];
-  const environments = await (await import('../config/load.js')).environmentNames().catch(() => []);
+  const { environmentNames, releaseNames } = await import('../config/load.js');
+  if (name !== 'only' && name !== 'env' && name !== 'from') return [];
+  const environments = await (name === 'only' ? releaseNames() : environmentNames()).catch(() => []);
   // A name comes from a file that may be anyone's, and goes onto a command line.
   const plain = environments.filter((environment) => /^[\w.-]+$/.test(environment));
   return command || option ? plain : [...program.commands.map((one) => one.name()), ...plain];

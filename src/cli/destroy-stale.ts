@@ -1,11 +1,12 @@
 import { environmentNames, loadProjects, loadSettings } from '../config/load.js';
 import { nameVariables } from '../config/name-variables.js';
 import type { Project } from '../config/project.js';
-import { checkDestroyable, destroy } from '../operations/destroy/destroy.js';
+import { checkDestroyable } from '../operations/destroy/destroy.js';
+import { destroyAll } from '../operations/destroy/destroy-all.js';
 import { ANY_NUMBER, findNumbers, isStale } from '../operations/destroy/stale.js';
 import type { Control } from '../operations/perform.js';
 import { failedResult } from '../operations/result.js';
-import { destroyedDocument, destroyedText } from '../report/destroyed.js';
+import { destroyedText, documentOfOne } from '../report/destroyed.js';
 import { type Colors, paragraphs } from '../report/layout.js';
 import { errorText } from '../report/text.js';
 import { type Failure, failureOf, usage } from '../system/errors.js';
@@ -46,15 +47,14 @@ export async function destroyStaleCommand([environment]: string[], flags: StaleF
   const destroyOne = async (number: string, control: Control) => {
     // Someone may have pushed while the others went.
     if (!(await isDue(number))) return;
-    for (const project of (await projectsFor(number)).reverse()) {
-      const options = { retry: false, allowDirty: false, adopt: false, images: {} };
-      const { result, error, destroyed } = await destroy(
-        { project, options, kubeconfig: flags.kubeconfig, ...control },
-        flags,
-      );
-      if (result.failure || !destroyed) return fail(number, error, result.failure);
-      const named = { ...destroyed, environment, name: project.environment.release };
-      const document = { number, name: named.name, ...destroyedDocument(named, result.steps, []) };
+    const options = { retry: false, allowDirty: false, adopt: false, images: {} };
+    const settings = (await projectsFor(number)).map((project) => ({ project, options, kubeconfig: flags.kubeconfig }));
+    for (const part of await destroyAll(settings, control, flags)) {
+      const { result, error, project } = part;
+      if (result.failure) fail(number, error, result.failure);
+      if (!result.destroyed) continue;
+      const named = { ...result.destroyed, environment, name: project.environment.release };
+      const document = { number, name: named.name, ...documentOfOne(result, environment) };
       reports.push({ document, text: (colors) => destroyedText(named, colors) });
     }
   };

@@ -1,33 +1,35 @@
-import { checkDestroyable, destroy } from '../operations/destroy/destroy.js';
+import { labelOf } from '../config/project.js';
+import type { DestroyFlags } from '../operations/destroy/destroy.js';
+import { checkDestroyable } from '../operations/destroy/destroy.js';
+import { destroyAll } from '../operations/destroy/destroy-all.js';
 import { failedResult } from '../operations/result.js';
 import { destroyedDocument, destroyedMarkdown, destroyedSections, destroyedText } from '../report/destroyed.js';
 import { jsonText } from '../report/json.js';
 import { colorsFor } from '../report/layout.js';
-import { type Failure, failureOf } from '../system/errors.js';
+import { errorText } from '../report/text.js';
+import type { Failure } from '../system/errors.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
-import { reportResult } from './output.js';
+import { exitCodeOf, reportResult } from './output.js';
 import { sendNotifications } from './publish.js';
 import { watch } from './screen.js';
-import { loadSetting, NO_VARIABLES } from './setting.js';
+import { describeAll, leadOf, loadAll, NO_VARIABLES } from './setting.js';
 
-export async function destroyCommand(
-  [environment]: string[],
-  flags: Flags & { deleteData?: boolean; hooks?: boolean },
-): Promise<number> {
-  const setting = await loadSetting(environment, flags, NO_VARIABLES);
-  const { name, release } = setting.project.environment;
-  checkDestroyable(setting.project);
+export async function destroyCommand([environment]: string[], flags: Flags & DestroyFlags): Promise<number> {
+  const settings = await loadAll(environment, flags, NO_VARIABLES);
+  const project = leadOf(settings);
+  const { name } = project.environment;
+  for (const setting of settings) checkDestroyable(setting.project);
   const asks = process.stdin.isTTY && process.stderr.isTTY && !flags.yes && !flags.dryRun;
   const quietly = { dryRun: true, undo: false, signal: new AbortController().signal, emit() {} };
-  const planned = asks ? await destroy({ ...setting, ...quietly }, flags) : undefined;
-  if (planned?.error) throw planned.error;
-  if (planned?.destroyed?.outcome === 'planned')
-    process.stderr.write(destroyedSections(planned.destroyed, colorsFor(process.stderr)));
-  const mustConfirm = planned ? planned.destroyed?.outcome === 'planned' : setting.project.environment.confirm;
+  const planned = asks ? await destroyAll(settings, quietly, flags) : undefined;
+  for (const { error } of planned ?? []) if (error) throw error;
+  const going = planned?.flatMap(({ result }) => (result.outcome === 'planned' && result.destroyed) || []);
+  for (const one of going ?? []) process.stderr.write(destroyedSections(one, colorsFor(process.stderr)));
+  const mustConfirm = going ? going.length > 0 : project.environment.confirm;
   await confirm(
-    `Destroy ${release} in ${name}?`,
-    { ...setting.project, environment: { ...setting.project.environment, confirm: mustConfirm } },
+    `Destroy ${describeAll(settings)} in ${name}?`,
+    { ...project, environment: { ...project.environment, confirm: mustConfirm } },
     flags,
   );
 
@@ -35,23 +37,18 @@ export async function destroyCommand(
   const lastWords = (failure: Failure) =>
     reportResult({ ...failedResult({ ...failure, remedy }, name), outcome: 'stuck' }, undefined, flags);
   const notice = 'stopping. What is deleted stays deleted';
-  const {
-    result: { failure, steps },
-    error,
-    destroyed,
-    warnings,
-  } = await watch(flags, { notice, lastWords }, (control) => destroy({ ...setting, ...control }, flags));
-  if (failure || !destroyed) {
-    const failed = failedResult(failure ?? failureOf(error), name);
-    await sendNotifications(failed, setting.project, flags);
-    return reportResult(failed, error, flags);
-  }
-
-  const result = { ...destroyed, environment: name, name: release };
-  const document = destroyedDocument(result, steps, warnings);
-  await sendNotifications(document, setting.project, flags);
+  const { parts, warnings } = await watch(flags, { notice, lastWords }, async (control) => ({
+    parts: await destroyAll(settings, control, flags),
+  }));
+  const named = parts.flatMap(({ project: own, result: { destroyed } }) =>
+    destroyed ? { ...destroyed, environment: name, name: labelOf(own) } : [],
+  );
+  const document = { ...destroyedDocument(parts, name), warnings };
+  await sendNotifications(document, project, flags);
   if (flags.output === 'json') process.stdout.write(jsonText(document));
-  else if (flags.output === 'markdown') process.stdout.write(destroyedMarkdown(result));
-  else process.stdout.write(destroyedText(result, colorsFor(process.stdout)));
-  return 0;
+  else if (flags.output === 'markdown') process.stdout.write(named.map(destroyedMarkdown).join('\n'));
+  else process.stdout.write(named.map((one) => destroyedText(one, colorsFor(process.stdout))).join('\n'));
+  if (document.failure)
+    process.stderr.write(errorText(document.failure, colorsFor(process.stderr), process.stderr.columns));
+  return document.failure ? exitCodeOf('failed', parts.find(({ error }) => error)?.error) : 0;
 }

@@ -1,13 +1,18 @@
 import type { Environment } from '../config/project.js';
 import { connect } from '../kubernetes/client/connect.js';
 import { type Diagnosis, diagnoseFile, diagnoseLive, diagnoseRelease } from '../operations/inspect/diagnose.js';
-import { inspecting, quietLogger } from '../operations/inspect/inspection.js';
+import { quietLogger } from '../operations/inspect/inspection.js';
 import { parseTargets, type Target } from '../operations/inspect/targets.js';
 import { diagnosisText, verdictsText } from '../report/health.js';
+import type { Colors } from '../report/layout.js';
+import { worstOf } from '../rollout/examine.js';
+import { groupBy } from '../system/data.js';
 import { UsageError, usage } from '../system/errors.js';
+import { printEach } from './each-release.js';
 import type { Flags } from './flags.js';
 import { printDocument, printWarnings } from './output.js';
-import { loadSetting, NO_VARIABLES } from './setting.js';
+import type { Settings } from './setting.js';
+import { loadAll, NO_VARIABLES } from './setting.js';
 
 const NO_PROJECT = { restarts: 2, health: [] };
 
@@ -22,18 +27,30 @@ export async function diagnoseCommand(
       '--file judges all the objects in the file, and no others',
       'Leave out --all and the names of objects.',
     );
-  const setting = await loadSetting(environment, flags, NO_VARIABLES).catch((error: unknown) => {
+  const settings = await loadAll(environment, flags, NO_VARIABLES).catch((error: unknown) => {
     const reason = error instanceof UsageError && environment === undefined && !flags.config && error.failure.reason;
     if (reason === 'NoConfig' || (reason === 'UnknownEnvironment' && (all || targets.length > 0))) return undefined;
     throw error;
   });
-  if (file !== undefined) return fromFile(file, setting?.project.environment, flags);
-  const diagnosis = await (setting
-    ? inspecting(setting, (inspection) => diagnoseRelease(inspection, targets, all))
-    : byKubeconfig(targets, flags));
-  printWarnings(diagnosis.warnings);
-  printDocument(diagnosis, (colors) => diagnosisText(diagnosis, colors, process.stdout.columns), flags);
-  return diagnosis.health === 'failing' ? 1 : 0;
+  if (file !== undefined) return fromFile(file, settings?.[0].project.environment, flags);
+  const text = (diagnosis: Diagnosis, colors: Colors) => diagnosisText(diagnosis, colors, process.stdout.columns);
+  if (!settings) {
+    const diagnosis = await byKubeconfig(targets, flags);
+    printWarnings(diagnosis.warnings);
+    printDocument(diagnosis, (colors) => text(diagnosis, colors), flags);
+    return diagnosis.health === 'failing' ? 1 : 0;
+  }
+  // What is named, and the whole of a namespace, are no one release's.
+  const places = groupBy(settings, ({ project: { environment: one } }) =>
+    [one.context, one.targetContext, one.namespace].join(),
+  );
+  const asked = all || targets.length > 0 ? ([...places.values()].map(([first]) => first) as Settings) : settings;
+  const found = await printEach(asked, flags, {
+    read: (inspection) => diagnoseRelease(inspection, targets, all),
+    text,
+    whole: (diagnoses) => ({ health: worstOf(diagnoses) }),
+  });
+  return found.some((diagnosis) => !diagnosis || diagnosis.health === 'failing') ? 1 : 0;
 }
 
 function fromFile(file: string, environment: Environment | undefined, flags: Flags): number {

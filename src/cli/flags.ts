@@ -10,6 +10,8 @@ export type Flags = {
   output?: (typeof FORMATS)[number];
   yes?: boolean;
   verbose?: boolean;
+  only?: string[];
+  cluster?: string[];
   context?: string;
   namespace?: string;
   kubeconfig?: string;
@@ -41,11 +43,15 @@ function named(text: string): string {
   return text;
 }
 
+const repeated = (one: string, all: string[] = []) => [...all, named(one)];
+
 export function addCommonFlags(program: Command): Command {
   return program
     .option('--dry-run', 'plan each step, and write nothing')
     .option('-c, --config <file>', 'the ship.yaml to use (default: the nearest one upwards)', named)
     .addOption(new Option('-o, --output <format>', 'the format of the result; sarif is for lint').choices(FORMATS))
+    .option('--only <release>', 'just this one of the releases (repeatable)', repeated)
+    .option('--cluster <name>', "just this one of the environment's clusters (repeatable)", repeated)
     .option('--context <name>', "the kubeconfig context, in place of the environment's", named)
     .option('-n, --namespace <name>', "the namespace, in place of the environment's", namespace)
     .option('--kubeconfig <file>', 'the kubeconfig to use', named)

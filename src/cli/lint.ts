@@ -1,6 +1,8 @@
-import { resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import pLimit from 'p-limit';
 import { loadSettings } from '../config/load.js';
+import type { Project } from '../config/project.js';
 import { failureOfFindings } from '../lint/finding.js';
 import { lintSettings } from '../lint/inspect.js';
 import { lintFiles, releaseOf, releasesIn } from '../lint/lint-files.js';
@@ -18,7 +20,7 @@ import { folderWith, version } from '../system/paths.js';
 import { redactVariables } from '../system/redact.js';
 import type { Flags } from './flags.js';
 import { printWarnings } from './output.js';
-import { loadSetting } from './setting.js';
+import { loadAll } from './setting.js';
 
 type LintFlags = Flags & { env?: string; notes?: boolean; rules?: boolean };
 
@@ -58,10 +60,29 @@ export async function lintCommand(paths: string[], flags: LintFlags): Promise<nu
 
 async function lint(paths: string[], flags: LintFlags) {
   redactVariables(process.env);
-  const project =
-    paths.length === 0 || flags.env !== undefined
-      ? (await loadSetting(flags.env, flags, ['manifests', 'variables', 'lint'])).project
-      : undefined;
+  const isOwn = paths.length === 0;
+  const settings =
+    isOwn || flags.env !== undefined ? await loadAll(flags.env, flags, ['manifests', 'variables', 'lint']) : [];
+  const [first] = settings.map(({ project }) => project);
+  if (!isOwn || !first?.entry) return lintOne(paths, first, flags);
+
+  const dir = dirname(first.entry.project.file);
+  const each = await pLimit(16).map(settings, ({ project }) => lintOne(paths, project, flags));
+  const findings = each.flatMap((one) =>
+    one.findings.map((finding) => ({
+      ...finding,
+      file: finding.file && relative(dir, resolve(one.dir, finding.file)),
+    })),
+  );
+  return {
+    ...{ dir, environment: first.environment.name },
+    // Clusters mostly share their files.
+    findings: [...new Map(findings.map((finding) => [JSON.stringify(finding), finding])).values()],
+    objects: each.reduce((sum, { objects }) => sum + objects, 0),
+  };
+}
+
+async function lintOne(paths: string[], project: Project | undefined, flags: LintFlags) {
   const settings = project ?? (await loadSettings(flags.config));
   const own = paths.length === 0 ? project : undefined;
   const dir = own?.dir ?? process.cwd();

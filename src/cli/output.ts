@@ -22,7 +22,16 @@ export function reportResult(result: Result, error: unknown, { output = 'text', 
   else if (result.failure)
     process.stderr.write(
       onScreen +
-        resultText({ ...result, steps: [], preview: undefined }, colorsFor(process.stderr), process.stderr.columns),
+        resultText(
+          {
+            ...result,
+            steps: [],
+            preview: undefined,
+            releases: result.releases?.map((one) => ({ ...one, preview: undefined })),
+          },
+          colorsFor(process.stderr),
+          process.stderr.columns,
+        ),
     );
   if (output === 'json') process.stdout.write(jsonText(result));
   if (output === 'markdown') process.stdout.write(resultMarkdown(result));

@@ -21,7 +21,7 @@ const warn = (text: string) => process.stderr.write(`warning: ${safe(text)}\n`);
 export async function publish(result: Result, project: Project, flags: Flags): Promise<void> {
   await sendNotifications(result, project, flags);
   tellActions(result, project);
-  if (flags.comment) await comment(result, project);
+  if (flags.comment) await comment(result, project, flags);
 }
 
 /** Adds to the result's warnings what could not be sent. */
@@ -48,7 +48,7 @@ export async function sendNotifications(result: Ended, project: Project, flags: 
 /** Where `work` fails before there is a result, the comment must not go on showing the last push's. */
 export function publishing<Value>(work: Promise<Value>, project: Project, flags: Flags): Promise<Value> {
   return work.catch(async (error: unknown) => {
-    if (flags.comment) await comment(failedResult(failureOf(error), project.environment.name), project);
+    if (flags.comment) await comment(failedResult(failureOf(error), project.environment.name), project, flags);
     throw error;
   });
 }
@@ -58,11 +58,14 @@ export const pullRequest = once(async () =>
   (await import('../git/hosting/connect.js')).currentPullRequest(process.env),
 );
 
-async function comment(result: Result, { environment }: Project): Promise<void> {
+async function comment(result: Result, { environment, entry }: Project, { only, cluster }: Flags): Promise<void> {
   try {
     const found = await pullRequest();
     if (!found) return void warn('no comment was written: this is no CI job of an open pull request');
-    const marker = `${environment.name}/${environment.release}`;
+    // Jobs that each preview a part keep a comment each.
+    const marker = [environment.name, entry?.project.name ?? environment.release, only ?? [], cluster ?? []]
+      .flat()
+      .join('/');
     const { action, url } = await upsertComment(found, marker, resultMarkdown(result, commentLimit(found, marker)));
     process.stderr.write(`${safe(`comment ${action}: ${url ?? `pull request ${found.number}`}`)}\n`);
   } catch (error) {

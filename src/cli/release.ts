@@ -1,50 +1,61 @@
-import { openSource } from '../git/source.js';
 import { deploy } from '../operations/deploy/deploy.js';
-import { readState, type State, writeState } from '../operations/deploy/state-file.js';
 import { preview } from '../operations/preview/preview.js';
 import { promote } from '../operations/promote/promote.js';
 import { rollback } from '../operations/rollback/rollback.js';
-import { loadSteps, selectSteps } from '../operations/steps.js';
-import type { ValueMap } from '../pipeline/task.js';
-import { UsageError, usage } from '../system/errors.js';
-import { short } from '../system/quantities.js';
-import { deploys, reaches } from '../tasks/roles.js';
+import { loadSteps } from '../operations/steps.js';
+import { usage } from '../system/errors.js';
+import { deploys } from '../tasks/roles.js';
 import type { Flags } from './flags.js';
 import { publishing, pullRequest } from './publish.js';
 import { watchRelease } from './screen.js';
-import { loadSetting, NO_VARIABLES } from './setting.js';
+import { loadAll, NO_VARIABLES, type Settings } from './setting.js';
+
+/** Each with its pipeline. */
+function withPipelines(settings: Settings, flags: Flags, options?: { importModules: boolean }) {
+  const all = settings.map(async (setting) => ({ ...setting, pipeline: await loadSteps(setting.project, options) }));
+  return publishing(Promise.all(all), settings[0].project, flags);
+}
 
 export async function deployCommand([environment]: string[], flags: Flags): Promise<number> {
-  const setting = await loadSetting(environment, flags);
-  const steps = await publishing(loadSteps(setting.project), setting.project, flags);
-  return watchRelease(setting.project, steps.some(deploys), flags, (control) =>
-    deploy({ ...setting, ...control, steps, values: {} }),
-  );
+  const settings = await loadAll(environment, flags);
+  const releases = (await withPipelines(settings, flags)).map((one) => ({ ...one, steps: one.pipeline, values: {} }));
+  const asks = releases.some(({ steps }) => steps.some(deploys));
+  return watchRelease(settings, asks, flags, (control) => deploy(releases, control));
 }
 
 export async function previewCommand([environment]: string[], given: Flags & { base?: string }): Promise<number> {
   const flags = { ...given, dryRun: true, output: given.output ?? 'markdown' };
-  const setting = await loadSetting(environment, flags);
-  const { project } = setting;
-  const pipeline = await publishing(loadSteps(project, { importModules: false }), project, flags);
+  const settings = await loadAll(environment, flags);
+  const releases = await withPipelines(settings, flags, { importModules: false });
   const base = {
     // Where the Git server cannot be asked, the comment says so.
     ref: flags.base ?? (await pullRequest().catch(() => undefined))?.base,
     overrides: { context: flags.context, namespace: flags.namespace },
   };
-  return watchRelease(project, false, flags, (control) => preview({ ...setting, ...control }, pipeline, base));
+  return watchRelease(settings, false, flags, (control) => preview(releases, control, base));
 }
 
 export async function promoteCommand([from = '', to = '']: string[], flags: Flags): Promise<number> {
   if (from === to) throw usage(`${from} cannot be promoted to itself`, 'Name two environments.');
   if (flags.image) throw usage(`promote takes its images from ${from}`, `Leave out --image, or run ship deploy ${to}.`);
-  // The flags that choose a cluster or a namespace are for the target.
-  const origin = await loadSetting(from, { ...flags, context: undefined, namespace: undefined }, NO_VARIABLES);
-  const setting = await loadSetting(to, flags);
-  const pipeline = await loadSteps(setting.project);
-  if (!pipeline.some(deploys))
+  // The flags that choose a release, a cluster or a namespace are for the target.
+  const whole = { ...flags, only: undefined, cluster: undefined, context: undefined, namespace: undefined };
+  const origins = await loadAll(from, whole, NO_VARIABLES);
+  const settings = await loadAll(to, flags);
+  const releases = (await withPipelines(settings, flags)).map((release) => {
+    const { entry, images } = release.project;
+    // What its last wave runs has passed in all.
+    const origin = origins.findLast(({ project }) => !entry || !project.entry || project.entry.name === entry.name);
+    if (!origin && images.length > 0)
+      throw usage(
+        `${entry?.name} is not deployed to ${from}, so it has no images to promote`,
+        `Leave it out with --only, and run ship deploy ${to} --only ${entry?.name}.`,
+      );
+    return { ...release, origin };
+  });
+  if (!releases.some(({ pipeline }) => pipeline.some(deploys)))
     throw usage(`the pipeline of ${to} deploys nothing`, 'Choose one with the steps commit and apply.');
-  return watchRelease(setting.project, true, flags, (control) => promote(origin, { ...setting, ...control }, pipeline));
+  return watchRelease(settings, true, flags, (control) => promote(releases, control));
 }
 
 export async function undoCommand(
@@ -54,41 +65,7 @@ export async function undoCommand(
   if (flags.to !== undefined && !/^[1-9]\d{0,8}$/.test(flags.to)) {
     throw usage(`--to takes a release's number, not "${flags.to}"`, 'See ship history.');
   }
-  const setting = await loadSetting(environment, flags, NO_VARIABLES);
+  const settings = await loadAll(environment, flags, NO_VARIABLES);
   const asked = { to: flags.to ? Number(flags.to) : undefined, allowIrreversible: flags.allowIrreversible ?? false };
-  return watchRelease(setting.project, true, flags, (control) => rollback({ ...setting, ...control }, asked));
-}
-
-export async function runCommand(names: string[], flags: Flags & { env?: string; state?: string }): Promise<number> {
-  const setting = await loadSetting(flags.env, flags);
-  const { project, options } = setting;
-  const pipeline = await loadSteps(project);
-  const file = flags.state;
-  const here = file
-    ? { project: project.name, source: (await (await openSource(project.dir)).state()).commit }
-    : undefined;
-
-  const builds = pipeline.some((step) => names.includes(step.task.name) && reaches(step, 'registry-push'));
-  const values: ValueMap = file && here ? carried(file, await readState(file), here, builds) : {};
-  if (Object.keys(options.images).length > 0) delete values.images;
-  const steps = selectSteps(pipeline, names, Object.keys(values));
-  return watchRelease(project, steps.some(deploys), flags, async (control) => {
-    const performed = await deploy({ ...setting, ...control, steps, values });
-    if (file && here && !flags.dryRun && !performed.result.failure)
-      await writeState(file, { ...here, values }, pipeline);
-    return performed;
-  });
-}
-
-// Another commit's images under this commit's name would be a wrong release that looks right.
-function carried(file: string, state: State | undefined, here: Omit<State, 'values'>, startsAfresh: boolean): ValueMap {
-  if (state?.project === here.project && state.source === here.source) return state.values;
-  if (!state || startsAfresh) return {};
-  const message = `is of ${state.project} at ${short(state.source)}, but this is ${here.project} at ${short(here.source)}`;
-  throw new UsageError({
-    reason: 'InvalidState',
-    file,
-    message,
-    remedy: 'Check out the commit that was built, or run build again.',
-  });
+  return watchRelease(settings, true, flags, (control) => rollback(settings, control, asked));
 }

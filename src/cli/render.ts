@@ -1,21 +1,24 @@
+import pLimit from 'p-limit';
 import type { ImageConfig } from '../config/project.js';
 import { type Image, referenceOf } from '../image/image.js';
 import { locateOwn } from '../image/lookup.js';
 import { parseReference } from '../image/registry/address.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
 import { nameOf } from '../kubernetes/objects/object.js';
 import { redactCredentials } from '../lint/rules/credentials.js';
 import { bump } from '../manifests/bump.js';
 import { bumpInput } from '../manifests/input.js';
 import { toJson, toYaml, withoutSecrets } from '../manifests/print.js';
 import { readSecrets } from '../manifests/supplied-secrets.js';
+import type { Setting } from '../operations/clients.js';
 import { Clients } from '../operations/clients.js';
 import { canonicalJson } from '../system/data.js';
-import { failureOf, UsageError } from '../system/errors.js';
+import { failureOf, UsageError, usage } from '../system/errors.js';
 import { someOf } from '../system/quantities.js';
 import type { ReadContext } from '../tasks/context.js';
 import type { Flags } from './flags.js';
 import { printWarnings } from './output.js';
-import { loadSetting } from './setting.js';
+import { loadAll } from './setting.js';
 
 const REGISTRY_TIMEOUT_MS = 5000;
 
@@ -23,9 +26,26 @@ export async function renderCommand(
   [environment]: string[],
   flags: Flags & { showSecrets?: boolean },
 ): Promise<number> {
-  const setting = await loadSetting(environment, flags);
+  const settings = await loadAll(environment, flags);
+  const clusters = [...new Set(settings.map(({ project }) => project.environment.cluster))];
+  if (clusters.length > 1)
+    throw usage('the output is for one cluster, and there are several', `Choose one, as with --cluster ${clusters[0]}`);
+  const exact = (await pLimit(16).map(settings, (setting) => objectsOf(setting, flags.showSecrets))).flat();
+  redactCredentials(exact);
+  const objects = flags.showSecrets ? exact : exact.map(withoutSecrets);
+  const masked = objects.filter((object, index) => canonicalJson(object) !== canonicalJson(exact[index]));
+  if (masked.length > 0)
+    warn(`secret values are masked in ${someOf(masked.map(nameOf))}: do not apply this output, or pass --show-secrets`);
+  process.stdout.write(
+    flags.output === 'json' ? toJson({ apiVersion: 'v1', kind: 'List', items: objects }) : toYaml(objects),
+  );
+  return 0;
+}
+
+const warn = (text: string) => printWarnings([text]);
+
+async function objectsOf(setting: Setting, showSecrets = false): Promise<KubeObject[]> {
   const { project } = setting;
-  const warn = (text: string) => printWarnings([text]);
   const clients = new Clients(setting, { intent: { action: 'inspect' }, access: new Set(), warn });
   const context = clients.read({ signal: new AbortController().signal, warn, progress() {}, log() {} });
   try {
@@ -40,23 +60,12 @@ export async function renderCommand(
       // Output that shows the values is meant to be applied, so it needs them all.
       secrets: await readSecrets(project, {
         namespace,
-        ...(flags.showSecrets ? { runs: true } : { runs: false, lacking: warn }),
+        ...(showSecrets ? { runs: true } : { runs: false, lacking: warn }),
       }),
       toGit: false,
       firstChecksum: async () => true,
     });
-    const exact = manifests.map(({ object }) => object);
-    redactCredentials(exact);
-    const objects = flags.showSecrets ? exact : exact.map(withoutSecrets);
-    const masked = objects.filter((object, index) => canonicalJson(object) !== canonicalJson(exact[index]));
-    if (masked.length > 0)
-      warn(
-        `secret values are masked in ${someOf(masked.map(nameOf))}: do not apply this output, or pass --show-secrets`,
-      );
-    process.stdout.write(
-      flags.output === 'json' ? toJson({ apiVersion: 'v1', kind: 'List', items: objects }) : toYaml(objects),
-    );
-    return 0;
+    return manifests.map(({ object }) => object);
   } finally {
     clients.close();
   }

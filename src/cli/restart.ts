@@ -1,5 +1,5 @@
 import { parseTargets } from '../operations/inspect/targets.js';
-import { type Restarted, restart } from '../operations/restart/restart.js';
+import { type Restarted, restartAll } from '../operations/restart/restart.js';
 import { restartText } from '../report/health.js';
 import { colorsFor } from '../report/layout.js';
 import type { Failure } from '../system/errors.js';
@@ -8,13 +8,14 @@ import type { Flags } from './flags.js';
 import { exitCodeOf, printDocument } from './output.js';
 import { sendNotifications } from './publish.js';
 import { watch } from './screen.js';
-import { loadSetting, NO_VARIABLES } from './setting.js';
+import { describeAll, leadOf, loadAll, NO_VARIABLES } from './setting.js';
 
 export async function restartCommand(words: string[], flags: Flags): Promise<number> {
   const { environment, targets } = parseTargets(words);
-  const setting = await loadSetting(environment, flags, NO_VARIABLES);
-  const { name, release } = setting.project.environment;
-  await confirm(`Restart ${release} in ${name}?`, setting.project, flags);
+  const settings = await loadAll(environment, flags, NO_VARIABLES);
+  const project = leadOf(settings);
+  const { name } = project.environment;
+  await confirm(`Restart ${describeAll(settings)} in ${name}?`, project, flags);
 
   const print = (result: Restarted, error?: unknown) => {
     // Whoever reads the job's log still learns why it failed.
@@ -25,9 +26,9 @@ export async function restartCommand(words: string[], flags: Flags): Promise<num
   const lastWords = (failure: Failure) =>
     print({ outcome: 'stuck', environment: name, workloads: [], steps: [], failure });
   const { result, error, warnings } = await watch(flags, { lastWords }, (control) =>
-    restart({ ...setting, ...control }, targets),
+    restartAll(settings, control, targets),
   );
   const ended = { ...result, warnings };
-  await sendNotifications(ended, setting.project, flags);
+  await sendNotifications(ended, project, flags);
   return print(ended, error);
 }

@@ -1,4 +1,6 @@
-import type { Project } from '../config/project.js';
+import { labelOf } from '../config/project.js';
+import type { Part } from '../operations/combine.js';
+import { combine } from '../operations/combine.js';
 import type { Control, Performed } from '../operations/perform.js';
 import { failedResult, type Result } from '../operations/result.js';
 import { runWhenSteps } from '../operations/when-steps.js';
@@ -10,6 +12,8 @@ import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { publish, publishing } from './publish.js';
+import type { Settings } from './setting.js';
+import { describeAll, leadOf } from './setting.js';
 
 const STOPPING = 'stopping. What is not final yet is undone';
 // A rollout changes many times a second, and a log keeps every line.
@@ -61,25 +65,31 @@ export async function watch<Value>(
 
 /** Runs a release with its question before, and its report to the terminal, the CI job and the pull request after. */
 export async function watchRelease(
-  project: Project,
+  settings: Settings,
   asks: boolean,
   flags: Flags,
-  work: (control: Control) => Promise<Performed>,
+  work: (control: Control) => Promise<Performed[]>,
 ) {
-  const { name, release } = project.environment;
+  const project = leadOf(settings);
+  const { name } = project.environment;
   const lastWords = (failure: Failure, final?: Result) =>
     reportResult(final ?? { ...failedResult(failure, name), outcome: 'stuck' }, undefined, flags);
   const run = async () => {
-    if (asks) await confirm(`Change ${release} in ${name}?`, project, flags);
+    if (asks) await confirm(`Change ${describeAll(settings)} in ${name}?`, project, flags);
     return watch(flags, { lastWords }, async (control) => {
-      const { result, error } = await work(control);
-      return {
-        result: await runWhenSteps({ project, kubeconfig: flags.kubeconfig }, result, {
-          ...control,
-          document: jsonText,
-        }),
-        error,
-      };
+      const performed = await work(control);
+      const parts: Part<Result>[] = [];
+      for (const [index, { project: own, kubeconfig, connections }] of settings.entries()) {
+        const { result, error } = performed[index] as Performed;
+        const label = settings.length > 1 ? labelOf(own) : undefined;
+        const watching = { ...control, label, document: jsonText };
+        parts.push({
+          project: own,
+          error,
+          result: await runWhenSteps({ project: own, kubeconfig, connections }, result, watching),
+        });
+      }
+      return combine(parts);
     });
   };
   const { error, warnings, ...performed } = await publishing(run(), project, flags);

@@ -1,30 +1,19 @@
-import { loadProjects } from '../config/load.js';
 import { labelOf, namesOf } from '../config/project.js';
 import type { Setting } from '../operations/clients.js';
 import { usage } from '../system/errors.js';
 import { someOf } from '../system/quantities.js';
 import type { Flags } from './flags.js';
-import { loadSetting, NO_VARIABLES } from './setting.js';
-
-type Selecting = Flags & { only?: string[]; cluster?: string[] };
+import { loadAll, NO_VARIABLES } from './setting.js';
 
 /** How many releases are asked at one time. */
 export const AT_ONCE = 8;
 
 /** Each release in each cluster of an environment, for a command that works from what is deployed. */
-export async function loadReleases(
-  environment: string | undefined,
-  flags: Selecting,
-): Promise<[Setting, ...Setting[]]> {
-  const { config, context, namespace, only, cluster: clusters } = flags;
-  const shared = await loadSetting(environment, flags, NO_VARIABLES);
-  const selection = { config, environment, only, clusters, needed: NO_VARIABLES, overrides: { context, namespace } };
-  const [first, ...rest] = await loadProjects(selection);
-  return [{ ...shared, project: first }, ...rest.map((project) => ({ ...shared, project }))];
-}
+export const loadReleases = (environment: string | undefined, flags: Flags) =>
+  loadAll(environment, flags, NO_VARIABLES);
 
 /** The same for one of several environments, which need not have every release and cluster that the flags name. */
-export async function loadChosen(environment: string, flags: Selecting): Promise<Setting[]> {
+export async function loadChosen(environment: string, flags: Flags): Promise<Setting[]> {
   const all = await loadReleases(environment, { ...flags, only: undefined, cluster: undefined });
   return all.filter(({ project }) => {
     const { name, cluster } = namesOf(project);
@@ -33,7 +22,7 @@ export async function loadChosen(environment: string, flags: Selecting): Promise
 }
 
 /** Refuses a name in `--only` or `--cluster` that none of the environments has. */
-export function refuseUnmatched(chosen: Setting[], { only = [], cluster = [] }: Selecting): void {
+export function refuseUnmatched(chosen: Setting[], { only = [], cluster = [] }: Flags): void {
   const found = chosen.map(({ project }) => namesOf(project));
   const release = only.find((wanted) => !found.some(({ name }) => name === wanted));
   const place = cluster.find((wanted) => !found.some((one) => one.cluster === wanted));

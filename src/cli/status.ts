@@ -1,25 +1,27 @@
 import { readHistory } from '../operations/inspect/history.js';
-import { inspecting } from '../operations/inspect/inspection.js';
 import { needsAttention, statusOf } from '../operations/inspect/status.js';
 import { historyText, statusText } from '../report/status.js';
+import { worstOf } from '../rollout/examine.js';
+import { printEach } from './each-release.js';
 import type { Flags } from './flags.js';
-import { printDocument, printWarnings } from './output.js';
-import { loadSetting, NO_VARIABLES } from './setting.js';
+import { loadAll, NO_VARIABLES } from './setting.js';
 
 export async function statusCommand([environment]: string[], flags: Flags & { check?: boolean }): Promise<number> {
-  const status = await inspecting(await loadSetting(environment, flags, NO_VARIABLES), statusOf);
-  printWarnings(status.warnings);
-  printDocument(status, (colors) => statusText(status, colors), flags);
-  return needsAttention(status, flags.check ?? false) ? 1 : 0;
+  const all = await printEach(await loadAll(environment, flags, NO_VARIABLES), flags, {
+    read: statusOf,
+    text: statusText,
+    whole: (statuses) => ({ health: worstOf(statuses) }),
+  });
+  return all.some((status) => !status || needsAttention(status, flags.check ?? false)) ? 1 : 0;
 }
 
 export async function historyCommand([wanted]: string[], flags: Flags & { limit: number }): Promise<number> {
-  return inspecting(await loadSetting(wanted, flags, NO_VARIABLES), async ({ context, warnings }) => {
-    const environment = context.project.environment.name;
-    const releases = (await readHistory(context)).entries.slice(0, flags.limit);
-    printWarnings(warnings);
-    const document = { outcome: 'done', environment, releases, warnings };
-    printDocument(document, (colors) => historyText(environment, releases, colors), flags);
-    return 0;
+  const all = await printEach(await loadAll(wanted, flags, NO_VARIABLES), flags, {
+    async read({ context, warnings }) {
+      const releases = (await readHistory(context)).entries.slice(0, flags.limit);
+      return { outcome: 'done', environment: context.project.environment.name, releases, warnings };
+    },
+    text: ({ environment, releases }, colors) => historyText(environment, releases, colors),
   });
+  return all.includes(undefined) ? 1 : 0;
 }

@@ -7,11 +7,12 @@ import { BranchReader } from './branch-reader.js';
 import { notShips, outside } from './errors.js';
 import { writeHoldRef } from './hold-ref.js';
 import { readLog, releasesIn, revertsIn } from './log.js';
-import { formatMessage, parseMerged } from './message.js';
+import { formatParts, isAbout, parseParts } from './message.js';
 import { pathFromRoot } from './pathspecs.js';
 import { type Draft, propose, type Site, withdraw } from './pull-requests.js';
 import { ANSWER_MS } from './remote.js';
 import type {
+  CommitPart,
   FileEdit,
   ManifestBranch,
   Proposal,
@@ -28,19 +29,25 @@ const REVERT_ATTEMPTS = 30;
 const LONGEST_PAUSE_MS = 2000;
 const SETTLE_MS = 250;
 
+type Revert = CommitPart & Required<Pick<ShipCommit, 'reverts'>>;
+
 /** Commits to a branch, straight or by pull request. */
 export class BranchWriter extends BranchReader implements ManifestBranch {
   private readonly drafts = new Map<string, Draft>();
 
-  async prepare(tip: string, edits: FileEdit[], commit: ShipCommit): Promise<string> {
+  async prepare(tip: string, edits: FileEdit[], commit: ShipCommit | CommitPart[]): Promise<string> {
     const root = await this.rootOf(tip);
-    const fromRoot = edits.map((edit) => {
-      const path = pathFromRoot(root, resolve(root, this.folder(), edit.path));
-      if (!path) throw outside(edit.path);
-      return { ...edit, path };
-    });
+    const fromRoot = (file: string) => {
+      const path = pathFromRoot(root, resolve(root, this.folder(), file));
+      if (!path) throw outside(file);
+      return path;
+    };
+    const placed = edits.map((edit) => ({ ...edit, path: fromRoot(edit.path) }));
+    const parts = (Array.isArray(commit) ? commit : [{ ...commit, files: edits.map(({ path }) => path) }]).map(
+      (part) => ({ ...part, files: part.files.map(fromRoot) }),
+    );
     await this.target().bring?.(tip);
-    return this.write(tip, await storeEdits(this.storing(root), tip, fromRoot), commit, this.skipsCi());
+    return this.write(tip, await storeEdits(this.storing(root), tip, placed), parts, this.skipsCi());
   }
 
   async publish(sha: string, call?: PushCall): Promise<'published' | 'tip-moved'> {
@@ -80,7 +87,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
     return withdraw(await this.site(call), proposal);
   }
 
-  async revert(sha: string, cause: UndoCause, call?: PushCall): Promise<string | undefined> {
+  async revert(sha: string, cause: UndoCause, call?: PushCall & { only?: ReleaseName[] }): Promise<string | undefined> {
     const target = this.target();
     const { history, git } = this.repository;
     for (let attempt = 0; attempt < REVERT_ATTEMPTS; attempt++) {
@@ -88,13 +95,26 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
       if (!tip || !(await this.holds(await this.had(history.obtain(tip, call)), sha, call))) return undefined;
       const own = await this.ownCommit(sha, call);
       const since = await this.between(sha, tip, call);
-      const earlier = revertsIn([...since, own]).get(sha);
-      if (earlier) return earlier;
-      if (releasesIn(since, own.ship).some(({ reverted }) => !reverted)) return undefined;
+      const revertOf = (part: ShipCommit) => revertsIn([...since, own], part).get(sha);
+      const standing = own.parts.filter((part) => !revertOf(part));
+      const asked = own.parts.filter((part) => call?.only?.some(isAbout(part)) ?? true);
+      const due = standing.filter(
+        (part) => asked.includes(part) && releasesIn(since, part).every(({ reverted }) => reverted),
+      );
+      const first = own.parts.find(isAbout(call?.only?.[0] ?? own.ship));
+      if (due.length === 0) return first && revertOf(first);
       await target.bring?.(tip, call);
-      const entries = await revertEntries({ reader: (await history.view()).git, writer: git }, sha, tip);
+      // A file stays for as long as one release that it serves does.
+      const kept = standing.flatMap((part) => (due.includes(part) ? [] : (part.files ?? [])));
+      const wanted = (path: string) => due.some(({ files }) => files?.includes(path) ?? true) && !kept.includes(path);
+      const entries = await revertEntries({ reader: (await history.view()).git, writer: git }, sha, tip, wanted);
       const needsCi = !own.subject.includes('[skip ci]') || undefined;
-      const revert = await this.land(tip, entries, { ...own.ship, needsCi, reverts: { sha, cause } }, call);
+      const paths = entries.map(({ path }) => path);
+      const parts = due.map((part) => {
+        const files = paths.filter((path) => part.files?.includes(path) ?? true);
+        return { ...part, files, needsCi, reverts: { sha, cause } };
+      });
+      const revert = await this.land(tip, entries, parts, call);
       if (revert !== 'tip-moved') return revert;
       await pause(Math.random() * Math.min(50 * 2 ** attempt, LONGEST_PAUSE_MS), call?.signal);
     }
@@ -120,16 +140,12 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
   }
 
   /** Pushes a revert, and where that may not be, opens its pull request. */
-  private async land(
-    tip: string,
-    entries: Entry[],
-    commit: Required<Pick<ShipCommit, 'reverts'>> & ShipCommit,
-    call?: Call,
-  ) {
+  private async land(tip: string, entries: Entry[], parts: Revert[], call?: Call) {
+    const commit = parts[0] as Revert;
     let refusal: ShipError | undefined;
     if (!this.config.pullRequest) {
       try {
-        const sha = await this.write(tip, entries, commit, this.skipsCi());
+        const sha = await this.write(tip, entries, parts, this.skipsCi());
         return (await this.publish(sha, call)) === 'published' ? sha : 'tip-moved';
       } catch (error) {
         if (!(error instanceof ShipError) || !['PushRefused', 'PushFailed'].includes(error.failure.reason)) throw error;
@@ -138,7 +154,7 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
     }
     if (entries.length === 0) return undefined;
     const open = async () => {
-      const [sha, seen] = await Promise.all([this.write(tip, entries, commit, false), this.proposal(commit, call)]);
+      const [sha, seen] = await Promise.all([this.write(tip, entries, parts, false), this.proposal(commit, call)]);
       return this.propose(sha, seen, { changes: entries.map(({ path }) => `restore ${path}`), diff: '' }, call);
     };
     const proposed = await open().catch((error: unknown) => {
@@ -159,10 +175,10 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
     return { ...this.repository, remote: name, base: await branch(call), host: await this.host(call) };
   }
 
-  private async write(parent: string, entries: Entry[], commit: ShipCommit, skipCi: boolean): Promise<string> {
+  private async write(parent: string, entries: Entry[], parts: CommitPart[], skipCi: boolean): Promise<string> {
     const files = entries.map(({ path }) => path);
-    const sha = await writeCommit(this.repository, parent, entries, formatMessage(commit, { skipCi, files }));
-    this.drafts.set(sha, { sha, parent, commit, files });
+    const sha = await writeCommit(this.repository, parent, entries, formatParts(parts, skipCi));
+    this.drafts.set(sha, { sha, parent, commit: parts[0] as CommitPart, files });
     return sha;
   }
 
@@ -174,8 +190,9 @@ export class BranchWriter extends BranchReader implements ManifestBranch {
       ),
     );
     // Its id was recorded when it was made, so the message is proof enough, whatever its files are called.
-    const ship = commit && parseMerged(commit.message);
-    if (!ship) throw notShips(sha);
-    return { ...commit, ship };
+    const parts = parseParts(commit?.message ?? '');
+    const [ship] = parts;
+    if (!commit || !ship) throw notShips(sha);
+    return { ...commit, ship, parts };
   }
 }

@@ -1,6 +1,6 @@
 import type { Call } from '../system/logger.js';
 import type { History, View } from './history.js';
-import { accountsFor, mentionsOf, parseMerged, revertedBy } from './message.js';
+import { accountsFor, isAbout, mentionsOf, parseParts, revertedBy } from './message.js';
 import type { CommitSummary, PastCommit, ReleaseName, ShipCommit } from './repositories.js';
 
 export type Commit = {
@@ -15,6 +15,8 @@ export type Commit = {
   rewritten: boolean;
   /** Set where ship made it. At a shallow boundary only the message has been checked. */
   ship?: ShipCommit;
+  /** Then one for each release in it. `ship` is the first. */
+  parts: ShipCommit[];
 };
 
 export const summaryOf = ({ sha, subject }: Commit): CommitSummary => ({ sha, subject });
@@ -57,8 +59,8 @@ async function list({ git }: View, selection: string[]): Promise<Commit[]> {
     // rev-list heads each commit with a line of its own, which lands at the end of the one before.
     const message = at + FIELDS < fields.length ? body.replace(/commit \w+\n$/, '') : body;
     const parents = ids.split(' ').filter(Boolean);
-    const ship = parents.length > 1 ? undefined : parseMerged(message);
-    commits.push({ sha, subject, message, time, author, parents, rewritten: made !== time, ship });
+    const parts = parents.length > 1 ? [] : parseParts(message).map(({ files: _files, ...part }) => part);
+    commits.push({ sha, subject, message, time, author, parents, rewritten: made !== time, ship: parts[0], parts });
   }
   return commits;
 }
@@ -70,7 +72,7 @@ async function checked(view: View, commits: Commit[], neverEdited: string[]): Pr
   return commits.map((commit) => {
     const couldEdit = (file: string) =>
       accountsFor(commit.message, file) && !PROJECT_FILE.test(file) && !neverEdited.includes(file);
-    return (changed.get(commit.sha) ?? []).every(couldEdit) ? commit : { ...commit, ship: undefined };
+    return (changed.get(commit.sha) ?? []).every(couldEdit) ? commit : { ...commit, ship: undefined, parts: [] };
   });
 }
 
@@ -150,27 +152,24 @@ export async function readBetween(
 }
 
 /** The release's deploys and rollbacks among `commits`, which are newest first. */
-export function releasesIn(commits: Commit[], { release, environment }: ReleaseName): PastCommit[] {
-  const reverts = revertsIn(commits);
-  return commits.flatMap(({ sha, time, author, ship }) =>
-    ship?.release === release && ship.environment === environment && !ship.reverts
-      ? [{ ...ship, sha, time, author, reverted: reverts.has(sha) }]
-      : [],
-  );
+export function releasesIn(commits: Commit[], name: ReleaseName): PastCommit[] {
+  const reverts = revertsIn(commits, name);
+  return commits.flatMap(({ sha, time, author, parts }) => {
+    const own = parts.find(isAbout(name));
+    return own && !own.reverts ? [{ ...own, sha, time, author, reverted: reverts.has(sha) }] : [];
+  });
 }
 
-/** The revert of each commit that has one. `commits` are newest first; a revert that was itself reverted is none. */
-export function revertsIn(commits: Commit[]): Map<string, string> {
+/** The revert of the release's part in each commit. `commits` are newest first; a revert that was itself reverted is none. */
+export function revertsIn(commits: Commit[], name: ReleaseName): Map<string, string> {
   const reverts = new Map<string, string>();
-  for (const [at, { sha, message, ship }] of commits.entries()) {
-    const isTakenBack = ({ ship: other }: Commit) =>
-      other &&
-      !other.reverts &&
-      other.release === ship?.release &&
-      other.environment === ship.environment &&
-      other.source.startsWith(ship.source);
+  for (const [at, { sha, message, parts }] of commits.entries()) {
+    const own = parts.find(isAbout(name));
+    const isTakenBack = (other: Commit) =>
+      other.parts.some((part) => isAbout(name)(part) && !part.reverts && part.source.startsWith(own?.source ?? ''));
     // A squash may have kept only the title, which names the release and its source.
-    const reverted = revertedBy(message) ?? (ship?.reverts && commits.slice(at).find(isTakenBack)?.sha);
+    const reverted =
+      own?.reverts?.sha || revertedBy(message) || (own?.reverts && commits.slice(at).find(isTakenBack)?.sha);
     if (reverted && !reverts.has(sha)) reverts.set(reverted, sha);
   }
   return reverts;

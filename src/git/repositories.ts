@@ -56,7 +56,7 @@ export interface SourceRepository {
   /** The users' own commits that `newer` has and `older` lacks, newest first. Undefined where history cannot be had. */
   commitsBetween(older: string, newer: string, call?: Call): Promise<CommitSummary[] | undefined>;
   /** What ship's commit at HEAD, or the one that HEAD merges, says of itself. */
-  ownHead(): Promise<ShipCommit | undefined>;
+  ownHead(name?: ReleaseName): Promise<ShipCommit | undefined>;
   /**
    * A scratch copy of the merge base of HEAD and `base`, a commit or a branch (the remote's, where it has one).
    * Here `dir` stands for `root`.
@@ -81,6 +81,9 @@ export type ShipCommit = {
   /** The release's steps that cannot be undone. */
   irreversible?: string[];
 };
+
+/** One release's share of a commit. Several may list a file. */
+export type CommitPart = ShipCommit & { files: string[] };
 
 export type ReleaseName = { release: string; environment: string };
 
@@ -158,7 +161,7 @@ export interface ManifestBranchReader {
 
 export interface ManifestBranch extends ManifestBranchReader {
   /** Makes a commit of `edits` alone on top of `tip`, on no branch yet, so that its id can be recorded first. */
-  prepare(tip: string, edits: FileEdit[], commit: ShipCommit): Promise<string>;
+  prepare(tip: string, edits: FileEdit[], commit: ShipCommit | CommitPart[]): Promise<string>;
   /** Moves the branch to it, never by force, and brings the user's checkout along where that is safe. */
   publish(sha: string, call?: PushCall): Promise<'published' | 'tip-moved'>;
   /** Puts it in the release's pull request instead, if both branches are still as they were seen. */
@@ -169,7 +172,8 @@ export interface ManifestBranch extends ManifestBranchReader {
   withdraw(proposal: Proposal, call?: Call): Promise<string | undefined>;
   /**
    * Reverts it on the current tip. Safe to repeat. Undefined where it never reached the branch, or a later release has
-   * replaced it. A revert that needs a pull request gets one, and throws `RevertProposed`.
+   * replaced it. A revert that needs a pull request gets one, and throws `RevertProposed`. With `only`, just those
+   * releases' parts of it.
    */
-  revert(sha: string, cause: UndoCause, call?: PushCall): Promise<string | undefined>;
+  revert(sha: string, cause: UndoCause, call?: PushCall & { only?: ReleaseName[] }): Promise<string | undefined>;
 }

@@ -4,11 +4,12 @@ import { short } from '../system/quantities.js';
 import type { Git } from './git.js';
 import { type Entry, readEntries } from './write-commit.js';
 
-/** The entries that take `sha` out of `tip`. Both are read from `reader`; new files are stored with `writer`. */
+/** The entries that take `sha` out of `tip`, in the files that are `wanted`. Both are read from `reader`; new files are stored with `writer`. */
 export async function revertEntries(
   { reader, writer }: { reader: Git; writer: Git },
   sha: string,
   tip: string,
+  wanted: (path: string) => boolean,
 ): Promise<Entry[]> {
   const fields = await reader.fields(['diff-tree', '-r', '-z', '--no-renames', '--no-commit-id', sha]);
   const paths = fields.filter((_, index) => index % 2 === 1);
@@ -21,6 +22,7 @@ export async function revertEntries(
   const revert = async (path: string, index: number): Promise<Entry[]> => {
     const [mode = '', , before = '', after = '', status] = (fields[index * 2] ?? '').slice(1).split(' ');
     const current = entries.get(path);
+    if (!wanted(path)) return [];
     if (status === 'A' ? !current : current?.id === before) return [];
     if (status === 'A' && current?.id === after) return [{ path, mode, id: before }];
     if (status !== 'M' || !current) throw conflict(sha, path);

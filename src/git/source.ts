@@ -1,16 +1,18 @@
 import { ShipError, UsageError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
-import { memoize, once } from '../system/once.js';
+import { memoize, once, SharedWork } from '../system/once.js';
 import { ciBranch, isBranchName } from './branch-name.js';
 import { type Clone, openClone, scratchRepository } from './clone.js';
 import { History, type View } from './history.js';
 import { isCut, isRangeExact, readBetween, readLog, readPastShip, summaryOf } from './log.js';
+import { isAbout } from './message.js';
 import { pathFromRoot, pathsFromRoot, pathspecs } from './pathspecs.js';
 import { remoteTip } from './remote.js';
 import type {
   Checkout,
   CommitSummary,
   Paths,
+  ReleaseName,
   ShipCommit,
   SourceRepository,
   SourceState,
@@ -65,8 +67,9 @@ export class Source implements SourceRepository {
     return { head, commit, branch: this.branch, url };
   }
 
-  async ownHead(): Promise<ShipCommit | undefined> {
+  async ownHead(name?: ReleaseName): Promise<ShipCommit | undefined> {
     const [head] = await this.newest();
+    if (name && head?.ship) return head.parts.find(isAbout(name));
     // GitHub's or GitLab's merge commit names the branch that it merges.
     if (!head || head.ship || !/\bship\/[^/\s]+\/\S/.test(head.subject)) return head?.ship;
     const found = await this.history.search(async (view) =>
@@ -138,8 +141,13 @@ export class Source implements SourceRepository {
 
   async descends(newer: string, older: string): Promise<boolean | undefined> {
     if (newer.startsWith(older) || older.startsWith(newer)) return false;
-    return this.history.contains(newer, older);
+    return this.contains([newer, older]);
   }
+
+  private readonly contains = memoize(
+    ([newer, older]: [string, string]) => this.history.contains(newer, older),
+    String,
+  );
 
   async commitsSince(since: string, most: number): Promise<CommitSummary[]> {
     const base = await this.history.obtain(since);
@@ -158,8 +166,10 @@ export class Source implements SourceRepository {
     return commits?.filter(({ ship, parents }) => !ship && parents.length < 2).map(summaryOf);
   }
 
-  async checkoutOf(base: string, call?: Call): Promise<Checkout> {
-    const tip = await mergeBase(this, base, call);
+  private readonly mergeBases = new SharedWork<string>();
+
+  async checkoutOf(base: string, call: Call = {}): Promise<Checkout> {
+    const tip = await this.mergeBases.get(base, call, () => mergeBase(this, base, call));
     return { dir: await this.history.copyOf(tip, call), tip };
   }
 

@@ -85,11 +85,8 @@ export interface ClusterReader {
   outages(): Outage[];
   /** As `v1.34.3`. */
   version(call?: Call): Promise<string>;
-  /** Undefined where the cluster does not serve the kind. Cached, unless `fresh`. */
-  resource(
-    type: { apiVersion: string; kind: string },
-    call?: Call & { fresh?: boolean },
-  ): Promise<ApiResource | undefined>;
+  /** Undefined where the cluster does not serve the kind. */
+  resource(type: { apiVersion: string; kind: string }, call?: Call): Promise<ApiResource | undefined>;
   get(ref: ObjectRef, call?: Call): Promise<KubeObject | undefined>;
   /** All pages. */
   list(query: Query, call?: Listing): Promise<KubeObject[]>;

@@ -1,61 +1,63 @@
 import { isDirect, type Project, writeTimeoutOf } from '../config/project.js';
+import type { Overrides } from '../config/release-projects.js';
 import type { Controller } from '../delivery/gitops/application.js';
 import { LiveObjects } from '../delivery/live.js';
-import { openBranch, readOnlyBranch } from '../git/branch.js';
-import { openSource } from '../git/source.js';
-import { openRegistries } from '../image/registry/repository.js';
-import { connect, readOnly } from '../kubernetes/client/connect.js';
+import { readOnly } from '../kubernetes/client/connect.js';
 import { noCluster } from '../kubernetes/client/no-cluster.js';
 import { type Cluster, ignoreForbidden } from '../kubernetes/cluster.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
-import { heldBy, leaseOf, newestSource, undoingTo } from '../release/lock.js';
+import { heldBy, isFree, leaseOf, newestSource, undoingTo } from '../release/lock.js';
 import type { LockedRelease } from '../release/locked-release.js';
 import { type Past, readRecord } from '../release/record.js';
 import type { Logger } from '../system/logger.js';
 import { once } from '../system/once.js';
-import { keepVisible } from '../system/redact.js';
 import type { Context, ReadContext, RunOptions } from '../tasks/context.js';
+import { Connections } from './connections.js';
 
-export type Setting = { project: Project; options: RunOptions; kubeconfig?: string };
+export type Setting = {
+  project: Project;
+  options: RunOptions;
+  kubeconfig?: string;
+  /** The flags that are worked into `project`. */
+  overrides?: Overrides;
+  /** Shared with the other releases of the command. */
+  connections?: Connections;
+};
 
 type Purpose = Pick<ReadContext, 'intent' | 'access' | 'warn'> &
   Partial<Pick<ReadContext, 'steps' | 'irreversible'>> & {
     /** The release's lock and record, once the run has asked for them. */
     locked?(): LockedRelease | undefined;
+    /** What the release has in common with the others of its run. */
+    joint?: Pick<Context, 'jointCommit' | 'undoneWith'>;
   };
 
-/** One run's connections, each made when a step first asks for it. */
+/** One release's connections, each made when a step first asks for it. */
 export class Clients {
-  readonly #connected: Cluster[] = [];
+  readonly #connections: Connections;
   #live: Promise<LiveObjects> | undefined;
+  #past: Promise<Past> | undefined;
 
   constructor(
     private readonly setting: Setting,
     private readonly purpose: Purpose,
-  ) {}
+  ) {
+    this.#connections = setting.connections ?? new Connections();
+  }
 
-  readonly #registries = once(() => openRegistries({ insecure: this.setting.project.insecureRegistries }));
-  readonly #source = once(() => openSource(this.setting.project.dir));
+  readonly #registries = () => this.#connections.registries(this.setting.project.insecureRegistries);
+  readonly #source = once(() => this.#connections.source(this.setting.project.dir));
 
   readonly #branch = once(async () => {
     const { dir, environment } = this.setting.project;
-    return (
-      environment.git &&
-      openBranch({ source: await this.#source(), dir, config: environment.git, warn: this.purpose.warn })
-    );
+    return environment.git && this.#connections.branch({ dir, config: environment.git, warn: this.purpose.warn });
   });
 
-  async #connect(context: string | undefined): Promise<Cluster> {
+  #connect(context: string | undefined): Promise<Cluster> {
     const { project, kubeconfig } = this.setting;
-    const cluster = await connect({
-      kubeconfig,
-      context,
-      writeTimeoutMs: writeTimeoutOf(project.environment),
-      warn: this.purpose.warn,
-    });
-    keepVisible(cluster.identity.context, cluster.identity.namespace);
-    this.#connected.push(cluster);
-    return cluster;
+    const writeTimeoutMs = writeTimeoutOf(project.environment);
+    return this.#connections.cluster({ kubeconfig, context, writeTimeoutMs, warn: this.purpose.warn });
   }
 
   /** The one that the workloads run in. */
@@ -85,41 +87,66 @@ export class Clients {
     return (asks ? (await this.#application()).namespace : undefined) ?? environment.namespace ?? 'default';
   });
 
-  readonly #unlockedPast = once(async (): Promise<Past> => {
+  /** As of now. */
+  async lease(): Promise<KubeObject | undefined> {
+    const [cluster, release] = await Promise.all([this.cluster(), this.release()]);
+    return cluster.get(leaseOf(release));
+  }
+
+  /** What earlier runs left. Without the lock, that is as it was first seen. */
+  readonly past = async (): Promise<Past> => {
+    const locked = this.purpose.locked?.();
+    if (locked) return locked.past;
+    this.#past ??= this.#readPast();
+    return this.#past;
+  };
+
+  async #readPast(): Promise<Past> {
     const empty = { history: [], inventory: [] };
     if (!isDirect(this.setting.project.environment)) return { record: empty };
     const [cluster, release] = await Promise.all([this.cluster(), this.release()]);
     // A preview may have no right to read these. Preflight says so.
     const [record = empty, lease] = await Promise.all([
       readRecord(cluster, release, {}).catch(ignoreForbidden),
-      cluster.get(leaseOf(release)).catch(ignoreForbidden),
+      this.lease().catch(ignoreForbidden),
     ]);
+    const holder = heldBy(lease, cluster.now());
     return {
       record,
       newestSource: newestSource(lease),
       undoingTo: undoingTo(lease),
-      heldBy: heldBy(lease, cluster.now()),
+      heldBy: holder,
+      abandoned: !holder && !isFree(lease),
+      leaseVersion: lease?.metadata.resourceVersion,
     };
-  });
+  }
 
   async release(): Promise<ReleaseId> {
     return { namespace: await this.#namespace(), name: this.setting.project.environment.release };
   }
 
+  /** Tells one lock from another, and orders them. */
+  async lockKey(): Promise<string> {
+    const [{ namespace, name }, { identity }] = await Promise.all([this.release(), this.cluster()]);
+    return [namespace, name, identity.context].join(' ');
+  }
+
   /** After a write, what was read of the cluster is out of date. */
   forgetLive(): void {
     this.#live = undefined;
+    this.#past = undefined;
   }
 
   read(logger: Logger): ReadContext {
     const { project, options } = this.setting;
-    const { intent, access, steps = [], irreversible = () => [], locked } = this.purpose;
+    const { intent, access, steps = [], irreversible = () => [], joint } = this.purpose;
     return {
       ...logger,
       ...{ project, options, intent, access, steps, irreversible },
+      ...joint,
       registries: this.#registries().readOnly(),
       source: this.#source,
-      branch: () => this.#branch().then((branch) => branch && readOnlyBranch(branch)),
+      branch: () => this.#branch().then((branch) => branch?.reader),
       cluster: () => this.cluster().then(readOnly),
       namespace: this.#namespace,
       application: this.#application,
@@ -131,7 +158,7 @@ export class Clients {
         );
         return this.#live;
       },
-      past: async () => locked?.()?.past ?? this.#unlockedPast(),
+      past: this.past,
     };
   }
 
@@ -139,7 +166,7 @@ export class Clients {
     return {
       ...this.read(logger),
       registries: this.#registries(),
-      branch: this.#branch,
+      branch: () => this.#branch().then((branch) => branch?.writer),
       controller: this.#controller,
       cluster: async () => this.purpose.locked?.()?.cluster ?? this.cluster(),
       // Nothing undoes an undo.
@@ -150,6 +177,6 @@ export class Clients {
   }
 
   close(): void {
-    for (const cluster of this.#connected) cluster.close();
+    if (!this.setting.connections) this.#connections.close();
   }
 }

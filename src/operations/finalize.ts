@@ -24,18 +24,30 @@ const obsoleteIn = ({ project, values: { changes = [] } }: RunRequest) =>
     action === 'delete' && before && project.environment.delivery === 'apply' ? [before] : [],
   );
 
+function provenBy(run: Run) {
+  const { inventory, verdicts, manifests, changes = [] } = run.request.values;
+  return (
+    inventory && {
+      status: verdicts ? ('deployed' as const) : ('applied' as const),
+      changed: hasChanged(run),
+      foundObjects: changes.some((change) => change.action !== 'create' && !isShared(change)),
+      // Each object stays in it until it is gone, in case this run is killed.
+      inventory: [...inventory, ...obsoleteIn(run.request).map(refOf)],
+      objects: manifests?.map(({ object }) => object),
+    }
+  );
+}
+
 /** Writes the release into the history as final. */
 export async function finalize(run: Run): Promise<void> {
-  const { inventory, verdicts, manifests, changes = [] } = run.request.values;
-  if (!inventory) return run.session.discard();
-  await run.session.finalize({
-    status: verdicts ? 'deployed' : 'applied',
-    changed: hasChanged(run),
-    foundObjects: changes.some((change) => change.action !== 'create' && !isShared(change)),
-    // Each object stays in it until it is gone, in case this run is killed.
-    inventory: [...inventory, ...obsoleteIn(run.request).map(refOf)],
-    objects: manifests?.map(({ object }) => object),
-  });
+  const proven = provenBy(run);
+  await (proven ? run.session.finalize(proven) : run.session.discard());
+}
+
+/** Writes down all that another run needs to do so. */
+export async function recordPassed(run: Run): Promise<void> {
+  const proven = provenBy(run);
+  if (proven) await run.session.pass(proven);
 }
 
 /** Deletes what the release no longer has, once its rollout has been followed. */

@@ -1,11 +1,15 @@
 import { keyOf } from '../kubernetes/objects/object.js';
 import type { StepReport } from '../pipeline/events.js';
+import { loggerOf } from '../pipeline/events.js';
 import { Superseded } from '../release/order.js';
 import { currentRevision } from '../release/record.js';
 import { type Failure, failureOf, Halt } from '../system/errors.js';
+import type { Logger } from '../system/logger.js';
 import { callWhenFinal, finalize, hasChanged, prune } from './finalize.js';
+import { lockAll, recoverAnyway } from './locks.js';
 import type { Outcome, Result } from './result.js';
 import type { Run, RunRequest } from './run.js';
+import type { Settling } from './settle.js';
 import { type Settled, settle } from './settle.js';
 
 /** How a command follows a run, and steers it. */
@@ -23,41 +27,56 @@ export type Performed = { result: Result; error?: unknown };
 export async function perform(run: Run, { undo, onFinal }: Pick<Control, 'undo' | 'onFinal'>): Promise<Performed> {
   const { runner, session, request } = run;
   try {
-    const later = await run.start();
-    const earlier = request.steps.filter((step) => !later.includes(step));
-    if (!runner.stopped && !request.dryRun) {
-      const logger = run.logger(earlier.at(-1)?.task.name ?? '');
-      try {
-        await finalize(run);
-        onFinal?.(resultOf(run));
-        await prune(run, logger);
-      } catch (error) {
-        runner.stop(earlier.at(-1)?.task.name ?? '', error);
-      }
-    }
-    if (session.final) await callWhenFinal(run, earlier);
-    await runner.run(later);
-    if (session.final) await callWhenFinal(run, later);
-
-    const { step = '', error } = runner.stopped ?? {};
-    const isLateSignal = session.final && request.signal.aborted && error === request.signal.reason;
-    if (runner.stopped && isLateSignal)
-      run.logger(step).warn(`the release was already final, and stays. The step ${step} did not finish`);
-    if (error instanceof Halt && !session.final) {
-      await session.undoTemporary(run.logger(step));
-      await session.forget();
-    }
-    if (!runner.stopped || isLateSignal || error instanceof Halt) return { result: resultOf(run) };
-    const failure = { step, ...failureOf(error) };
-    const settled =
-      session.final || request.dryRun ? { outcome: 'failed' as const } : await settle(run, failure, error, undo);
-    return { result: resultOf(run, failure, settled), error };
+    run.begin(async (logger) => {
+      if (session.locked) return;
+      await lockAll([run], logger);
+      await run.open(logger);
+    });
+    if (run.locks) void run.freeLease();
+    await runner.run(run.undoable);
+    if (!runner.stopped && !request.dryRun) await attempt(run, () => finalize(run));
+    if (session.final) onFinal?.(resultOf(run));
+    else if (runner.stopped && !(runner.stopped.error instanceof Halt))
+      await recoverAnyway([run], loggerOf(runner.stopped.step, request.emit, request.signal));
+    return await conclude(run, { mayUndo: undo });
   } finally {
     await run.close();
   }
 }
 
-function resultOf(run: Run, failure?: Failure, settled?: Settled): Result {
+/** For work between the steps. Its failure is put down to the last of them that can be undone. */
+export function attempt(run: Run, work: (logger: Logger) => Promise<void>): Promise<void> {
+  const step = run.undoable.at(-1)?.task.name ?? '';
+  return work(run.logger(step)).catch((error: unknown) => run.runner.stop(step, error));
+}
+
+/** Does what follows a final release, or undoes one that failed. */
+export async function conclude(run: Run, settling: Settling): Promise<Performed> {
+  const { runner, session, request, undoable } = run;
+  const later = request.steps.slice(undoable.length);
+  if (session.final) {
+    await attempt(run, (logger) => prune(run, logger));
+    await callWhenFinal(run, undoable);
+  }
+  await runner.run(later.filter((step) => !runner.reportOf(step)));
+  if (session.final) await callWhenFinal(run, later);
+
+  const { step = '', error } = runner.stopped ?? {};
+  const isLateSignal = session.final && request.signal.aborted && error === request.signal.reason;
+  if (runner.stopped && isLateSignal)
+    run.logger(step).warn(`the release was already final, and stays. The step ${step} did not finish`);
+  if (error instanceof Halt && !session.final) {
+    await session.undoTemporary(run.logger(step));
+    await session.forget();
+  }
+  if (!runner.stopped || isLateSignal || error instanceof Halt) return { result: resultOf(run) };
+  const failure = { step: step || undefined, ...failureOf(error) };
+  const settled =
+    session.final || request.dryRun ? { outcome: 'failed' as const } : await settle(run, failure, error, settling);
+  return { result: resultOf(run, failure, settled), error };
+}
+
+export function resultOf(run: Run, failure?: Failure, settled?: Settled): Result {
   const { session, runner, request, written } = run;
   const { values } = request;
   const wasUndone = ({ name, status }: StepReport) => status === 'done' && settled?.undoneSteps?.includes(name);

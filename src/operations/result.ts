@@ -3,6 +3,7 @@ import type { Image } from '../image/image.js';
 import type { Finding } from '../lint/finding.js';
 import type { StepReport } from '../pipeline/events.js';
 import type { Failure } from '../system/errors.js';
+import { count } from '../system/quantities.js';
 import type { Preview } from './preview-result.js';
 
 export type Outcome =
@@ -13,6 +14,8 @@ export type Outcome =
   | 'superseded'
   /** The steps ran, and none of them follows a rollout. */
   | 'done'
+  /** One of several releases, which was never started. */
+  | 'skipped'
   | 'failed'
   | 'undone'
   | 'stuck';
@@ -51,9 +54,45 @@ export type Result = {
   undo?: UndoReport;
   /** From `ship preview`. */
   preview?: Preview;
+  /** Where `ship.yaml` has releases or clusters: each release in each cluster. */
+  releases?: (Result & Names)[];
 };
+
+export type Names = { name: string; cluster?: string };
+
+/** The reason of a release that was stopped for another's failure. */
+export const OTHER_FAILED = 'OtherReleaseFailed';
 
 /** For a run that failed before its first step. */
 export function failedResult(failure: Failure, environment?: string): Result {
   return { outcome: 'failed', environment, images: [], steps: [], urls: [], changes: [], findings: [], failure };
+}
+
+type Ended = Pick<Result, 'release' | 'restores' | 'failure' | 'final'> & {
+  outcome: Outcome | 'restarted' | 'destroyed';
+  changes?: unknown[];
+};
+
+/** What became of one release among several, in a few words. */
+export function stepOfRelease({ outcome, release, restores, failure, final, changes = [] }: Ended) {
+  const isOwn = failure && failure.reason !== OTHER_FAILED;
+  const failed = isOwn ? `failed${failure.step ? ` in ${failure.step}` : ''}` : '';
+  const words: Partial<Record<Ended['outcome'], string>> = {
+    deployed: restores ? `back to release ${restores}` : `deployed${release ? ` as release ${release}` : ''}`,
+    planned: changes.length > 0 ? count(changes.length, 'change') : 'no change',
+    skipped: 'never started',
+    failed: final ? `${final} and kept, then ${failed}` : failed,
+    undone: `${failed && `${failed}, and `}undone`,
+    stuck: `${failed && `${failed}, and `}kept`,
+  };
+  const isIdle = ['skipped', 'unchanged', 'superseded'].includes(outcome);
+  const status: StepReport['status'] =
+    isOwn || outcome === 'stuck'
+      ? 'failed'
+      : isIdle
+        ? 'skipped'
+        : outcome === 'undone' || outcome === 'planned'
+          ? outcome
+          : 'done';
+  return { status, summary: words[outcome] ?? outcome };
 }

@@ -5,12 +5,14 @@ import { keyOf } from '../kubernetes/objects/object.js';
 import { type Emit, loggerOf } from '../pipeline/events.js';
 import { Runner } from '../pipeline/runner.js';
 import type { ValueMap } from '../pipeline/task.js';
-import { freeLease } from '../release/lock.js';
+import { isFree } from '../release/lock.js';
 import { LockedRelease } from '../release/locked-release.js';
+import type { Revision } from '../release/record.js';
 import type { Entry } from '../release/recovery.js';
+import type { Opening } from '../release/session.js';
 import { ReleaseSession } from '../release/session.js';
 import { onAbort, unlessAborted } from '../system/abort.js';
-import { failureOf, Halt } from '../system/errors.js';
+import { Halt } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
 import { once } from '../system/once.js';
 import type { Context, Intent, ReadContext } from '../tasks/context.js';
@@ -43,15 +45,20 @@ export class Run {
   readonly written = new Map<string, Change>();
   /** Fires when the lock is lost. Nothing else stops an undo, or what follows a final release. */
   readonly #lockLost = new AbortController();
-  readonly #locks: boolean;
+  /** Whether its steps need the release's lock. */
+  readonly locks: boolean;
+  /** Filled in where it is one of several. */
+  readonly joint: Pick<Context, 'jointCommit' | 'undoneWith'> & Pick<Revision, 'change'> = {};
+  #beforeLockedStep: ((logger: Logger) => Promise<void>) | undefined;
+  #wasLocked: LockedRelease | undefined;
 
   constructor(readonly request: RunRequest) {
     const { project, intent, steps, values, dryRun, emit } = request;
     const access = new Set(steps.flatMap(({ roles }) => roles.access ?? []));
-    this.#locks = !dryRun && isDirect(project.environment) && access.has('cluster-write');
+    this.locks = !dryRun && isDirect(project.environment) && access.has('cluster-write');
     setMaxListeners(0, this.#lockLost.signal);
     this.clients = new Clients(request, {
-      ...{ intent, access, warn: this.logger('').warn, locked: () => this.session.locked },
+      ...{ intent, access, warn: this.logger('').warn, locked: () => this.session.locked, joint: this.joint },
       steps: steps.map(({ task }) => task.name),
       irreversible: () =>
         steps.flatMap((step) =>
@@ -77,22 +84,21 @@ export class Run {
         restart,
         images,
         inventory,
+        change: this.joint.change,
       };
     });
-    const record = ({ task, user, roles: { temporary } }: RunStep, entry: Partial<Entry>) =>
-      this.session.record({ step: task.name, builtIn: user ? undefined : true, temporary, ...entry });
     this.runner = new Runner({
       ...{ steps, values, dryRun, emit },
       signal: AbortSignal.any([request.signal, this.#lockLost.signal]),
       readContext: (_step, logger) => this.clients.read(logger),
-      writeContext: (step, logger) => this.clients.write(logger, { save: (saved) => record(step, { saved }) }),
+      writeContext: (step, logger) => this.clients.write(logger, { save: (saved) => this.record(step, { saved }) }),
       beforePlan: async (step, logger) => {
         // A step that is repeated must see what this run has written since.
         if (this.runner.finished.has(step) && this.written.size > 0) this.clients.forgetLive();
         if (values.pullRequest && !dryRun) throw new Halt('the pull request is not merged yet');
-        if (step.roles.lock && this.#locks && !this.session.locked) await this.#lock(logger);
+        if (step.roles.lock) await this.#beforeLockedStep?.(logger);
       },
-      beforeRun: async (step) => (step.user?.irreversible ? record(step, { irreversible: true }) : undefined),
+      beforeRun: async (step) => (step.user?.irreversible ? this.record(step, { irreversible: true }) : undefined),
       afterStep: ({ roles }) => {
         if (roles.changes !== 'cluster' || dryRun) return;
         for (const change of values.changes ?? [])
@@ -106,57 +112,62 @@ export class Run {
     return loggerOf(step, this.request.emit, this.#lockLost.signal);
   }
 
-  /** Runs the steps that can still be undone. Resolves to the rest. */
-  async start(): Promise<RunStep[]> {
-    const { title, steps, dryRun, emit } = this.request;
-    emit({ type: 'steps', title: `${title}${dryRun ? ' (dry run)' : ''}`, names: steps.map(({ task }) => task.name) });
-    if (this.#locks) void this.#freeLease();
-    const isFinal = steps.some(({ roles }) => roles.final);
-    const end = isFinal
-      ? steps.findLastIndex(({ roles, user }) => roles.final || (roles.changes && !user)) + 1
-      : steps.length;
-    await this.runner.run(steps.slice(0, end));
-    return steps.slice(end);
+  record({ task, user, roles: { temporary } }: RunStep, entry: Partial<Entry>): Promise<void> {
+    return this.session.record({ step: task.name, builtIn: user ? undefined : true, temporary, ...entry });
   }
 
-  /** A build that fails is no reason to leave half of a killed run's release in the cluster. */
-  async recoverAnyway(step: string): Promise<void> {
-    const logger = loggerOf(step, this.request.emit, this.request.signal);
-    // Without the source, the checks of access have not passed either.
-    if (!this.#locks || this.session.locked || logger.signal.aborted || !this.request.values.source) return;
-    try {
-      const { record, heldBy } = await this.clients.read(logger).past();
-      if (!heldBy && record.history.some(({ status }) => status === 'pending')) await this.#lock(logger);
-    } catch (error) {
-      logger.warn(`an earlier run was cut off, and could not be rolled back: ${failureOf(error).message}`);
-    }
+  /** The steps that can still be undone. The rest follow a final release. */
+  get undoable(): RunStep[] {
+    const { steps } = this.request;
+    if (!steps.some(({ roles }) => roles.final)) return steps;
+    return steps.slice(0, steps.findLastIndex(({ roles, user }) => roles.final || (roles.changes && !user)) + 1);
+  }
+
+  /** Announces the steps. `lock` is awaited before each that needs the lock. */
+  begin(lock: (logger: Logger) => Promise<void>): void {
+    const { title, steps, dryRun, emit } = this.request;
+    emit({ type: 'steps', title: `${title}${dryRun ? ' (dry run)' : ''}`, names: steps.map(({ task }) => task.name) });
+    this.#beforeLockedStep = lock;
+  }
+
+  /** Asked for early, so that taking the lock need not wait for it. What fails here fails again there. */
+  readonly freeLease = once(() =>
+    this.clients.lease().then(
+      (lease) => (isFree(lease) ? lease : undefined),
+      () => undefined,
+    ),
+  );
+
+  async wantsLock(logger: Logger): Promise<boolean> {
+    const { needsLock } = this.request;
+    return this.locks && !this.session.locked && (!needsLock || (await needsLock(this.clients.read(logger))));
+  }
+
+  /** Waits for the lock. Only `lockAll` calls this, since locks are taken in one order. */
+  async lock(logger: Logger): Promise<void> {
+    const locked = new LockedRelease(await this.clients.cluster(), await this.clients.release(), this.#wasLocked);
+    const free = this.#wasLocked ? undefined : await unlessAborted(this.freeLease(), logger.signal);
+    this.#wasLocked = locked;
+    onAbort(locked.lock.lost, () => this.#lockLost.abort(locked.lock.lost.reason));
+    await this.session.lock(locked, logger, free, this.request.intent.action === 'rollback');
+  }
+
+  /** Rolls back what a killed run left, and for `ship undo` what a failed one did. */
+  open(logger: Logger): Promise<void> {
+    const { intent } = this.request;
+    return this.recover(logger, { rollback: intent.action === 'rollback' ? intent : undefined });
+  }
+
+  recover(logger: Logger, opening: Opening): Promise<void> {
+    return this.session.open(logger, opening, async () => {
+      // A pipeline that no longer loads is for a deploy to report, and must not hold up an undo.
+      for (const { roles } of await loadSteps(this.request.project, { importModules: false }).catch(() => []))
+        await roles.whenAbandoned?.(this.clients.write(logger)).catch(() => logger.signal.throwIfAborted());
+    });
   }
 
   async close(): Promise<void> {
     await this.session.close();
     this.clients.close();
-  }
-
-  /** Asked for early, so that taking the lock need not wait for it. What fails here fails again there. */
-  readonly #freeLease = once(() =>
-    Promise.all([this.clients.cluster(), this.clients.release()])
-      .then(([cluster, release]) => freeLease(cluster, release))
-      .catch(() => undefined),
-  );
-
-  async #lock(logger: Logger): Promise<void> {
-    const { project, intent, needsLock } = this.request;
-    if (needsLock && !(await needsLock(this.clients.read(logger)))) return;
-    const locked = new LockedRelease(await this.clients.cluster(), await this.clients.release());
-    onAbort(locked.lock.lost, () => this.#lockLost.abort(locked.lock.lost.reason));
-    await this.session.open(locked, logger, {
-      free: await unlessAborted(this.#freeLease(), logger.signal),
-      rollback: intent.action === 'rollback' ? intent : undefined,
-      whenAbandoned: async () => {
-        // A pipeline that no longer loads is for a deploy to report, and must not hold up an undo.
-        for (const { roles } of await loadSteps(project, { importModules: false }).catch(() => []))
-          await roles.whenAbandoned?.(this.clients.write(logger)).catch(() => logger.signal.throwIfAborted());
-      },
-    });
   }
 }

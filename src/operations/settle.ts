@@ -1,8 +1,7 @@
 import { currentRevision, irreversibleSteps } from '../release/record.js';
-import { type Entry, StillStuck } from '../release/recovery.js';
+import type { Entry } from '../release/recovery.js';
 import { type Failure, failureOf, Unanswered, Unseen } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
-import type { Intent } from '../tasks/context.js';
 import type { UndoReport } from './result.js';
 import type { Run } from './run.js';
 import { builtInStep } from './steps.js';
@@ -12,12 +11,14 @@ const STEP = 'undo';
 
 export type Settled = { outcome: 'failed' | 'undone' | 'stuck'; undo?: UndoReport; undoneSteps?: string[] };
 
+/** `kept` is why the release stays, where another release is the cause. */
+export type Settling = { mayUndo: boolean; kept?: Failure };
+
 /** Undoes a failed run where it can be, and records how it ended. `error` is what the failure came from. */
-export async function settle(run: Run, failure: Failure, error: unknown, mayUndo: boolean): Promise<Settled> {
+export async function settle(run: Run, failure: Failure, error: unknown, settling: Settling): Promise<Settled> {
   const { session, request } = run;
-  const command = `ship undo ${request.project.environment.name}`;
-  if (error instanceof StillStuck) return stuck(error.undone, command);
-  await run.recoverAnyway(failure.step ?? '');
+  const command = undoCommand(run);
+  if (session.unfinished) return stuck(session.unfinished, command);
   const logger = run.logger(STEP);
   if (session.entries.length === 0) {
     // The write of the first intent failed, and may have landed all the same.
@@ -26,10 +27,7 @@ export async function settle(run: Run, failure: Failure, error: unknown, mayUndo
     return { outcome: 'failed' };
   }
   if (logger.signal.aborted) return { outcome: 'stuck', undo: { done: [], left: [failureOf(logger.signal.reason)] } };
-  const kept =
-    error instanceof Unseen && request.values.applied
-      ? unseen(command)
-      : whyKept(session.entries, mayUndo, request.intent, command);
+  const kept = whyKept(run, settling.mayUndo) ?? settling.kept;
   if (kept) {
     const done = await session.undoTemporary(logger);
     await session.fail('stuck', failure, logger);
@@ -74,13 +72,19 @@ function stuck({ done, left, stillInGit }: UndoReport, command: string): Settled
   return { outcome: 'stuck', undo: { done, left: withRemedy, stillInGit } };
 }
 
-const unseen = (command: string): Failure => ({
-  reason: 'Unchecked',
-  message: 'ship could not look at the release, which may be good, so it stays as it is',
-  remedy: `Deploy again to prove it, or take it back with: ${command}`,
-});
+const undoCommand = ({ request }: Run) => `ship undo ${request.project.environment.name}`;
 
-function whyKept(entries: Entry[], mayUndo: boolean, { action }: Intent, command: string): Failure | undefined {
+/** Why a run that has stopped is not undone. */
+export function whyKept(run: Run, mayUndo: boolean): Failure | undefined {
+  const { entries } = run.session;
+  const { values, intent } = run.request;
+  const command = undoCommand(run);
+  if (run.runner.stopped?.error instanceof Unseen && values.applied)
+    return {
+      reason: 'Unchecked',
+      message: 'ship could not look at the release, which may be good, so it stays as it is',
+      remedy: `Deploy again to prove it, or take it back with: ${command}`,
+    };
   const [irreversible] = irreversibleSteps(entries) ?? [];
   const remedy = `Deploy a fix, or go back all the same with: ${command}`;
   if (irreversible)
@@ -90,7 +94,8 @@ function whyKept(entries: Entry[], mayUndo: boolean, { action }: Intent, command
       remedy: `${remedy} --allow-irreversible`,
     };
   if (mayUndo || entries.every(({ temporary }) => temporary)) return undefined;
-  if (action === 'restart') return { reason: 'NoUndo', message: '--no-undo was given, so the restart stays as it is' };
+  if (intent.action === 'restart')
+    return { reason: 'NoUndo', message: '--no-undo was given, so the restart stays as it is' };
   return { reason: 'NoUndo', message: '--no-undo was given, so the release stays as it is', remedy };
 }
 

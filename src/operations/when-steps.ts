@@ -14,8 +14,8 @@ import { inspecting } from './inspect/inspection.js';
 import type { Result } from './result.js';
 import { loadWhenSteps } from './steps.js';
 
-/** `document` gives a result as `--output json` prints it. */
-type Watching = { emit: Emit; dryRun: boolean; document(result: Result): string };
+/** `document` gives a result as `--output json` prints it. `label` names the release, where there are several. */
+type Watching = { emit: Emit; dryRun: boolean; label?: string; document(result: Result): string };
 
 const FAILED: Result['outcome'][] = ['failed', 'undone', 'stuck'];
 
@@ -26,7 +26,7 @@ export async function runWhenSteps(
   watching: Watching,
 ): Promise<Result> {
   const setting = { options: { retry: false, allowDirty: false, adopt: false, images: {} }, ...given };
-  const { emit, dryRun, document } = watching;
+  const { emit, dryRun, label, document } = watching;
   // They are wanted after an interruption too.
   const { signal } = new AbortController();
   const all = await loadWhenSteps(setting.project).catch((error: unknown) => {
@@ -35,10 +35,10 @@ export async function runWhenSteps(
     return [];
   });
   const steps = all.filter(({ when }) => dryRun || when?.some((outcome) => outcome === result.outcome));
-  if (steps.length === 0) return result;
+  if (steps.length === 0 || (label && dryRun && result.changes.length === 0)) return result;
   emit({
     type: 'steps',
-    title: dryRun ? 'afterwards' : `when ${result.outcome}`,
+    title: `${label ? `${label}, ` : ''}${dryRun ? 'afterwards' : `when ${result.outcome}`}`,
     names: steps.map(({ name }) => name),
   });
 

@@ -10,7 +10,8 @@ export type RunEvent =
   | { type: 'steps'; title: string; names: string[] }
   | { type: 'started'; step: string }
   | { type: 'ended'; report: StepReport }
-  | { type: 'progress' | 'log' | 'warning'; step: string; text: string };
+  /** Of a release among several: a `note` tells what it has done, and `waiting` that it rests until its next start. */
+  | { type: 'progress' | 'log' | 'warning' | 'note' | 'waiting'; step: string; text: string };
 
 export type Emit = (event: RunEvent) => void;
 

@@ -64,6 +64,11 @@ export class Runner<Read, Write, Item extends Step<Read, Write>> {
     await Promise.all(running.values());
   }
 
+  /** Leaves steps out, with the reason in their reports. */
+  skip(steps: readonly Item[], summary: string): void {
+    for (const step of steps) this.#reports.set(step, { name: step.task.name, status: 'skipped', ms: 0, summary });
+  }
+
   stop(step: string, error: unknown): void {
     const { signal } = this.pipeline;
     if (error instanceof Unanswered) this.stopped = { step, error };
@@ -102,7 +107,8 @@ export class Runner<Read, Write, Item extends Step<Read, Write>> {
         } else this.stop(name, error);
       }
     }
-    const report = { name, ms: Math.round(performance.now() - start), ...outcome };
+    const ms = Math.round(performance.now() - start) + (this.#reports.get(step)?.ms ?? 0);
+    const report = { name, ms, ...outcome };
     // A step that is repeated, and has nothing more to do, has still run.
     if (report.status !== 'skipped' || !this.#reports.has(step)) this.#reports.set(step, report);
     emit({ type: 'ended', report });

@@ -23,14 +23,16 @@ export type Rollback = { to?: number; allowIrreversible: boolean };
 
 type Candidate = Pick<Revision, 'number' | 'restores' | 'images' | 'irreversible'>;
 
+/** The number of the release that `item` brought back, or its own. */
+export function originOf(good: readonly Candidate[], item: Candidate | undefined): number {
+  const restored = good.find(({ number }) => number === item?.restores && number < item.number);
+  return restored ? originOf(good, restored) : (item?.restores ?? item?.number ?? 0);
+}
+
 /** The good release before the current one. After an undo that is the one before its target: undoing twice never toggles. */
 export function previousOf<Item extends Candidate>(good: readonly Item[]): Item | undefined {
-  const origin = (item: Item | undefined): number => {
-    const restored = good.find(({ number }) => number === item?.restores && number < item.number);
-    return restored ? origin(restored) : (item?.restores ?? item?.number ?? 0);
-  };
-  const before = origin(good.at(-1));
-  return good.findLast((item) => item.number < before && origin(item) < before);
+  const before = originOf(good, good.at(-1));
+  return good.findLast((item) => item.number < before && originOf(good, item) < before);
 }
 
 function choose<Item extends Candidate>(good: readonly Item[], to: number | undefined): Item {

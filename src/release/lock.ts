@@ -1,4 +1,4 @@
-import { ApiError, type Cluster, type ClusterReader, hasStatus, retryOnConflict } from '../kubernetes/cluster.js';
+import { ApiError, type Cluster, hasStatus, retryOnConflict } from '../kubernetes/cluster.js';
 import type { KubeObject, ObjectRef } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import { pause, unlessAborted } from '../system/abort.js';
@@ -42,11 +42,8 @@ export function undoingTo(lease: KubeObject | undefined): number | undefined {
   return number ? Number(number) : undefined;
 }
 
-/** The lease, where its last holder gave it back. */
-export async function freeLease(cluster: ClusterReader, release: ReleaseId): Promise<KubeObject | undefined> {
-  const lease = await cluster.get(leaseOf(release));
-  return holderOf(lease) ? undefined : lease;
-}
+/** Whether its last holder gave it back. */
+export const isFree = (lease: KubeObject | undefined) => holderOf(lease) === '';
 
 /** One run's exclusive right to change a release. */
 export class Lock {
@@ -71,7 +68,7 @@ export class Lock {
 
   /**
    * Waits for its turn. Resolves to the lease as the last holder left it. A missing namespace answers 404.
-   * `free` is the lease as `freeLease` saw it: while that still stands, one request takes the lock.
+   * `free` is the lease where it was seen to be free: while that still stands, one request takes the lock.
    */
   async acquire(
     { signal, progress }: Logger,

@@ -30,10 +30,14 @@ export class LockedRelease {
   waited = false;
   madeNamespace = false;
   rolledBack = false;
+  /** Of the lease as the last holder left it. */
+  leaseVersion: string | undefined;
 
   constructor(
     private readonly unguarded: Cluster,
     readonly release: ReleaseId,
+    /** The same lock, where this run has held it before and given it back. */
+    private readonly earlier?: LockedRelease,
   ) {
     this.lock = new Lock(unguarded, release);
     this.cluster = unguarded.guarded(() => this.lock.guard());
@@ -41,8 +45,8 @@ export class LockedRelease {
 
   /** Plain data, with nothing to write with. */
   get past(): Past {
-    const { record, newestSource, undoingTo, madeNamespace, rolledBack } = this;
-    return { record, newestSource, undoingTo, madeNamespace, rolledBack };
+    const { record, newestSource, undoingTo, madeNamespace, rolledBack, abandoned, leaseVersion } = this;
+    return { record, newestSource, undoingTo, madeNamespace, rolledBack, abandoned, leaseVersion };
   }
 
   /** Takes the lock, making its namespace if need be, and reads the record. */
@@ -56,7 +60,13 @@ export class LockedRelease {
         this.madeNamespace = await makeNamespace(this.unguarded, this.release);
         return this.lock.acquire(logger, undefined, isUndo);
       });
-    Object.assign(this, { abandoned, waited, newestSource: newestSource(previous), undoingTo: undoingTo(previous) });
+    const { earlier } = this;
+    this.abandoned = abandoned || Boolean(earlier?.abandoned);
+    this.waited = waited || Boolean(earlier?.waited);
+    this.madeNamespace ||= Boolean(earlier?.madeNamespace);
+    this.undoingTo = undoingTo(previous) ?? earlier?.undoingTo;
+    this.newestSource = newestSource(previous);
+    this.leaseVersion = previous?.metadata.resourceVersion;
     // Where nobody has held the lock since it was seen free, nobody has written the record either.
     this.record = (previous === free && (await early)) || (await read());
     if (abandoned) await this.#discard(await listRecordSecrets(this.cluster, this.release).catch(() => []));

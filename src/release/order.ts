@@ -24,7 +24,7 @@ export async function checkOrder(
     if (newer === undefined)
       warn(`cannot tell whether ${short(other)}, which is deployed, is newer than ${short(commit)}`);
   }
-  const head = await source.ownHead();
+  const head = await source.ownHead(name);
   if (head?.release !== name.release || head.environment !== name.environment) return;
   if (head.rollback || (head.reverts && head.reverts.cause !== 'interrupted'))
     throw alreadyUndone(`HEAD is ship's own undo of ${short(commit)}, so this run would deploy that again`);
@@ -47,9 +47,14 @@ export const RECENT = 20;
 export const recentReleases = (branch: ManifestBranchReader, name: ReleaseName, { signal }: Call) =>
   branch.history(name, RECENT, { signal });
 
-export const releaseNameOf = ({ release, name }: Pick<Environment, 'release' | 'name'>): ReleaseName => ({
+/** Each cluster has a history of its own. */
+export const releaseNameOf = ({
   release,
-  environment: name,
+  name,
+  cluster,
+}: Pick<Environment, 'release' | 'name' | 'cluster'>): ReleaseName => ({
+  release,
+  environment: cluster ? `${name}/${cluster}` : name,
 });
 
 export const alreadyUndone = (message: string) =>

@@ -44,6 +44,10 @@ export type Revision = {
   by: string;
   startedAt: string;
   failure?: Pick<Failure, 'step' | 'reason' | 'object' | 'message'>;
+  /** Shared by the releases that changed together. `project` is the path of their `ship.yaml` from this one's. */
+  change?: { id: string; project: string };
+  /** What making it final takes, from when it has passed until it is final. */
+  passed?: SecretNames;
   /** The objects as they were rendered. */
   manifests?: SecretNames;
   /** What to undo, oldest first. Of those that went through, only a first release over existing objects keeps it. */
@@ -77,8 +81,8 @@ export function trimmed(record: ReleaseRecord): Revision[] {
 }
 
 export function recordSecretsOf(history: readonly Revision[]): SecretNames[] {
-  return history.flatMap(({ manifests, journal }) =>
-    [manifests, ...journal.map(({ saved }) => saved)].filter((secrets) => secrets !== undefined),
+  return history.flatMap(({ manifests, passed, journal }) =>
+    [manifests, passed, ...journal.map(({ saved }) => saved)].filter((secrets) => secrets !== undefined),
   );
 }
 
@@ -156,6 +160,10 @@ export type Past = {
   rolledBack?: boolean;
   /** Another run, which holds the lock now. */
   heldBy?: string;
+  /** The last holder of the lock never gave it back. */
+  abandoned?: boolean;
+  /** Changes whenever a run takes the lock. */
+  leaseVersion?: string;
 };
 
 /** Undefined where there are none. */

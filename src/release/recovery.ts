@@ -1,6 +1,6 @@
 import type { UndoCause } from '../git/repositories.js';
 import type { Json } from '../system/data.js';
-import { type Failure, failureOf, ShipError } from '../system/errors.js';
+import { type Failure, failureOf } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
 import { redact } from '../system/redact.js';
 import type { LockedRelease } from './locked-release.js';
@@ -24,23 +24,17 @@ export type Ended = 'undone' | 'stuck' | 'pending';
 /** Stands in the record for a first release that `ship undo` takes back. */
 export const REQUESTED = { reason: 'Requested', message: 'ship undo took it back' };
 
-/** An undo that was asked for could not be finished. */
-export class StillStuck extends ShipError {
-  constructor(readonly undone: Undone) {
-    super({ reason: 'UndoFailed', message: 'the release that failed could not be taken back whole' });
-  }
-}
-
 /**
  * Rolls back what a killed run left, and where that is `requested`, also a failed release that was left as it was.
- * Where that cannot be finished, a deploy still goes on: refusing would keep the fix out.
+ * Where that cannot be finished, a deploy still goes on: refusing would keep the fix out. An undo does not, and is
+ * given what was left.
  */
 export async function recover(
   locked: LockedRelease,
   undo: Undo,
   logger: Logger,
-  { requested, except }: { requested: boolean; except?: Revision },
-): Promise<void> {
+  { requested, except, kept }: { requested: boolean; except?: Revision; kept?: string },
+): Promise<Undone | undefined> {
   const current = currentRevision(locked.record)?.number ?? 0;
   const isDue = ({ status, number, journal }: Revision) =>
     number !== except?.number &&
@@ -50,8 +44,9 @@ export async function recover(
     const name = `${revision.restart ? 'a restart' : `release ${revision.number}`} by ${revision.by}`;
     const failure = revision.failure ?? { reason: 'Interrupted', message: 'the run was cut off' };
     const irreversible = revision.journal.find((entry) => entry.irreversible);
-    if (irreversible && !requested && failure.reason !== REQUESTED.reason) {
-      logger.warn(`${name} was cut off after the irreversible step ${irreversible.step}, so it is not rolled back`);
+    const why = irreversible ? `after the irreversible step ${irreversible.step}` : kept;
+    if (why && !requested && failure.reason !== REQUESTED.reason) {
+      logger.warn(`${name} was cut off ${why}, so it is not rolled back`);
       await undoTemporary(await readJournal(locked, revision).catch(() => []), undo, logger);
       await recordFailure(locked, revision, 'stuck', failure);
       continue;
@@ -67,7 +62,7 @@ export async function recover(
       (entries) => undo(entries, { cause, startedAt: revision.startedAt }, logger),
       (error: unknown): Undone => ({ done: [], left: [failureOf(error)], written: false }),
     );
-    if (requested && !undone.written && !revision.restart) throw new StillStuck(undone);
+    if (requested && !undone.written && !revision.restart) return undone;
     if (!undone.written) logger.signal.throwIfAborted();
     const wasGood = failure.reason === REQUESTED.reason;
     const what = [...undone.done, ...undone.left.map(({ message }) => message)].map((line) => `\n  ${line}`).join('');
@@ -78,8 +73,9 @@ export async function recover(
     locked.rolledBack = true;
     logger.signal.throwIfAborted();
     // No release follows that would prove it.
-    if (wasGood && requested && undone.left.length > 0) throw new StillStuck(undone);
+    if (wasGood && requested && undone.left.length > 0) return undone;
   }
+  return undefined;
 }
 
 /** Takes back what must not outlast a run whose release stays. Resolves to what was done. */
@@ -110,5 +106,6 @@ export function recordFailure(
   if (revision.restart && status !== 'pending')
     return locked.store({ history: locked.record.history.filter(({ number }) => number !== revision.number) });
   const failure = { step, reason, object, message: redact(message).slice(0, 1000) };
-  return locked.write({ ...revision, status, failure, journal: status === 'undone' ? [] : revision.journal });
+  const journal = status === 'undone' ? [] : revision.journal;
+  return locked.write({ ...revision, status, failure, journal, passed: undefined, manifests: undefined });
 }

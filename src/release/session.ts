@@ -1,10 +1,13 @@
+import pLimit from 'p-limit';
 import { type KubeObject, keyOf } from '../kubernetes/objects/object.js';
-import { type Failure, failureOf } from '../system/errors.js';
+import { type Failure, failureOf, ShipError } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
+import type { Final } from './final.js';
+import { storeFinal } from './final.js';
 import { type Rollback, rollbackTarget } from './history.js';
 import { whoAmI } from './holder.js';
 import type { LockedRelease } from './locked-release.js';
-import { currentRevision, type InventoryItem, irreversibleSteps, type Revision, wentThrough } from './record.js';
+import { currentRevision, type InventoryItem, irreversibleSteps, type Revision } from './record.js';
 import { writeRecordSecrets } from './record-secrets.js';
 import {
   type Ended,
@@ -19,26 +22,20 @@ import {
 } from './recovery.js';
 
 /** What is known of the release so far. */
-export type ReleaseFacts = Pick<Revision, 'source' | 'dirty' | 'commit' | 'restores' | 'restart' | 'images'> & {
+export type ReleaseFacts = Pick<
+  Revision,
+  'source' | 'dirty' | 'commit' | 'restores' | 'restart' | 'images' | 'change'
+> & {
   inventory?: InventoryItem[];
 };
 
-type Opening = {
-  /** The lease, where it was seen to be free. */
-  free?: KubeObject;
+export type Opening = {
   rollback?: Rollback;
-  /** Awaited where the lock's last holder died. */
-  whenAbandoned?(): Promise<void>;
+  /** Why what a killed run left must stay, where another release is the cause. */
+  kept?: string;
 };
 
-/** `foundObjects`: it changed objects that were there before it. */
-type Final = {
-  status: 'deployed' | 'applied';
-  changed: boolean;
-  foundObjects: boolean;
-  inventory?: InventoryItem[];
-  objects?: KubeObject[];
-};
+type Proven = Final & { changed: boolean; objects?: KubeObject[] };
 
 /**
  * One change to one release. It opens, records each intent before its change, and is then finalized or undone by its
@@ -52,16 +49,33 @@ export class ReleaseSession {
   revision: Revision | undefined;
   /** From here on nothing is recorded or undone. */
   final = false;
+  /** Set where an undo that was asked for could not be finished. */
+  unfinished: Undone | undefined;
+  // Another release's step may record the commit that they share.
+  readonly #oneAtATime = pLimit(1);
 
   constructor(
     private readonly undoEntries: Undo,
     private readonly facts: () => ReleaseFacts,
   ) {}
 
-  /** Takes the lock, and rolls back what a killed run left. */
-  async open(locked: LockedRelease, logger: Logger, { free, rollback, whenAbandoned }: Opening) {
+  /** Takes the lock. `free` is the lease, where it was seen to be free. */
+  async lock(locked: LockedRelease, logger: Logger, free: KubeObject | undefined, isUndo: boolean): Promise<void> {
     this.locked = locked;
-    await locked.take(logger, free, rollback !== undefined);
+    await locked.take(logger, free, isUndo);
+  }
+
+  /** Gives the lock back before anything is recorded. */
+  async unlock(): Promise<void> {
+    const { locked } = this;
+    this.locked = undefined;
+    await locked?.lock.free();
+  }
+
+  /** Rolls back what a killed run left. */
+  async open(logger: Logger, { rollback, kept }: Opening, whenAbandoned: () => Promise<void>): Promise<void> {
+    const { locked } = this;
+    if (!locked) return;
     if (rollback) {
       // Whoever asks for an undo during a release means that release, not the good one before it.
       const failed = locked.waited && !locked.abandoned && locked.record.history.at(-1);
@@ -78,14 +92,21 @@ export class ReleaseSession {
       const last = locked.record.history.at(-1);
       if (last?.status === 'pending' && last.restores === to) {
         this.entries.push(...(await readJournal(locked, last)));
-        this.revision = { ...last, failure: undefined };
+        this.revision = { ...last, failure: undefined, change: undefined, passed: undefined, manifests: undefined };
       }
     }
-    if (locked.abandoned) await whenAbandoned?.();
-    await recover(locked, this.undoEntries, logger, { requested: rollback !== undefined, except: this.revision });
+    if (locked.abandoned) await whenAbandoned();
+    const asked = { requested: rollback !== undefined, except: this.revision, kept };
+    this.unfinished = await recover(locked, this.undoEntries, logger, asked);
+    if (this.unfinished)
+      throw new ShipError({ reason: 'UndoFailed', message: 'the release that failed could not be taken back whole' });
   }
 
-  async record(entry: Entry): Promise<void> {
+  record(entry: Entry): Promise<void> {
+    return this.#oneAtATime(() => this.#record(entry));
+  }
+
+  async #record(entry: Entry): Promise<void> {
     if (this.final) return;
     const { locked } = this;
     if (locked) {
@@ -114,26 +135,37 @@ export class ReleaseSession {
     this.entries.push(entry);
   }
 
-  /** Makes the release final. One that changed nothing gets no line in the history. */
-  async finalize({ status, changed, foundObjects, inventory, objects }: Final): Promise<void> {
+  /** Records that the release is proven, so that a later run can make it final along with the others of its change. */
+  async pass({ changed, objects, ...final }: Proven): Promise<void> {
     const { locked } = this;
-    const last = locked?.record.history.findLast((one) => one.status !== 'undone' && one.status !== 'pending');
-    if (!locked || !(changed || (last?.status !== 'deployed' && last?.status !== status)))
-      return this.discard(inventory);
-    const revision = this.#revisionIn(locked);
-    const manifests =
-      objects && (await writeRecordSecrets(locked.cluster, locked.release, `${revision.number}.objects`, objects));
-    this.revision = revision;
-    // A first release has no earlier one to go back to, so `ship undo` needs its own undo.
-    const others = locked.record.history.filter(({ number }) => number !== revision.number);
-    const isTakeover = foundObjects && others.every((one) => one.status === 'undone');
-    const journal = isTakeover ? revision.journal.filter(({ builtIn }) => builtIn) : [];
-    const earlier = others.map((one) => (wentThrough(one) ? { ...one, journal: [] } : one));
-    await locked.store({
-      history: [...earlier, { ...revision, status, manifests, journal }],
-      inventory: inventory ?? locked.record.inventory,
-    });
+    if (!locked || !this.#isNew(changed, final)) return;
+    const [revision, passed] = await Promise.all([
+      this.#withObjects(locked, objects),
+      writeRecordSecrets(locked.cluster, locked.release, `${this.#revisionIn(locked).number}.final`, final),
+    ]);
+    await locked.write({ ...revision, passed });
+    this.revision = { ...revision, passed };
+  }
+
+  /** Makes the release final. One that changed nothing gets no line in the history. */
+  async finalize({ changed, objects, ...final }: Proven): Promise<void> {
+    const { locked } = this;
+    if (!locked || !this.#isNew(changed, final)) return this.discard(final.inventory);
+    await storeFinal(locked, await this.#withObjects(locked, objects), final);
     this.final = true;
+  }
+
+  #isNew(changed: boolean, { status }: Final): boolean {
+    const last = this.locked?.record.history.findLast((one) => one.status !== 'undone' && one.status !== 'pending');
+    return changed || (last?.status !== 'deployed' && last?.status !== status);
+  }
+
+  async #withObjects(locked: LockedRelease, objects: KubeObject[] | undefined): Promise<Revision> {
+    const revision = this.#revisionIn(locked);
+    const write = () => writeRecordSecrets(locked.cluster, locked.release, `${revision.number}.objects`, objects);
+    const manifests = revision.manifests ?? (objects && (await write()));
+    this.revision = revision;
+    return { ...revision, manifests };
   }
 
   /** Ends a session that is no new release. */
@@ -189,7 +221,7 @@ export class ReleaseSession {
   }
 
   #revisionIn({ record }: LockedRelease): Revision {
-    const { inventory: _inventory, commit = this.revision?.commit, ...facts } = this.facts();
+    const { inventory: _inventory, commit = this.revision?.commit, change, ...facts } = this.facts();
     return {
       number: (record.history.at(-1)?.number ?? 0) + 1,
       status: 'pending',
@@ -199,6 +231,7 @@ export class ReleaseSession {
       journal: [],
       ...this.revision,
       commit,
+      change,
       irreversible: irreversibleSteps(this.entries),
     };
   }

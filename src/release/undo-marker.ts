@@ -3,10 +3,11 @@ import { dirname } from 'node:path';
 import type { Project } from '../config/project.js';
 import { contentHash } from '../system/data.js';
 import { cachePath } from '../system/paths.js';
+import { releaseNameOf } from './order.js';
 
 /** Where there is no lock to note it on, a file on this machine says which release an unfinished `ship undo` goes back to. */
 export function undoMarker({ name, environment }: Project) {
-  const file = cachePath('undo', contentHash([name, environment.name, environment.release]));
+  const file = cachePath('undo', contentHash([name, releaseNameOf(environment).environment, environment.release]));
   // Without the file, an undo still works.
   const ignore = () => undefined;
   return {

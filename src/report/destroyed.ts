@@ -1,6 +1,8 @@
 import { nameOf } from '../kubernetes/objects/object.js';
+import type { Part } from '../operations/combine.js';
+import { worstOf } from '../operations/combine.js';
 import type { Destroyed } from '../operations/destroy/destroy.js';
-import type { StepReport } from '../pipeline/events.js';
+import type { DestroyResult } from '../operations/destroy/destroy-all.js';
 import { count } from '../system/quantities.js';
 import { type Colors, paragraphs } from './layout.js';
 import { indent, safe } from './safe-text.js';
@@ -9,12 +11,26 @@ import { indent, safe } from './safe-text.js';
 type Named = Destroyed & { environment: string; name: string };
 
 /** The document of `--output json`, with the fields of a deploy's and `left`. */
-export function destroyedDocument(result: Named, steps: StepReport[], warnings: string[]) {
-  const { outcome, environment, deleted, left, hooks } = result;
+export function documentOfOne({ outcome, destroyed, steps, failure }: DestroyResult, environment: string) {
+  const { deleted = [], left = [], hooks = [] } = destroyed ?? {};
   return {
-    ...{ outcome, environment, images: [], steps, urls: [], findings: [], warnings, hooks },
+    ...{ outcome, environment, images: [], steps, urls: [], findings: [], hooks, failure },
     changes: deleted.map(({ kind, namespace, name }) => ({ action: 'delete', kind, namespace, name })),
     left: left.map(({ kind, namespace, name, reason }) => ({ kind, namespace, name, reason })),
+  };
+}
+
+/** The same for all releases. */
+export function destroyedDocument(parts: Part<DestroyResult>[], environment: string) {
+  const each = parts.map(({ project, result }) => ({ project, result: documentOfOne(result, environment) }));
+  const [{ project, result }] = each as [(typeof each)[number]];
+  if (!project.entry) return result;
+  const { outcome, failure, releases } = worstOf(each);
+  return {
+    ...{ ...result, outcome, failure, releases, steps: [] },
+    hooks: releases.flatMap(({ hooks }) => hooks),
+    changes: releases.flatMap(({ changes }) => changes),
+    left: releases.flatMap(({ left }) => left),
   };
 }
 

@@ -6,7 +6,7 @@ import type { Failure } from '../system/errors.js';
 import { someOf } from '../system/quantities.js';
 import { type Colors, columns, paragraphs, wrapped } from './layout.js';
 import { indent, safe, safeLog } from './safe-text.js';
-import { located } from './wording.js';
+import { located, releaseLines } from './wording.js';
 
 export function paintHealth(health: Health, colors: Colors): string {
   return { failing: colors.red, progressing: colors.yellow, healthy: colors.green, unchecked: colors.dim }[health](
@@ -63,7 +63,7 @@ export function diagnosisText(
 }
 
 export function restartText(
-  { outcome, environment, workloads, failure, undo }: Restarted,
+  { outcome, environment, workloads, failure, undo, releases }: Restarted,
   colors: Colors,
   width?: number,
 ): string {
@@ -78,6 +78,7 @@ export function restartText(
     lines.length > 0 && `${colors.bold(title)}\n${indent(safe(lines.join('\n')))}`;
   return paragraphs([
     failureText(colors.red(colors.bold(`The restart failed${where}${ending}.`)), failure, width),
+    list('Releases', releaseLines({ releases })),
     list('Undone', undo?.done),
     list('Not undone', undo?.left.map(located)),
   ]);

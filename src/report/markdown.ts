@@ -2,11 +2,11 @@ import { referenceOf } from '../image/image.js';
 import type { Result } from '../operations/result.js';
 import type { Failure } from '../system/errors.js';
 import { count, short } from '../system/quantities.js';
+import { previewOf } from './joint-preview.js';
 import { cell, fence, link, prose } from './markup.js';
 import { type Item, itemsOf, type Outline, type Section } from './outline.js';
-import { previewOutline } from './preview-outline.js';
 import { safe, safeLog } from './safe-text.js';
-import { findingText, headline, located, otherFindings } from './wording.js';
+import { findingText, headline, located, otherFindings, releaseLines } from './wording.js';
 
 /** The most to show: characters of a line, lines of a block, blocks of a section, items of a section. */
 type Cut = { width: number; lines: number; blocks: number; items: number };
@@ -97,7 +97,8 @@ const clipped = (text: string, cut: Cut) => shortened(safe(text), cut);
 const shortened = (text: string, { width }: Cut) => (text.length > width ? `${text.slice(0, width)} …` : text);
 
 function outlineOf(result: Result): Outline {
-  if (result.preview) return previewOutline(result, result.preview);
+  const preview = previewOf(result);
+  if (preview) return preview;
   const { failure, undo, steps, images, changes, urls, pullRequest } = result;
   const remedies = [failure, ...(undo?.left ?? [])].flatMap((one) => one?.remedy ?? []);
   return {
@@ -107,6 +108,7 @@ function outlineOf(result: Result): Outline {
     links: failure ? [] : [...(pullRequest ? [pullRequest] : []), ...urls],
     sections: [
       { title: 'Cause', items: failure ? [failureItem(failure)] : [] },
+      { title: 'Releases', items: itemsOf(releaseLines(result)) },
       { title: 'Undone', items: itemsOf(undo?.done) },
       { title: 'Not undone', items: undo?.left.map(failureItem) ?? [] },
       {

@@ -43,6 +43,13 @@ export function plainProgress(paceMs: number): Progress {
         else if (!waiting) setTimeout(showProgress, paceMs, event.step).unref();
         break;
       }
+      case 'note':
+        pending.delete(event.step);
+        say(event.step, event.text);
+        break;
+      case 'waiting':
+        pending.delete(event.step);
+        break;
       case 'log':
         say(event.step, `| ${safeLog(event.text)}`);
         break;
@@ -52,7 +59,7 @@ export function plainProgress(paceMs: number): Progress {
       case 'ended': {
         const { name, status, ms, summary, details } = event.report;
         pending.delete(name);
-        if (!started.has(name)) break;
+        if (!started.has(name) && !summary) break;
         const time = status === 'skipped' ? '' : ` ${status === 'failed' ? 'after' : 'in'} ${formatDuration(ms)}`;
         say(name, `${status}${time}${summary ? `: ${summary}` : ''}`);
         // A dry run's details are its result, and go to standard output.

@@ -24,6 +24,9 @@ type Row = {
   started: boolean;
   progress: string;
   logs: string[];
+  /** Of a release among several: what it has done, and why it rests. */
+  notes: string[];
+  resting?: string;
   warnings: string[];
   report?: StepReport;
   /** Set while the row is on the screen. */
@@ -60,10 +63,10 @@ export function terminalProgress(): Progress {
   let holder: ProcessOutput | undefined;
   let drawn: Promise<unknown> = Promise.resolve();
 
-  function titleOf({ name, report, started }: Row): string {
+  function titleOf({ name, report, started, resting }: Row): string {
     const skipped = report?.status === 'skipped';
     const time = report && !skipped ? formatDuration(report.ms) : '';
-    const summary = report?.summary ?? (report && !started ? 'not reached' : '');
+    const summary = report?.summary ?? resting ?? (report && !started ? 'not reached' : '');
     const lines = wrapped(`${summary} ${time}`.trim(), columns() - width - 6).split('\n');
     // Only a word too long for its column is moved to the left.
     const [first = '', ...rest] = lines.map((line) => line.padStart(Math.min(line.length + width + 2, columns() - 4)));
@@ -73,8 +76,9 @@ export function terminalProgress(): Progress {
     return text.slice(0, dimmed) + text.slice(dimmed).replace(/.+/g, (line) => colors.dim(line));
   }
 
-  function outputOf({ report, progress, logs, warnings }: Row): string {
-    const passing = report ? [report.status === 'done' ? (report.details ?? '') : ''] : [progress, ...logs];
+  function outputOf({ report, progress, logs, notes, resting, warnings }: Row): string {
+    const working = resting === undefined ? [...notes, progress, ...logs] : [];
+    const passing = report ? [report.status === 'done' ? (report.details ?? '') : ''] : working;
     return [
       ...warnings.map((text) => colors.yellow(wrapped(text, columns() - 6))),
       ...passing.filter(Boolean).map((text) => colors.dim(wrapped(text, columns() - 6))),
@@ -85,6 +89,7 @@ export function terminalProgress(): Progress {
     const processOutput = new ProcessOutput(process.stderr, process.stderr, { leaveEmptyLine: false });
     const logger = new ListrLogger({ useIcons: false, processOutput });
     holder = processOutput;
+    const isCrowded = list.length > Math.max((process.stderr.rows || 24) - 8, 16);
     return new Listr(
       list.map((row) => ({
         title: row.name,
@@ -92,9 +97,13 @@ export function terminalProgress(): Progress {
         task: (_context, task) =>
           new Promise<void>((resolve, reject) => {
             row.draw = () => {
+              const isAtWork = row.started && row.resting === undefined;
+              // What is drawn must fit the screen, and a task without a title is not drawn.
+              const isHidden = isCrowded && (row.report ? row.report.status === 'skipped' : !isAtWork);
               task.title = titleOf(row);
+              if (isHidden && row.warnings.length === 0) task.task.title = undefined;
               task.output = outputOf(row);
-              if (!row.report) task.task.state$ = row.started ? ListrTaskState.STARTED : ListrTaskState.WAITING;
+              if (!row.report) task.task.state$ = isAtWork ? ListrTaskState.STARTED : ListrTaskState.WAITING;
               else if (row.report.status === 'failed') reject(new Error(task.title));
               else resolve(row.report.status === 'skipped' ? task.skip(task.title) : undefined);
             };
@@ -128,7 +137,9 @@ export function terminalProgress(): Progress {
   function emit(event: RunEvent): void {
     if (event.type === 'steps') {
       width = Math.max(width, ...event.names.map((name) => name.length));
-      const list = event.names.map((name): Row => ({ name, started: false, progress: '', logs: [], warnings: [] }));
+      const list = event.names.map(
+        (name): Row => ({ name, started: false, progress: '', logs: [], notes: [], warnings: [] }),
+      );
       for (const row of list) rows.set(row.name, row);
       if (event.title) process.stderr.write(`${colors.bold(safe(event.title))}\n`);
       drawn = drawn.then(() => show(list));
@@ -138,7 +149,10 @@ export function terminalProgress(): Progress {
     // A warning from a client belongs to whichever step is using it.
     const row = rows.get(name) ?? [...rows.values()].findLast(({ started }) => started) ?? [...rows.values()][0];
     if (!row) return;
-    if (event.type === 'started') row.started = true;
+    if (event.type === 'started') Object.assign(row, { started: true, resting: undefined });
+    else if (event.type === 'waiting') row.resting = event.text;
+    else if (event.type === 'note')
+      Object.assign(row, { notes: [...row.notes, event.text].slice(-LOG_LINES), progress: '' });
     else if (event.type === 'ended') row.report = event.report;
     else if (event.type === 'progress') row.progress = event.text;
     else if (event.type === 'warning') row.warnings.push(event.text);

@@ -2,11 +2,11 @@ import { referenceOf } from '../image/image.js';
 import type { Result } from '../operations/result.js';
 import type { Failure } from '../system/errors.js';
 import { short } from '../system/quantities.js';
+import { previewOf } from './joint-preview.js';
 import { type Colors, colorDiff, paragraphs, wrapped } from './layout.js';
 import { outlineText } from './outline.js';
-import { previewOutline } from './preview-outline.js';
 import { indent, safe, safeLog } from './safe-text.js';
-import { headline, located, otherFindings } from './wording.js';
+import { headline, isSeveral, located, otherFindings, releaseLines } from './wording.js';
 
 const logsOf = ({ logs }: Failure) => (logs?.length ? indent(safeLog(logs.join('\n')), '| ') : undefined);
 
@@ -23,7 +23,8 @@ export function errorText(failure: Failure, colors: Colors, columns?: number): s
 
 /** The last screen. `columns` is the terminal's width, where there is one. */
 export function resultText(result: Result, colors: Colors, columns?: number): string {
-  if (result.preview) return outlineText(previewOutline(result, result.preview), colors, columns);
+  const outline = previewOf(result);
+  if (outline) return outlineText(outline, colors, columns);
   const { failure, undo, steps, outcome, pullRequest } = result;
   const sentence = (text: string) => wrapped(indent(text), columns);
   const section = (title: string, lines: (string | undefined)[] = [], show = sentence) => {
@@ -33,6 +34,7 @@ export function resultText(result: Result, colors: Colors, columns?: number): st
   const paint = failure ? colors.red : colors.green;
   const findings = otherFindings(result).filter(({ severity }) => severity === 'error' || outcome === 'planned');
   const live = outcome === 'deployed' || outcome === 'committed' || outcome === 'done';
+  const images = isSeveral(result) ? [] : result.images;
 
   const blocks = [
     ...steps.map(
@@ -49,10 +51,11 @@ export function resultText(result: Result, colors: Colors, columns?: number): st
       paint(colors.bold(wrapped(headline(result), columns))),
       ...(failure ? [sentence(`${failure.reason}: ${located(failure)}`)] : []),
       ...(pullRequest ? [indent(safe(pullRequest))] : []),
-      ...(live ? result.images.map((image) => indent(safe(referenceOf(image)))) : []),
+      ...(live ? images.map((image) => indent(safe(referenceOf(image)))) : []),
       ...(live || outcome === 'unchanged' ? result.urls.map((url) => indent(safe(url))) : []),
     ].join('\n'),
     section('Last log lines', [failure && logsOf(failure)], indent),
+    section('Releases', releaseLines(result)),
     section('Undone', undo?.done),
     section(
       'Not undone',

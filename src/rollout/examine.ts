@@ -45,7 +45,7 @@ export type Examining = LogContext & {
   mayBeAbsent?: boolean;
 };
 
-export function worstOf(reports: ObjectHealth[]): Health {
+export function worstOf(reports: { health: Health }[]): Health {
   return HEALTH.find((health) => reports.some((report) => report.health === health)) ?? 'unchecked';
 }
 

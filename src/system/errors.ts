@@ -2,6 +2,9 @@ import { tmpdir } from 'node:os';
 
 /** What went wrong, where, and what to do. Appears as `failure` in the JSON result. */
 export type Failure = {
+  /** Which release failed, where there are several. */
+  release?: string;
+  cluster?: string;
   step?: string;
   /** The rollout stage at which a workload stopped. */
   stage?: string;

@@ -4,7 +4,7 @@ import type { FileEdit, Proposal, ShipCommit } from '../git/repositories.js';
 import { referenceOf } from '../image/image.js';
 import { diffFiles } from '../manifests/diff.js';
 import { Stale } from '../pipeline/task.js';
-import { Superseded } from '../release/order.js';
+import { releaseNameOf, Superseded } from '../release/order.js';
 import { withTimeout } from '../system/abort.js';
 import type { Json } from '../system/data.js';
 import { ShipError } from '../system/errors.js';
@@ -41,17 +41,13 @@ export const commit: BuiltInTask<Inputs, Plan, Outputs> = {
     const reader = await context.branch();
     if (!reader) return skipped('the environment has no `git`, so the bump stays in memory');
     if (source.dirty) return skipped('a release with uncommitted changes is never committed');
-    const { release, name: environment, git } = context.project.environment;
-    const references = Object.fromEntries(images.map((image) => [image.name, referenceOf(image)]));
-    const trailers: ShipCommit = { release, environment, source: source.commit, images: references };
-    if (context.intent.action === 'rollback') trailers.rollback = true;
-    if (isFollowed(context) && (await context.application()).needsCi) trailers.needsCi = true;
-    if (context.irreversible().length > 0) trailers.irreversible = context.irreversible();
-
+    const { git } = context.project.environment;
+    const trailers = await trailersOf({ source, images }, context);
     const proposal = git?.pullRequest ? await reader.proposal(trailers, context) : undefined;
     const branch = await reader.describe();
     const lines = changes.map(({ action, kind, name }) => `${action} ${kind}/${name}`);
     const plan = { branch, tip, files, trailers, changes: lines, proposal };
+    if (context.jointCommit?.sha()) return { plan, predicted: NOTHING };
     if (files.length === 0) {
       if (!proposal || !(await isOutdated(proposal, trailers, context))) return skipped('the manifests are up to date');
       return { plan, predicted: NOTHING, summary: `would close any pull request from ${proposal.branch}` };
@@ -71,6 +67,7 @@ export const commit: BuiltInTask<Inputs, Plan, Outputs> = {
 
   async run(plan, context) {
     if (!plan) return NOTHING;
+    if (context.jointCommit) return { commit: await context.jointCommit.make(context), pullRequest: null };
     const { files, changes, proposal } = plan;
     const branch = await branchOf(context);
     if (proposal && files.length === 0) {
@@ -100,10 +97,29 @@ export const commit: BuiltInTask<Inputs, Plan, Outputs> = {
   undo: revertSaved,
 };
 
+export async function trailersOf(
+  { source, images = [] }: Pick<Inputs, 'source' | 'images'>,
+  context: ReadContext,
+): Promise<ShipCommit> {
+  const references = Object.fromEntries(images.map((image) => [image.name, referenceOf(image)]));
+  const trailers: ShipCommit = {
+    ...releaseNameOf(context.project.environment),
+    source: source.commit,
+    images: references,
+  };
+  if (context.intent.action === 'rollback') trailers.rollback = true;
+  if (isFollowed(context) && (await context.application()).needsCi) trailers.needsCi = true;
+  if (context.irreversible().length > 0) trailers.irreversible = context.irreversible();
+  return trailers;
+}
+
 export async function revertSaved(saved: Json, context: Context): Promise<void> {
   const sha = savedCommit(saved);
   const branch = await branchOf(context);
-  const revert = await withinDeadline(context, (call) => branch.revert(sha, context.undoCause ?? 'failed', call));
+  const only = [releaseNameOf(context.project.environment), ...(context.undoneWith ?? [])];
+  const revert = await withinDeadline(context, (call) =>
+    branch.revert(sha, context.undoCause ?? 'failed', { ...call, only }),
+  );
   if (revert) context.undid(`reverted commit ${short(sha)} with ${short(revert)} on ${await branch.describe()}`);
 }
 
@@ -132,7 +148,7 @@ function savedCommit(saved: Json): string {
   });
 }
 
-function withinDeadline<Value>(context: Context, work: (call: PushCall) => Promise<Value>): Promise<Value> {
+export function withinDeadline<Value>(context: Context, work: (call: PushCall) => Promise<Value>): Promise<Value> {
   const deadlineMs = writeTimeoutOf(context.project.environment);
   // Twice, since a push that got no answer is followed by a look at the branch.
   return withTimeout(2 * deadlineMs, context, ({ signal }) => work({ signal, deadlineMs }));

@@ -1,7 +1,13 @@
 import type { Project } from '../config/project.js';
 import type { Application, Controller, ControllerReader } from '../delivery/gitops/application.js';
 import type { LiveObjects } from '../delivery/live.js';
-import type { ManifestBranch, ManifestBranchReader, SourceRepository, UndoCause } from '../git/repositories.js';
+import type {
+  ManifestBranch,
+  ManifestBranchReader,
+  ReleaseName,
+  SourceRepository,
+  UndoCause,
+} from '../git/repositories.js';
 import type { Registries, RegistryReader } from '../image/registry/repository.js';
 import type { Cluster, ClusterReader } from '../kubernetes/cluster.js';
 import type { ObjectRef } from '../kubernetes/objects/object.js';
@@ -68,6 +74,8 @@ export interface ReadContext extends Logger {
   controller(): Promise<ControllerReader>;
   live(): Promise<LiveObjects>;
   past(): Promise<Past>;
+  /** Set where one commit holds several releases. `sha` is that commit, once it is made. */
+  jointCommit?: { sha(): string | undefined; make(context: Context): Promise<string | null> };
 }
 
 /** What `run` and `undo` get. */
@@ -80,6 +88,8 @@ export interface Context extends ReadContext {
   save(saved: Json): Promise<void>;
   /** Set during `undo`: why the release is being undone. */
   undoCause?: UndoCause;
+  /** Set during `undo`: the releases that are undone along with this one. */
+  undoneWith?: ReleaseName[];
   /** For the report's list of what was undone. */
   undid(what: string): void;
 }

@@ -1,3 +1,4 @@
+import { releaseNameOf } from '../release/order.js';
 import { short } from '../system/quantities.js';
 import { revertSaved } from './commit.js';
 import { type BuiltInTask, reaches } from './roles.js';
@@ -20,9 +21,8 @@ export const findMerged: BuiltInTask<Pick<Values, 'source'>, { sha: string } | n
   },
 
   async plan({ source }, context) {
-    const { release, name: environment } = context.project.environment;
     const [[newest] = [], head] = await Promise.all([
-      context.branch().then((branch) => branch?.history({ release, environment }, 1, context)),
+      context.branch().then((branch) => branch?.history(releaseNameOf(context.project.environment), 1, context)),
       context.source().then((repository) => repository.ownHead()),
     ]);
     // A later failure may be the fault of any later commit, and a revert would not fix it.

@@ -12,6 +12,12 @@ import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'applied'>;
 
+export const NOTHING_TO_RESTART = {
+  reason: 'NothingToRestart',
+  message: 'the cluster has no such Deployment, StatefulSet, DaemonSet or Rollout of this release',
+  remedy: 'See ship status.',
+};
+
 /** Starts `ship restart`. */
 export const restart: BuiltInTask<Record<never, never>, Restart[], Outputs> = {
   name: 'restart',
@@ -21,18 +27,13 @@ export const restart: BuiltInTask<Record<never, never>, Restart[], Outputs> = {
 
   async plan(_inputs, context) {
     const [cluster, { subjects }] = await Promise.all([context.cluster(), releaseObjectsOf(context)]);
-    const chosen = choose(
+    const chosen = chooseWorkloads(
       subjects.filter(isRestartable),
       context.intent.action === 'restart' ? context.intent.targets : [],
     );
     const live = await Promise.all(chosen.map((one) => cluster.get(one, context)));
     const workloads = live.flatMap((object) => (object ? [restartOf(object)] : []));
-    if (workloads.length === 0)
-      throw new ShipError({
-        reason: 'NothingToRestart',
-        message: 'the cluster has no such Deployment, StatefulSet, DaemonSet or Rollout of this release',
-        remedy: 'See ship status.',
-      });
+    if (workloads.length === 0) throw new ShipError(NOTHING_TO_RESTART);
     return {
       plan: workloads,
       predicted: { applied: workloads },
@@ -57,7 +58,7 @@ export const restart: BuiltInTask<Record<never, never>, Restart[], Outputs> = {
     undoRestart(saved as Restart[], { ...(await targetIn(context)), undid: context.undid }),
 };
 
-function choose(workloads: Subject[], targets: Omit<ObjectRef, 'namespace'>[]): Subject[] {
+export function chooseWorkloads(workloads: Subject[], targets: Omit<ObjectRef, 'namespace'>[]): Subject[] {
   const isNamed = (workload: Subject, target: Omit<ObjectRef, 'namespace'>) =>
     typeOf(workload) === typeOf(target) && workload.name === target.name;
   const unknown = targets.find((target) => !workloads.some((workload) => isNamed(workload, target)));

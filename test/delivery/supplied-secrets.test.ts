@@ -53,11 +53,16 @@ async function lifeOf(environment) {
 
   for (const file of ['.git/value', '.git/ran']) rmSync(shop.path(file));
   const setting = await settingOf(shop, {});
-  const previewed = await preview({ ...setting, ...control, dryRun: true }, await loadSteps(setting.project), {
-    overrides: {},
-  });
+  const pipeline = await loadSteps(setting.project);
+  const [previewed] = await preview(
+    [{ ...setting, pipeline }],
+    { ...control, dryRun: true },
+    {
+      overrides: {},
+    },
+  );
   expect(previewed.result).toMatchObject({ outcome: 'planned', changes: [] });
-  const undone = await rollback({ ...setting, ...control }, { allowIrreversible: false });
+  const [undone] = await rollback([setting], control, { allowIrreversible: false });
   expect(undone.result).toMatchObject({ outcome: 'deployed', restores: 1 });
   expect(await now()).toEqual(first);
   expect(existsSync(shop.path('.git/ran'))).toBe(false);

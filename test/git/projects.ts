@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { loadSetting } from '../../src/cli/setting.js';
+import { loadAll } from '../../src/cli/setting.js';
 import { deploy } from '../../src/operations/deploy/deploy.js';
 import { loadSteps, selectSteps } from '../../src/operations/steps.js';
 import { deployment, yamlOf } from '../support/releases.js';
@@ -20,7 +20,7 @@ export const shipYaml = (name, settings, manifests = 'deploy') =>
 
 /** Bumps and commits in this process, with an image that is not built, but tagged by the last change to `src`. */
 export async function bumpAndCommit(dir, { dryRun = false, file = 'ship.yaml', retry = false, values = {} } = {}) {
-  const setting = await loadSetting('staging', { config: `${dir}/${file}`, retry });
+  const [setting] = await loadAll('staging', { config: `${dir}/${file}`, retry });
   const { name } = setting.project;
   const tag = git(dir, 'log', '-1', '--format=%H', '--', 'src').slice(0, 12);
   const given = {
@@ -30,15 +30,9 @@ export async function bumpAndCommit(dir, { dryRun = false, file = 'ship.yaml', r
   const pipeline = await loadSteps(setting.project);
   const steps = await selectSteps(pipeline, ['commit'], Object.keys(given));
   const signal = new AbortController().signal;
-  const { result } = await deploy({
-    ...setting,
-    intent: values.restores ? { action: 'rollback' } : undefined,
-    steps,
-    values: given,
-    dryRun,
-    undo: true,
-    signal,
-    emit() {},
+  const intent = values.restores ? { action: 'rollback' } : undefined;
+  const [{ result }] = await deploy([{ ...setting, intent, steps, values: given }], {
+    ...{ dryRun, undo: true, signal, emit() {} },
   });
   return { ...result, tag };
 }

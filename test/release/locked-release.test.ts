@@ -1,6 +1,6 @@
 import { it } from 'vitest';
 import { connect } from '../../src/kubernetes/client/connect.js';
-import { freeLease, leaseOf } from '../../src/release/lock.js';
+import { isFree, leaseOf } from '../../src/release/lock.js';
 import { LockedRelease } from '../../src/release/locked-release.js';
 import { createNamespace, withCluster } from '../support/sandbox.js';
 
@@ -17,9 +17,9 @@ withCluster('a lease that was seen free', () => {
       const [first, other, ours] = [1, 2, 3].map(() => new LockedRelease(cluster, release));
       await first.take(logger);
       await first.write(revision(1));
-      expect(await freeLease(cluster, release)).toBeUndefined();
+      expect(await cluster.get(leaseOf(release))).not.toSatisfy(isFree);
       await first.lock.free();
-      const seen = await freeLease(cluster, release);
+      const seen = await cluster.get(leaseOf(release));
 
       const hasRival = since === 'used' || since === 'held';
       let finishing;

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { loadSetting } from '../../src/cli/setting.js';
+import { loadAll } from '../../src/cli/setting.js';
 import { deploy } from '../../src/operations/deploy/deploy.js';
 import { loadSteps } from '../../src/operations/steps.js';
 import { yamlOf } from './releases.js';
@@ -9,7 +9,8 @@ import { kubectl, kubectlApply, kubectlGet, scratch, uniqueName } from './sandbo
 
 // The flag --kubeconfig would also change this process's environment.
 export async function settingOf({ dir }, { kubeconfig = undefined, ...flags }) {
-  return { ...(await loadSetting(undefined, { config: join(dir, 'ship.yaml'), undo: true, ...flags })), kubeconfig };
+  const [setting] = await loadAll(undefined, { config: join(dir, 'ship.yaml'), undo: true, ...flags });
+  return { ...setting, kubeconfig, connections: undefined };
 }
 
 /** A deploy without the cost of a process. `diff` is what a dry run shows for `apply`. */
@@ -17,8 +18,8 @@ export async function run(place, { dryRun = false, ...flags } = {}) {
   const setting = await settingOf(place, flags);
   const pipeline = await loadSteps(setting.project);
   const warnings: string[] = [];
-  const { result } = await deploy({
-    ...{ ...setting, steps: pipeline, values: {}, dryRun, undo: true },
+  const [{ result }] = await deploy([{ ...setting, steps: pipeline, values: {} }], {
+    ...{ dryRun, undo: true },
     signal: new AbortController().signal,
     emit: (event) => event.type === 'warning' && warnings.push(event.text),
   });

@@ -124,9 +124,7 @@ export async function planOf(transition: Transition, objects: LiveObjects, targe
 
 /** Helm cannot read a revision with a version that is no longer served. Such an object gets that of its like among `others`. */
 async function inServedVersions(objects: KubeObject[], others: KubeObject[], target: Target): Promise<KubeObject[]> {
-  const { cluster, signal } = target;
-  const isServed = async (object: KubeObject) =>
-    (await cluster.resource(object, target)) ?? cluster.resource(object, { signal, fresh: true });
+  const isServed = (object: KubeObject) => target.cluster.resource(object, target);
   const renewed = objects.map(async (object) => {
     if (await isServed(object)) return object;
     const ofKind = others.filter(({ kind }) => kind === object.kind);

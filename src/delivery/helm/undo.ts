@@ -46,10 +46,10 @@ export async function undoUpgrades(upgrades: Upgrade[], target: UndoTarget & { p
   const { cluster, release } = target;
   const [back, adopted] = [upgrades[0]?.back, upgrades.flatMap((one) => one.adopted)];
   const history = await settledHistory(target, upgrades.at(-1)?.version);
-  const own = history.filter(({ version }) => upgrades.some((one) => one.version === version));
+  const own = ownRevisions(upgrades, history);
   const [made, to, last] = [own.at(-1), history.find(({ version }) => version === back), history.at(-1)];
-  const isUndo = (revision: Revision) => revision.stored().info.description === `Rollback to ${back}`;
-  if (last && upgrades.every(({ version }) => last.version > version) && isDeployed(last) && !isUndo(last)) {
+  const isLater = last && last !== made && upgrades.every(({ version }) => last.version > version);
+  if (isLater && isDeployed(last) && (!back || rollbackOf(last) !== back)) {
     const message = `Helm revision ${last.version} was deployed by someone else meanwhile, and is left so`;
     // Where this is the whole of `ship undo`, nothing would be back.
     if ((await target.past()).undoingTo !== 0) return target.warn(message);
@@ -87,6 +87,19 @@ export async function undoUpgrades(upgrades: Upgrade[], target: UndoTarget & { p
 
   const sets = (await restoredBy(upgrades, target)).filter((ref) => typeOf(ref) === 'StatefulSet.apps');
   for (const set of (await readNow(sets, target)).values()) await freeStatefulSet(cluster, set, target);
+}
+
+const rollbackOf = (revision: Revision) =>
+  Number(/^Rollback to (\d+)$/.exec(revision.stored().info.description ?? '')?.[1]);
+
+/** Where the undo of a later release has brought one of them back, all since then count too. */
+function ownRevisions(upgrades: Upgrade[], history: Revision[]): Revision[] {
+  const isOwn = ({ version }: Revision) => upgrades.some((one) => one.version === version);
+  const leadsToOwn = (revision: Revision | undefined): boolean =>
+    revision !== undefined &&
+    (isOwn(revision) ||
+      leadsToOwn(history.find(({ version }) => version < revision.version && version === rollbackOf(revision))));
+  return leadsToOwn(history.at(-1)) ? history.slice(history.findIndex(isOwn)) : history.filter(isOwn);
 }
 
 type Undoing = { own: Revision[]; history: Revision[]; spared: ObjectRef[]; upgrades: Upgrade[] };

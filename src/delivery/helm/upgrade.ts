@@ -1,7 +1,7 @@
 import { withoutInjected } from '../../kubernetes/apply/kept-values.js';
 import type { Cluster } from '../../kubernetes/cluster.js';
-import { type KubeObject, keyOf, nameOf, refOf, typeOf } from '../../kubernetes/objects/object.js';
-import { CRD, isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
+import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
+import { isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
 import { helmVersion } from '../../manifests/chart/helm.js';
 import { currentOf, objectsOf, readHistory } from '../../manifests/chart/history.js';
 import { hooksOf } from '../../manifests/chart/output.js';
@@ -104,9 +104,6 @@ export async function upgrade(
     const flags = foreign.length > 0 ? ['--take-ownership'] : [];
     await upgradeTo({ ...next, rendered, flags }, { plan, history, again }, target);
   }
-  // Their kinds were not served when ship last asked.
-  if (incoming.some((change) => typeOf(change) === CRD))
-    await Promise.all(transition.to.map((object) => cluster.resource(object, { signal: target.signal, fresh: true })));
 
   const skipped = byKey(plan.skipped);
   const subjects = (await subjectsNow(release.standing, target)).filter((subject) => !skipped.has(keyOf(subject)));

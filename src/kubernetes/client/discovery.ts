@@ -19,19 +19,21 @@ export class Discovery {
 
   constructor(private readonly requests: Requests) {}
 
-  async resource(type: Type, call: Call & { fresh?: boolean } = {}): Promise<ApiResource | undefined> {
+  async resource(type: Type, call: Call = {}): Promise<ApiResource | undefined> {
     const { apiVersion, kind } = type;
     const matches = (resource: ApiResource) => resource.kind === kind && resource.apiVersion === apiVersion;
     const builtIn = BUILT_IN_KINDS.find(matches);
     if (builtIn || !API_VERSION.test(apiVersion)) return builtIn;
-    const cached = call.fresh ? undefined : this.known.get(apiVersion);
-    return (cached ?? (await unlessAborted(this.ask(apiVersion), call.signal))).find(matches);
+    // A remembered "no" is not trusted: a CRD may have come since.
+    return (
+      this.known.get(apiVersion)?.find(matches) ??
+      (await unlessAborted(this.ask(apiVersion), call.signal)).find(matches)
+    );
   }
 
-  /** The path of an object, or of all of a kind. A remembered "no" is not trusted: a CRD may have come since. */
+  /** The path of an object, or of all of a kind. */
   async pathOf(place: Place, { signal }: Call): Promise<string | undefined> {
-    const fresh = !this.known.get(place.apiVersion)?.some(({ kind }) => kind === place.kind);
-    const resource = await this.resource(place, { signal, fresh });
+    const resource = await this.resource(place, { signal });
     if (!resource) return undefined;
     const one = 'name' in place;
     const namespace = place.namespace || (one ? this.requests.server.target.identity.namespace : undefined);

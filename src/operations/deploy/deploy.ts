@@ -1,17 +1,19 @@
 import type { Intent } from '../../tasks/context.js';
 import type { Setting } from '../clients.js';
-import { type Control, type Performed, perform } from '../perform.js';
-import { Run, type RunRequest } from '../run.js';
+import { performAll } from '../joint/perform-all.js';
+import type { Planning } from '../joint/plan.js';
+import type { Control, Performed } from '../perform.js';
+import type { RunRequest } from '../run.js';
 import { completeSteps } from '../steps.js';
 
-export type Deploy = Setting & Control & Pick<RunRequest, 'steps' | 'values'> & { intent?: Intent };
+export type Deploy = Setting & Pick<RunRequest, 'steps' | 'values' | 'needsLock'> & { intent?: Intent };
 
-/** Runs `steps`, and those that the environment's settings add, as one release. */
-export function deploy({ intent = { action: 'deploy' }, ...request }: Deploy): Promise<Performed> {
-  const { environment } = request.project;
-  const steps = completeSteps(request.steps, environment, intent);
-  return perform(
-    new Run({ ...request, intent, steps, title: `${environment.release} to ${environment.name}` }),
-    request,
-  );
+/** Runs each release's `steps`, and those that its settings add, as one change. Resolves to how each ended. */
+export function deploy(releases: Deploy[], control: Control, choose?: Planning['choose']): Promise<Performed[]> {
+  const requests = releases.map(({ intent = { action: 'deploy' }, ...request }): RunRequest => {
+    const { environment } = request.project;
+    const steps = completeSteps(request.steps, environment, intent);
+    return { ...request, ...control, intent, steps, title: `${environment.release} to ${environment.name}` };
+  });
+  return performAll(requests, control, choose);
 }

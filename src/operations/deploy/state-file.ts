@@ -8,8 +8,8 @@ import { carriedBy } from '../steps.js';
 
 const FORMAT = 1;
 
-/** What one `ship run` hands to the next. */
-export type State = { project: string; source: string; values: ValueMap };
+/** What one `ship run` hands to the next. Where `ship.yaml` lists releases, each has its values under its name. */
+export type State = { project: string; source: string; values: ValueMap; releases?: Record<string, ValueMap> };
 
 export async function readState(file: string): Promise<State | undefined> {
   const refuse = (message: string, remedy: string) => new UsageError({ reason: 'InvalidState', file, message, remedy });
@@ -31,7 +31,11 @@ export async function readState(file: string): Promise<State | undefined> {
 function isState(state: unknown): state is State {
   if (!isRecord(state) || state.format !== FORMAT || typeof state.source !== 'string' || !isRecord(state.values))
     return false;
-  const { images = [] } = state.values;
+  return [state.values, ...Object.values(state.releases ?? {})].every(areValues);
+}
+
+function areValues(values: unknown): boolean {
+  const images = isRecord(values) && (values.images ?? []);
   return (
     Array.isArray(images) &&
     images.every(
@@ -40,19 +44,17 @@ function isState(state: unknown): state is State {
   );
 }
 
-export async function writeState(
-  file: string,
-  { values, ...state }: State,
-  pipeline: readonly RunStep[],
-): Promise<void> {
+/** Those of a run's outputs that pass to the next job. */
+export function carriedValues(values: ValueMap, pipeline: readonly RunStep[]): ValueMap {
   // A squash gives the commit of a pull request another id.
-  const kept = pick(
+  return pick(
     values,
     carriedBy(pipeline).filter((name) => name !== 'commit' || !values.pullRequest),
   );
+}
+
+export async function writeState(file: string, state: State): Promise<void> {
   await mkdir(dirname(file), { recursive: true });
-  await writeFile(`${file}.part`, `${JSON.stringify({ format: FORMAT, ...state, values: kept }, null, 2)}\n`).catch(
-    namingFile(file),
-  );
+  await writeFile(`${file}.part`, `${JSON.stringify({ format: FORMAT, ...state }, null, 2)}\n`).catch(namingFile(file));
   await rename(`${file}.part`, file);
 }

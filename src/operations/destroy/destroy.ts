@@ -33,6 +33,8 @@ export type Destroyed = {
   hooks: string[];
 };
 
+export type DestroyFlags = { deleteData?: boolean; hooks?: boolean };
+
 export function checkDestroyable({ environment }: Project): void {
   if (isDirect(environment)) return;
   throw new UsageError({
@@ -45,7 +47,7 @@ export function checkDestroyable({ environment }: Project): void {
 /** Removes what the release applied, then its record, then its lock, so that a run that is killed can be repeated. */
 export async function destroy(
   request: Setting & Control,
-  { deleteData = false, hooks: runsHooks = true }: { deleteData?: boolean; hooks?: boolean } = {},
+  { deleteData = false, hooks: runsHooks = true, companions = [] }: DestroyFlags & { companions?: string[] } = {},
 ): Promise<Performed & { destroyed?: Destroyed }> {
   const { name, release } = request.project.environment;
   if (!runsHooks && request.project.environment.delivery === 'helm')
@@ -68,7 +70,11 @@ export async function destroy(
       const plan: DestroyPlan =
         exists && !going
           ? await planDestroy(
-              { isHelm: delivery === 'helm', deleteData },
+              {
+                isHelm: delivery === 'helm',
+                deleteData,
+                companions: { names: companions, stillThere: request.dryRun },
+              },
               {
                 ...target,
                 live: await context.live(),

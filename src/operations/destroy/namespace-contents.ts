@@ -1,6 +1,6 @@
 import { type ClusterReader, hasStatus, ignoreForbidden } from '../../kubernetes/cluster.js';
 import { type KubeObject, nameOf, typeOf } from '../../kubernetes/objects/object.js';
-import { otherOwner, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
+import { otherOwner, RELEASE_LABEL, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
 import { readRecord } from '../../release/record.js';
 import { RECORD_LABEL } from '../../release/record-secrets.js';
 import type { Call } from '../../system/logger.js';
@@ -45,6 +45,13 @@ export function otherUserOf(object: KubeObject, release: ReleaseId, isHelm: bool
   if (charted) return isHelm && isOwn(charted) ? undefined : `the Helm release "${charted}"`;
   const isWorkload = Object.values(WORKLOADS).some((kinds) => kinds.includes(object.kind));
   return otherOwner(object, undefined, release) ?? (isWorkload ? nameOf(object) : undefined);
+}
+
+/** The name of the release, ship's or Helm's, that the object is part of. */
+export function releaseOf({ kind, metadata: { name, labels = {}, annotations = {} } }: KubeObject): string | undefined {
+  const leased = kind === 'Lease' ? /^ship\.(.+)/.exec(name)?.[1] : undefined;
+  const charted = labels.owner === 'helm' ? labels.name : annotations['meta.helm.sh/release-name'];
+  return labels[RECORD_LABEL] ?? labels[RELEASE_LABEL] ?? leased ?? charted;
 }
 
 /** For each namespace, a release that keeps its record elsewhere and has objects there. Empty without cluster-wide access. */

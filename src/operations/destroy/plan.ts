@@ -19,6 +19,7 @@ import {
   isSomeonesData,
   type NamespaceContents,
   otherUserOf,
+  releaseOf,
   releasesElsewhere,
 } from './namespace-contents.js';
 
@@ -28,8 +29,13 @@ export type Left = ObjectRef & { reason: string };
 export type DestroyPlan = { objects: KubeObject[]; namespaces: KubeObject[]; left: Left[]; refusal?: Failure };
 
 type Space = { name: string; namespace: LiveObject; contents: NamespaceContents };
-/** `deleteData`: a namespace goes even with data that the release did not make. */
-export type DestroyOptions = { isHelm: boolean; deleteData: boolean };
+export type DestroyOptions = {
+  isHelm: boolean;
+  /** A namespace goes even with data that the release did not make. */
+  deleteData: boolean;
+  /** The releases of its namespace that are destroyed just before it. In a dry run they are `stillThere`. */
+  companions?: { names: string[]; stillThere: boolean };
+};
 type Owner = ReleaseId & DestroyOptions;
 
 const namespaceRef = (name: string): ObjectRef => ({ apiVersion: 'v1', kind: 'Namespace', name });
@@ -54,7 +60,9 @@ export async function planDestroy(options: DestroyOptions, target: Omit<DiffTarg
       readNamespace(cluster, name, target),
       contentsOfNamespace(cluster, name, target),
     ]);
-    return { name, namespace, contents };
+    const gone = options.companions?.stillThere ? options.companions.names : [];
+    const objects = contents.objects.filter((object) => !gone.includes(releaseOf(object) ?? ''));
+    return { name, namespace, contents: { ...contents, objects } };
   };
   const [seen, spaces] = await Promise.all([live.look(applied, target), Promise.all([...names].map(readSpace))]);
 
@@ -74,7 +82,7 @@ export async function planDestroy(options: DestroyOptions, target: Omit<DiffTarg
   for (const object of plan.objects.filter((one) => users.has(keyOf(one))))
     plan.left.push({ ...refOf(object), reason: `${users.get(keyOf(object))} uses it` });
   plan.objects = plan.objects.filter((object) => !users.has(keyOf(object)));
-  const mayGo = spaces.some(({ namespace }) => typeof namespace === 'object' && wasMadeBy(namespace, owner));
+  const mayGo = spaces.some(({ namespace }) => typeof namespace === 'object' && isOwnNamespace(namespace, owner));
   const guests = mayGo ? await releasesElsewhere(cluster, release, target) : new Map<string, string>();
   for (const space of spaces) settleNamespace(space, guests.get(space.name), plan, owner);
 
@@ -84,6 +92,9 @@ export async function planDestroy(options: DestroyOptions, target: Omit<DiffTarg
   const denied = await deniedOf(cluster, await accessToDelete(doomed, cluster, target), target);
   return denied.length > 0 ? { ...plan, refusal: accessFailure(denied, cluster.identity.context) } : plan;
 }
+
+const isOwnNamespace = (namespace: KubeObject, owner: Owner) =>
+  [owner.name, ...(owner.companions?.names ?? [])].some((name) => wasMadeBy(namespace, { ...owner, name }));
 
 /** Helm marks what it adopts too, so this does not tell who made the object. */
 function isCharted({ metadata: { annotations = {} } }: KubeObject, { isHelm, name, namespace }: Owner): boolean {
@@ -108,7 +119,7 @@ function settleNamespace(space: Space, guest: string | undefined, plan: DestroyP
     leave('it may not be read');
     return;
   }
-  const foreign = wasMadeBy(namespace, owner) ? whyKept(namespace) : 'this release did not make it';
+  const foreign = isOwnNamespace(namespace, owner) ? whyKept(namespace) : 'this release did not make it';
   const reason = foreign ?? whyOccupied(space, guest, plan, owner);
   if (reason) leave(reason);
   else plan.namespaces.push(namespace);

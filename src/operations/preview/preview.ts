@@ -15,12 +15,25 @@ import { completeSteps, supplierOf } from '../steps.js';
 import { type BaseChoice, Reviewer } from './reviewer.js';
 
 /** The dry run, made to go on without access, with what a reviewer needs besides. */
-export async function preview(request: Setting & Control, pipeline: RunStep[], base: BaseChoice): Promise<Performed> {
-  const { environment } = request.project;
+export async function preview(
+  releases: (Setting & { pipeline: RunStep[] })[],
+  control: Control,
+  base: BaseChoice,
+): Promise<Performed[]> {
   const intent = { action: 'preview' } as const;
-  const reviewer = new Reviewer(base);
-  const steps = previewSteps(completeSteps(pipeline, environment, intent), reviewer);
-  const { result, error } = await deploy({ ...request, intent, steps, values: {} });
+  const reviewed = releases.map((release) => ({ ...release, reviewer: new Reviewer(base) }));
+  const requests = reviewed.map(({ pipeline, reviewer, ...setting }) => {
+    const steps = previewSteps(completeSteps(pipeline, setting.project.environment, intent), reviewer);
+    return { ...setting, intent, steps, values: {} };
+  });
+  const performed = await deploy(requests, control);
+  return reviewed.map((release, index) => withReport(performed[index] as Performed, release));
+}
+
+function withReport(
+  { result, error }: Performed,
+  { project: { environment }, pipeline, reviewer }: Setting & { pipeline: RunStep[]; reviewer: Reviewer },
+): Performed {
   const report = reviewer.report();
   if (!report) return { result, error };
   const { changes, ...facts } = report;

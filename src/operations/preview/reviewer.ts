@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
-import { loadProject, type Selection } from '../../config/load.js';
+import { join, relative } from 'node:path';
+import { loadProjects, type Selection } from '../../config/load.js';
 import { isDirect, type Project } from '../../config/project.js';
 import type { Checkout } from '../../git/repositories.js';
 import type { KubeObject } from '../../kubernetes/objects/object.js';
@@ -8,7 +8,7 @@ import { capacityOf } from '../../lint/capacity/capacity.js';
 import { redactCredentials } from '../../lint/rules/credentials.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import { ShipError } from '../../system/errors.js';
-import { once } from '../../system/once.js';
+import { memoize, once } from '../../system/once.js';
 import { bump } from '../../tasks/bump.js';
 import type { ReadContext, RunAccess } from '../../tasks/context.js';
 import type { Values } from '../../tasks/values.js';
@@ -132,20 +132,24 @@ type Base = { ref: string; commit: string; project?: Project };
 
 /** The first of `refs` that there is. */
 async function openBase(refs: string[], overrides: Selection['overrides'], context: ReadContext): Promise<Base> {
-  const { file, environment } = context.project;
+  const { file, environment, entry } = context.project;
   const source = await context.source();
   const { ref, dir, tip: commit } = await firstOf(refs, (name) => source.checkoutOf(name, context));
-  const config = join(dir, relative(source.root, file));
-  if (!existsSync(config)) return { ref, commit };
-  const project = await loadProject({ config, environment: environment.name, overrides }).catch((error: unknown) => {
-    if (error instanceof ShipError && error.failure.reason === 'UnknownEnvironment') return undefined;
-    throw error;
-  });
-  // The files of `secrets` are in no commit, so both sides read the checkout's.
-  for (const value of Object.values(project?.environment.secrets ?? {}).flatMap((keys) => Object.values(keys)))
-    if ('file' in value) value.file = resolve(context.project.dir, value.file);
-  return { ref, commit, project };
+  const config = join(dir, relative(source.root, entry?.project.file ?? file));
+  const all = existsSync(config) ? await projectsAt({ config, environment: environment.name, overrides }) : [];
+  const same = all.filter((one) => !entry || one.environment.release === environment.release);
+  return { ref, commit, project: same.find((one) => one.environment.cluster === environment.cluster) ?? same[0] };
 }
+
+/** Read once for all releases. */
+const projectsAt = memoize(
+  (selection: Selection): Promise<Project[]> =>
+    loadProjects(selection).catch((error: unknown) => {
+      if (error instanceof ShipError && error.failure.reason === 'UnknownEnvironment') return [];
+      throw error;
+    }),
+  JSON.stringify,
+);
 
 async function firstOf(
   [ref = '', ...others]: string[],

@@ -3,31 +3,38 @@ import { Stale } from '../../pipeline/task.js';
 import type { Rollback } from '../../release/history.js';
 import { undoMarker } from '../../release/undo-marker.js';
 import { withTimeout } from '../../system/abort.js';
-import { failureOf } from '../../system/errors.js';
+import { failureOf, usage } from '../../system/errors.js';
 import type { Logger } from '../../system/logger.js';
 import { apply, bump, commit, recall, rollout, validate, verify } from '../../tasks/list.js';
 import { type AnyTask, type RunStep, stepOf } from '../../tasks/roles.js';
 import type { Setting } from '../clients.js';
+import type { Deploy } from '../deploy/deploy.js';
 import { deploy } from '../deploy/deploy.js';
 import type { Control, Performed } from '../perform.js';
+import { lastChange } from './last-change.js';
 
 const GIT_TIMEOUT_MS = 20_000;
 
 /** `ship undo`: a forward deploy of an earlier release, which can itself be undone. None of the user's steps run. */
-export async function rollback(request: Setting & Control, asked: Rollback): Promise<Performed> {
-  const { project } = request;
-  const inGit = isDirect(project.environment)
-    ? [withRecordedObjects(stepOf(bump)), stepOf(validate), withoutFailing(stepOf(commit))]
-    : [bump, validate, commit].map(stepOf);
-  const steps = [stepOf(recall), ...inGit, ...[apply, rollout, verify].map(stepOf)];
-  for (const key of ['verify', 'health', 'pipeline']) {
-    const unset = project.unset?.[key];
-    if (unset) request.emit({ type: 'warning', step: '', text: `some of ${key} is left out: ${unset.message}` });
-  }
+export async function rollback(settings: Setting[], control: Control, asked: Rollback): Promise<Performed[]> {
+  const isOne = settings.length === 1;
+  if (!isOne && asked.to !== undefined)
+    throw usage('--to takes the number of one release, and each has its own', 'Choose one with --only and --cluster.');
+  const releases = settings.map((setting): Deploy => {
+    const inGit = isDirect(setting.project.environment)
+      ? [withRecordedObjects(stepOf(bump)), stepOf(validate), withoutFailing(stepOf(commit))]
+      : [bump, validate, commit].map(stepOf);
+    return {
+      ...{ ...setting, values: {}, intent: { action: 'rollback', ...asked } },
+      steps: [stepOf(recall), ...inGit, ...[apply, rollout, verify].map(stepOf)],
+      needsLock: async ({ past }) =>
+        isOne || past().then(({ record, heldBy }) => record.history.length > 0 || Boolean(heldBy)),
+    };
+  });
   try {
-    return await deploy({ ...request, steps, values: {}, intent: { action: 'rollback', ...asked } });
+    return await deploy(releases, control, (members) => lastChange(members, asked));
   } finally {
-    if (!request.dryRun) await undoMarker(project).remove();
+    if (!control.dryRun) await Promise.all(settings.map(({ project }) => undoMarker(project).remove()));
   }
 }
 
