@@ -61,7 +61,7 @@ export function addCommands(program: Command, finish: (code: number) => void): C
     'ship preview staging --comment',
     'ship preview staging --base main -o text',
   ])
-    .description('show a reviewer what a deploy would do, as Markdown')
+    .description('show a reviewer what a deploy would do; in a pipe, as Markdown')
     .argument('[env]', ENV)
     .option('--base <branch|commit>', "what the change is measured from (default: the pull request's base)");
 

@@ -1,17 +1,23 @@
 import { createInterface } from 'node:readline';
 import type { Project } from '../config/project.js';
-import { safe } from '../report/safe-text.js';
+import { wrapped } from '../report/layout.js';
+import { unlessAborted } from '../system/abort.js';
 import { ShipError, UsageError } from '../system/errors.js';
 import type { Flags } from './flags.js';
 
 type Terminal = {
   input: NodeJS.ReadableStream & { isTTY?: boolean };
-  output: NodeJS.WritableStream & { isTTY?: boolean };
+  output: NodeJS.WritableStream & { isTTY?: boolean; columns?: number };
 };
+
+/** `describe` gives the text that is shown before the question. */
+type Question = { text: string; describe?(signal: AbortSignal): Promise<string> };
+
+const notConfirmed = () => new ShipError({ reason: 'NotConfirmed', message: 'not confirmed, so nothing was changed' });
 
 /** Resolves once `question` is answered with yes, where the environment asks for that. */
 export async function confirm(
-  question: string,
+  { text: question, describe }: Question,
   { environment }: Project,
   flags: Flags,
   terminal?: Terminal,
@@ -24,8 +30,35 @@ export async function confirm(
       message: `there is no terminal to ask "${question}"`,
       remedy: 'Pass --yes.',
     });
-  if (!/^y(es)?$/i.test((await ask(`${safe(question)} [y/N] `, { input, output })).trim()))
-    throw new ShipError({ reason: 'NotConfirmed', message: 'not confirmed, so nothing was changed' });
+  const say = (text: string) => output.write(`${wrapped(text, output.columns)}\n`);
+  if (describe) say('Finding out what would change…');
+  const start = Date.now();
+  let shown = describe && (await interruptible(describe));
+  const takesMs = Date.now() - start;
+  for (;;) {
+    if (shown) output.write(`\n${shown}\n`);
+    const askedAt = Date.now();
+    const answer = await ask(`${wrapped(`${question} [y/N]`, output.columns)} `, { input, output });
+    if (!/^y(es)?$/i.test(answer.trim())) throw notConfirmed();
+    // A question may stay open for hours. Looking again must not take longer than the answer did.
+    if (!describe || Date.now() - askedAt < takesMs) return;
+    const now = await interruptible(describe);
+    if (now === shown) return;
+    say('That has changed while the question was open.');
+    shown = now;
+  }
+}
+
+/** Ctrl-C is a no, and ends the programs that `work` has started. */
+async function interruptible(work: (signal: AbortSignal) => Promise<string>): Promise<string> {
+  const controller = new AbortController();
+  const stop = () => controller.abort(notConfirmed());
+  process.once('SIGINT', stop);
+  try {
+    return await unlessAborted(work(controller.signal), controller.signal);
+  } finally {
+    process.off('SIGINT', stop);
+  }
 }
 
 /** Ctrl-C and the end of the input are an empty answer. */

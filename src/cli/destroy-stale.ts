@@ -42,7 +42,11 @@ export async function destroyStaleCommand([environment]: string[], flags: StaleF
   // It asks whatever `confirm` says, as the user has not named what goes.
   const [first] = general;
   const question = `Destroy ${environment} for ${variable} ${someOf(due, 50)}?`;
-  await confirm(question, { ...first, environment: { ...first.environment, confirm: due.length > 0 } }, flags);
+  await confirm(
+    { text: question },
+    { ...first, environment: { ...first.environment, confirm: due.length > 0 } },
+    flags,
+  );
 
   const destroyOne = async (number: string, control: Control) => {
     // Someone may have pushed while the others went.
@@ -55,7 +59,7 @@ export async function destroyStaleCommand([environment]: string[], flags: StaleF
       if (!result.destroyed) continue;
       const named = { ...result.destroyed, environment, name: project.environment.release };
       const document = { number, name: named.name, ...documentOfOne(result, environment) };
-      reports.push({ document, text: (colors) => destroyedText(named, colors) });
+      reports.push({ document, text: (colors) => destroyedText(named, colors, process.stdout.columns) });
     }
   };
   const remedy = 'Run ship destroy again to remove the rest.';

@@ -25,10 +25,11 @@ export async function destroyCommand([environment]: string[], flags: Flags & Des
   const planned = asks ? await destroyAll(settings, quietly, flags) : undefined;
   for (const { error } of planned ?? []) if (error) throw error;
   const going = planned?.flatMap(({ result }) => (result.outcome === 'planned' && result.destroyed) || []);
-  for (const one of going ?? []) process.stderr.write(destroyedSections(one, colorsFor(process.stderr)));
+  for (const one of going ?? [])
+    process.stderr.write(destroyedSections(one, colorsFor(process.stderr), process.stderr.columns));
   const mustConfirm = going ? going.length > 0 : project.environment.confirm;
   await confirm(
-    `Destroy ${describeAll(settings)} in ${name}?`,
+    { text: `Destroy ${describeAll(settings)} in ${name}?` },
     { ...project, environment: { ...project.environment, confirm: mustConfirm } },
     flags,
   );
@@ -47,7 +48,10 @@ export async function destroyCommand([environment]: string[], flags: Flags & Des
   await sendNotifications(document, project, flags);
   if (flags.output === 'json') process.stdout.write(jsonText(document));
   else if (flags.output === 'markdown') process.stdout.write(named.map(destroyedMarkdown).join('\n'));
-  else process.stdout.write(named.map((one) => destroyedText(one, colorsFor(process.stdout))).join('\n'));
+  else
+    process.stdout.write(
+      named.map((one) => destroyedText(one, colorsFor(process.stdout), process.stdout.columns)).join('\n'),
+    );
   if (document.failure)
     process.stderr.write(errorText(document.failure, colorsFor(process.stderr), process.stderr.columns));
   return document.failure ? exitCodeOf('failed', parts.find(({ error }) => error)?.error) : 0;

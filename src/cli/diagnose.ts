@@ -33,7 +33,8 @@ export async function diagnoseCommand(
     throw error;
   });
   if (file !== undefined) return fromFile(file, settings?.[0].project.environment, flags);
-  const text = (diagnosis: Diagnosis, colors: Colors) => diagnosisText(diagnosis, colors, process.stdout.columns);
+  const text = (diagnosis: Diagnosis, colors: Colors, width = process.stdout.columns) =>
+    diagnosisText(diagnosis, colors, width);
   if (!settings) {
     const diagnosis = await byKubeconfig(targets, flags);
     printWarnings(diagnosis.warnings);
@@ -55,7 +56,7 @@ export async function diagnoseCommand(
 
 function fromFile(file: string, environment: Environment | undefined, flags: Flags): number {
   const diagnosis = diagnoseFile(file, environment ?? NO_PROJECT);
-  printDocument(diagnosis, (colors) => verdictsText(diagnosis.verdicts, colors), flags);
+  printDocument(diagnosis, (colors) => verdictsText(diagnosis.verdicts, colors, process.stdout.columns), flags);
   const errors = environment?.unchecked === 'fail' ? ['failed', 'unchecked'] : ['failed'];
   return diagnosis.verdicts.some(({ state }) => errors.includes(state)) ? 1 : 0;
 }

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { labelOf, namesOf } from '../config/project.js';
 import { type Inspection, inspecting } from '../operations/inspect/inspection.js';
-import type { Colors } from '../report/layout.js';
+import { type Colors, less } from '../report/layout.js';
 import { safe } from '../report/safe-text.js';
 import { errorText } from '../report/text.js';
 import type { Failure } from '../system/errors.js';
@@ -13,7 +13,7 @@ import type { Settings } from './setting.js';
 
 type Reading<Document> = {
   read(inspection: Inspection): Promise<Document>;
-  text(document: Document, colors: Colors): string;
+  text(document: Document, colors: Colors, width?: number): string;
   /** Further fields for the document of them all. */
   whole?(documents: Document[]): object;
 };
@@ -52,7 +52,10 @@ export async function printEach<Document extends { warnings: string[] }>(
   };
   const textOf = (colors: Colors) =>
     parts.map((part) => {
-      const body = part.document ? text(part.document, colors) : errorText(part.failure as Failure, colors);
+      const width = less(process.stdout.columns, first.entry ? 2 : 0);
+      const body = part.document
+        ? text(part.document, colors, width)
+        : errorText(part.failure as Failure, colors, width);
       return first.entry ? `${colors.bold(safe(labelOf(part.project)))}\n${body.replace(/^(?=.)/gm, '  ')}` : body;
     });
   printDocument(first.entry ? all : (documents[0] ?? all), (colors) => textOf(colors).join('\n'), flags);

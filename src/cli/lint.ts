@@ -28,7 +28,9 @@ export async function lintCommand(paths: string[], flags: LintFlags): Promise<nu
   const { output = 'text' } = flags;
   if (flags.rules) {
     const rules = RULES.map(({ name, severity, summary }) => ({ name, severity, summary }));
-    process.stdout.write(output === 'json' ? jsonText({ outcome: 'done', rules }) : rulesText(rules));
+    process.stdout.write(
+      output === 'json' ? jsonText({ outcome: 'done', rules }) : rulesText(rules, process.stdout.columns),
+    );
     return 0;
   }
   const { dir, environment, ...linted } = await lint(paths, flags).catch((error: unknown) => {
@@ -42,7 +44,7 @@ export async function lintCommand(paths: string[], flags: LintFlags): Promise<nu
     failure,
   };
   const formats = {
-    text: () => findingsText(linted, colorsFor(process.stdout)),
+    text: () => findingsText(linted, colorsFor(process.stdout), process.stdout.columns),
     markdown: () => findingsMarkdown(linted),
     json: () => jsonText(result),
     sarif: () => sarif(linted, dir),
@@ -51,7 +53,9 @@ export async function lintCommand(paths: string[], flags: LintFlags): Promise<nu
   // Whoever reads the job's log still learns why it failed.
   if (failure && output !== 'text') {
     const errors = linted.findings.filter(({ severity }) => severity === 'error');
-    process.stderr.write(findingsText({ ...linted, findings: errors }, colorsFor(process.stderr)));
+    process.stderr.write(
+      findingsText({ ...linted, findings: errors }, colorsFor(process.stderr), process.stderr.columns),
+    );
   }
   if (process.env.GITHUB_ACTIONS === 'true')
     process.stderr.write(annotations({ ...result, failure: undefined }, placer(dir)));

@@ -1,7 +1,7 @@
 import type { Restarted } from '../operations/restart/restart.js';
 import { failedResult, type Outcome, type Result } from '../operations/result.js';
 import { jsonText } from '../report/json.js';
-import { type Colors, colorsFor } from '../report/layout.js';
+import { type Colors, colorsFor, warningText } from '../report/layout.js';
 import { resultMarkdown } from '../report/markdown.js';
 import { indent, safe } from '../report/safe-text.js';
 import { errorText, resultText } from '../report/text.js';
@@ -62,5 +62,6 @@ export function printDocument(document: object, text: (colors: Colors) => string
 }
 
 export function printWarnings(warnings: string[]): void {
-  for (const warning of warnings) process.stderr.write(safe(`warning: ${warning}\n`));
+  for (const warning of warnings)
+    process.stderr.write(warningText(warning, colorsFor(process.stderr), process.stderr.columns));
 }

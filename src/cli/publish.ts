@@ -4,6 +4,7 @@ import type { Project } from '../config/project.js';
 import { commentLimit, upsertComment } from '../git/hosting/upsert.js';
 import { failedResult, type Result } from '../operations/result.js';
 import { annotations, pathFrom, stepOutputs } from '../report/github-actions.js';
+import { colorsFor, warningText } from '../report/layout.js';
 import { resultMarkdown } from '../report/markdown.js';
 import type { Ended } from '../report/notify.js';
 import { safe } from '../report/safe-text.js';
@@ -15,7 +16,8 @@ import type { Flags } from './flags.js';
 // GitHub takes 1 MiB from a step, which may run ship several times.
 const SUMMARY_BYTES = 256 * 1024;
 
-const warn = (text: string) => process.stderr.write(`warning: ${safe(text)}\n`);
+const warn = (text: string) =>
+  process.stderr.write(warningText(text, colorsFor(process.stderr), process.stderr.columns));
 
 /** Tells the CI job, the pull request and the addresses of `notify` how a run ended. Failing at that never fails the run. */
 export async function publish(result: Result, project: Project, flags: Flags): Promise<void> {

@@ -24,7 +24,7 @@ export async function deployCommand([environment]: string[], flags: Flags): Prom
 }
 
 export async function previewCommand([environment]: string[], given: Flags & { base?: string }): Promise<number> {
-  const flags = { ...given, dryRun: true, output: given.output ?? 'markdown' };
+  const flags = { ...given, dryRun: true, output: given.output ?? (process.stdout.isTTY ? 'text' : 'markdown') };
   const settings = await loadAll(environment, flags);
   const releases = await withPipelines(settings, flags, { importModules: false });
   const base = {

@@ -35,7 +35,7 @@ export async function runCommand(names: string[], flags: Flags & { env?: string;
   });
   return watchRelease(settings, named.some(deploys), flags, async (control) => {
     const performed = await deploy(releases, control);
-    if (!file || !state || flags.dryRun || performed.some(({ result }) => result.failure)) return performed;
+    if (!file || !state || control.dryRun || performed.some(({ result }) => result.failure)) return performed;
     const kept = [...groupBy(releases, ({ name }) => name)].map(([name, clusters]) => {
       const [one = {}, ...others] = clusters.map(({ values, pipeline }) => carriedValues(values, pipeline));
       // Each wave may have had a commit of its own.

@@ -1,8 +1,11 @@
+import pLimit from 'p-limit';
 import { labelOf } from '../config/project.js';
+import type { Setting } from '../operations/clients.js';
 import type { Part } from '../operations/combine.js';
 import { combine } from '../operations/combine.js';
 import type { Control, Performed } from '../operations/perform.js';
-import { failedResult, type Result } from '../operations/result.js';
+import { sinceRunning } from '../operations/preview/effects.js';
+import { failedResult, type Outcome, type Result } from '../operations/result.js';
 import { runWhenSteps } from '../operations/when-steps.js';
 import type { Emit } from '../pipeline/events.js';
 import { jsonText } from '../report/json.js';
@@ -12,12 +15,16 @@ import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
 import { reportResult } from './output.js';
 import { publish, publishing } from './publish.js';
+import { describeDeploy } from './question.js';
+import { AT_ONCE } from './selection.js';
 import type { Settings } from './setting.js';
 import { describeAll, leadOf } from './setting.js';
 
+const BRINGS_CHANGES: Outcome[] = ['deployed', 'committed', 'undone', 'stuck'];
 const STOPPING = 'stopping. What is not final yet is undone';
 // A rollout changes many times a second, and a log keeps every line.
 const PLAIN_PACE_MS = 1000;
+const NARROWEST = 20;
 
 type Watching = {
   /** What the first signal does, where it is not the usual. */
@@ -32,7 +39,9 @@ export async function watch<Value>(
   { notice = STOPPING, lastWords }: Watching,
   work: (control: Control) => Promise<Value>,
 ) {
-  const live = process.stderr.isTTY && process.env.TERM !== 'dumb' && !process.env.CI && !flags.verbose;
+  // A list cannot be redrawn on a terminal that does not know its size.
+  const { columns = 0, rows = 0 } = process.stderr;
+  const live = columns >= NARROWEST && rows > 0 && process.env.TERM !== 'dumb' && !process.env.CI && !flags.verbose;
   const progress = live
     ? (await import('../report/terminal.js')).terminalProgress()
     : plainProgress(flags.verbose ? 0 : PLAIN_PACE_MS);
@@ -45,7 +54,7 @@ export async function watch<Value>(
     progress.emit(event);
   };
   const signal = interruption(
-    (name) => progress.emit({ type: 'warning', step: '', text: `${name}: ${notice}. A second signal exits at once.` }),
+    (name) => progress.notice(`${name}: ${notice}. A second ${name === 'SIGHUP' ? 'signal' : name} exits at once.`),
     (failure) => {
       progress.abandon?.();
       // After the echoed ^C.
@@ -75,10 +84,12 @@ export async function watchRelease(
   const lastWords = (failure: Failure, final?: Result) =>
     reportResult(final ?? { ...failedResult(failure, name), outcome: 'stuck' }, undefined, flags);
   const run = async () => {
-    if (asks) await confirm(`Change ${describeAll(settings)} in ${name}?`, project, flags);
+    const text = `Change ${describeAll(settings)} in ${name}?`;
+    if (asks) await confirm({ text, describe: describeDeploy(work) }, project, flags);
     return watch(flags, { lastWords }, async (control) => {
       const performed = await work(control);
       const parts: Part<Result>[] = [];
+      const isTold = !control.dryRun && Boolean(project.environment.notify?.length);
       for (const [index, { project: own, kubeconfig, connections }] of settings.entries()) {
         const { result, error } = performed[index] as Performed;
         const label = settings.length > 1 ? labelOf(own) : undefined;
@@ -89,6 +100,13 @@ export async function watchRelease(
           result: await runWhenSteps({ project: own, kubeconfig, connections }, result, watching),
         });
       }
+      // A cancelled job has only seconds left.
+      if (isTold && !control.signal.aborted)
+        await pLimit(AT_ONCE).map(parts, async ({ result }, index) => {
+          if (!BRINGS_CHANGES.includes(result.outcome)) return;
+          const { commits, packages } = (await sinceRunning(settings[index] as Setting, result)) ?? {};
+          Object.assign(result, { commits, packages });
+        });
       return combine(parts);
     });
   };
@@ -104,7 +122,9 @@ const ECHO_MS = 250;
 /** The first signal stops the run, which then undoes itself. The second exits at once, and leaves the record to the next run. */
 function interruption(onFirst: (name: string) => void, onSecond: (failure: Failure) => number): AbortSignal {
   const controller = new AbortController();
-  let firstAt = 0;
+  let lastAt = 0;
+  /** A cancelled GitHub job sends SIGINT and then SIGTERM, which are one request. */
+  let mayFollow: string | undefined;
   // Node would print it unmasked, and exit with the release half done.
   process.on('uncaughtException', (error) => {
     const message = `an error was thrown outside the steps: ${failureOf(error).message}`;
@@ -114,7 +134,8 @@ function interruption(onFirst: (name: string) => void, onSecond: (failure: Failu
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => {
       if (!controller.signal.aborted) {
-        firstAt = performance.now();
+        lastAt = performance.now();
+        mayFollow = signal === 'SIGINT' ? 'SIGTERM' : undefined;
         onFirst(signal);
         controller.abort(
           new ShipError({
@@ -123,7 +144,10 @@ function interruption(onFirst: (name: string) => void, onSecond: (failure: Failu
             remedy: 'Run again when you are ready.',
           }),
         );
-      } else if (performance.now() - firstAt > ECHO_MS && signal !== 'SIGHUP') {
+      } else if (signal === mayFollow) {
+        lastAt = performance.now();
+        mayFollow = undefined;
+      } else if (performance.now() - lastAt > ECHO_MS && signal !== 'SIGHUP') {
         const remedy = 'Run ship again: it first rolls back whatever this run left.';
         process.exit(onSecond({ reason: 'Interrupted', message: `stopped at once by a second ${signal}`, remedy }));
       }

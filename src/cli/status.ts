@@ -21,7 +21,7 @@ export async function historyCommand([wanted]: string[], flags: Flags & { limit:
       const releases = (await readHistory(context)).entries.slice(0, flags.limit);
       return { outcome: 'done', environment: context.project.environment.name, releases, warnings };
     },
-    text: ({ environment, releases }, colors) => historyText(environment, releases, colors),
+    text: ({ environment, releases }, colors, width) => historyText(environment, releases, colors, width),
   });
   return all.includes(undefined) ? 1 : 0;
 }

@@ -1,7 +1,7 @@
 import { labelOf, namesOf, type Project } from '../config/project.js';
 import { referenceOf } from '../image/image.js';
 import type { StepReport } from '../pipeline/events.js';
-import { groupBy } from '../system/data.js';
+import { distinct, groupBy } from '../system/data.js';
 import type { Failure } from '../system/errors.js';
 import { OTHER_FAILED, type Result, stepOfRelease } from './result.js';
 
@@ -69,13 +69,18 @@ export function combine(parts: readonly Part<Result>[]): { result: Result; error
     environment: first.environment,
     source: [...acting, ...results].find(({ source }) => source)?.source,
     commit: acting.find(({ commit }) => commit)?.commit,
-    images: [...new Map(results.flatMap(({ images }) => images).map((one) => [referenceOf(one), one])).values()],
+    images: distinct(
+      results.flatMap(({ images }) => images),
+      referenceOf,
+    ),
+    ...(acting.some(({ commits }) => commits) && {
+      commits: distinct(acting.flatMap(({ commits = [] }) => commits)),
+      packages: distinct(acting.flatMap(({ packages = [] }) => packages)),
+    }),
     steps: parts.map(stepOf),
     urls: [...new Set(results.flatMap(({ urls }) => urls))],
     changes: acting.flatMap(({ changes }) => changes),
-    findings: [
-      ...new Map(results.flatMap(({ findings }) => findings).map((one) => [JSON.stringify(one), one])).values(),
-    ],
+    findings: distinct(results.flatMap(({ findings }) => findings)),
     undo: told.length + left.length > 0 ? { done: told, left, stillInGit: cause?.result.undo?.stillInGit } : undefined,
   };
   return { result, error: cause?.error };

@@ -81,14 +81,17 @@ export async function compare(from: Version, to: Version, context: ReadContext):
   return { commits: listed, images, packages: changed.flat(), unchecked };
 }
 
-/** The newest release that went through, other than `except`, which is known by its number or by ship's commit. */
+/** The newest release that went through before `own`, which is known by its number or by ship's commit. */
 export async function runningRelease(
   context: ReadContext,
-  except: { release?: number; commit?: string } = {},
+  own: { release?: number; commit?: string } = {},
 ): Promise<Version | undefined> {
   const { environment } = context.project;
   if (isDirect(environment))
-    return (await context.past()).record.history.findLast((one) => wentThrough(one) && one.number !== except.release);
+    return (await context.past()).record.history.findLast(
+      (one) => wentThrough(one) && one.number < (own.release ?? Infinity),
+    );
   const commits = await numberedHistory(await branchOf(context), releaseNameOf(environment), RECENT, context);
-  return commits.findLast(({ reverted, sha }) => !reverted && sha !== except.commit);
+  const index = commits.findIndex(({ sha }) => sha === own.commit);
+  return commits.slice(0, index < 0 ? undefined : index).findLast(({ reverted }) => !reverted);
 }

@@ -13,15 +13,15 @@ import type { Settling } from './settle.js';
 import { type Settled, settle } from './settle.js';
 
 /** How a command follows a run, and steers it. */
-export type Control = Pick<RunRequest, 'dryRun' | 'signal' | 'emit'> & {
+export type Control = Pick<RunRequest, 'dryRun' | 'signal' | 'emit' | 'connections'> & {
   /** Whether a failure is undone. */
   undo: boolean;
   /** Is given the result as soon as nothing can change it for the worse but a later step. */
   onFinal?(result: Result): void;
 };
 
-/** `error` is what the result's failure came from. */
-export type Performed = { result: Result; error?: unknown };
+/** `error` is what the result's failure came from. `request` holds what the steps of a deploy gave. */
+export type Performed = { result: Result; error?: unknown; request?: RunRequest };
 
 /** One run from start to end: its steps, then the final record or the undo, then the steps that follow a final release. */
 export async function perform(run: Run, { undo, onFinal }: Pick<Control, 'undo' | 'onFinal'>): Promise<Performed> {

@@ -4,6 +4,7 @@ import type { Finding } from '../lint/finding.js';
 import type { StepReport } from '../pipeline/events.js';
 import type { Failure } from '../system/errors.js';
 import { count } from '../system/quantities.js';
+import type { Comparison } from './compare.js';
 import type { Preview } from './preview-result.js';
 
 export type Outcome =
@@ -45,6 +46,9 @@ export type Result = {
   /** The address of the pull request that holds that commit. */
   pullRequest?: string;
   images: Image[];
+  /** Where `notify` is set: what differs from the release before. */
+  commits?: Comparison['commits'];
+  packages?: Comparison['packages'];
   steps: StepReport[];
   urls: string[];
   changes: { action: 'create' | 'update' | 'delete'; kind: string; namespace?: string; name: string }[];

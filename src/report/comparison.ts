@@ -5,7 +5,7 @@ import type { ImageChange, ObjectDiff } from '../operations/preview-result.js';
 import { count, short } from '../system/quantities.js';
 import { itemsOf, type Outline } from './outline.js';
 
-const atMost = (most: number, lines: string[]) =>
+export const atMost = (most: number, lines: string[]) =>
   lines.length > most + 1 ? [...lines.slice(0, most), `and ${lines.length - most} more`] : lines;
 
 export function commitLines(commits: Comparison['commits'] = [], most = Infinity): string[] {

@@ -4,7 +4,7 @@ import { worstOf } from '../operations/combine.js';
 import type { Destroyed } from '../operations/destroy/destroy.js';
 import type { DestroyResult } from '../operations/destroy/destroy-all.js';
 import { count } from '../system/quantities.js';
-import { type Colors, paragraphs } from './layout.js';
+import { type Colors, paragraphs, wrapped } from './layout.js';
 import { indent, safe } from './safe-text.js';
 
 /** `name` is the release's. */
@@ -51,15 +51,15 @@ function sections({ outcome, deleted, left, hooks }: Destroyed): [string, string
   return all.filter(([, lines]) => lines.length > 0).map(([title, lines]) => [title, safe(lines.join('\n'))]);
 }
 
-const blocksOf = (result: Destroyed, colors: Colors) =>
-  sections(result).map(([title, body]) => `${colors.bold(title)}\n${indent(body)}`);
+const blocksOf = (result: Destroyed, colors: Colors, width?: number) =>
+  sections(result).map(([title, body]) => `${colors.bold(title)}\n${wrapped(indent(body), width)}`);
 
 /** What the user is asked to agree to. */
-export const destroyedSections = (result: Destroyed, colors: Colors) =>
-  paragraphs([`In ${safe(result.where)}:`, ...blocksOf(result, colors)]);
+export const destroyedSections = (result: Destroyed, colors: Colors, width?: number) =>
+  paragraphs([wrapped(`In ${result.where}:`, width), ...blocksOf(result, colors, width)]);
 
-export function destroyedText(result: Named, colors: Colors): string {
-  return paragraphs([...blocksOf(result, colors), colors.green(colors.bold(safe(headline(result))))]);
+export function destroyedText(result: Named, colors: Colors, width?: number): string {
+  return paragraphs([...blocksOf(result, colors, width), colors.green(colors.bold(wrapped(headline(result), width)))]);
 }
 
 /** Names stand in indented code, where they can neither format nor mention anyone. */

@@ -2,7 +2,7 @@ import type { Finding } from '../lint/finding.js';
 import type { Rule } from '../lint/rules/rule.js';
 import { groupBy } from '../system/data.js';
 import { count } from '../system/quantities.js';
-import { type Colors, columns, paragraphs } from './layout.js';
+import { type Colors, columns, hanging, paragraphs, wrapped } from './layout.js';
 import { prose } from './markup.js';
 import { indent, safe } from './safe-text.js';
 import { located } from './wording.js';
@@ -11,14 +11,14 @@ import { located } from './wording.js';
 type Linted = { objects: number; findings: Finding[] };
 
 /** By rule, errors first, so that a fix which serves many is given once. */
-export function findingsText(linted: Linted, colors: Colors): string {
+export function findingsText(linted: Linted, colors: Colors, width?: number): string {
   const paint = { error: colors.red, warning: colors.yellow, note: colors.cyan };
   const blocks = groupsOf(linted).map(({ severity, rule, fixes }) =>
     [
       `${paint[severity](severity)} ${colors.bold(rule)}`,
       ...fixes.flatMap(({ findings, remedy }) => [
-        ...findings.map((finding) => indent(oneLine(located(finding)))),
-        indent(colors.dim(`Fix: ${oneLine(remedy)}`), '    '),
+        ...findings.map((finding) => hanging(indent(oneLine(located(finding))), width)),
+        colors.dim(wrapped(`    Fix: ${oneLine(remedy)}`, width)),
       ]),
     ].join('\n'),
   );
@@ -37,8 +37,11 @@ export function findingsMarkdown(linted: Linted): string {
   return `${[`### ${mark} ${tally(linted)}`, ...blocks].join('\n\n')}\n`;
 }
 
-export function rulesText(rules: readonly Pick<Rule, 'name' | 'severity' | 'summary'>[]): string {
-  return `${columns(rules.map(({ name, severity, summary }) => [name, severity, summary])).join('\n')}\n`;
+export function rulesText(rules: readonly Pick<Rule, 'name' | 'severity' | 'summary'>[], width?: number): string {
+  return `${columns(
+    rules.map(({ name, severity, summary }) => [name, severity, summary]),
+    { width },
+  ).join('\n')}\n`;
 }
 
 const oneLine = (text: string) => safe(safe(text).replaceAll('\n', ' '));

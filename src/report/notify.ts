@@ -2,6 +2,7 @@ import type { Notification } from '../config/project.js';
 import type { Result } from '../operations/result.js';
 import { failureOf } from '../system/errors.js';
 import { request } from '../system/http/request.js';
+import { commitLines, packageLines } from './comparison.js';
 import { jsonText } from './json.js';
 import { safe } from './safe-text.js';
 import { headline, located } from './wording.js';
@@ -16,6 +17,7 @@ export type Ended = Partial<Omit<Result, 'outcome' | 'changes' | 'releases' | 'n
 
 const TIMEOUT_MS = 10_000;
 const MOST_LINES = 30;
+const MOST_LISTED = 10;
 const LONGEST_LINE = 500;
 
 /** Posts how a run ended to each address that asks for that outcome. Resolves to a warning for each that did not get it. */
@@ -68,11 +70,16 @@ export function notificationText(project: string, result: Ended): string {
     ...parts.slice(0, MOST_LINES),
     parts.length > MOST_LINES && `and ${parts.length - MOST_LINES} more`,
     unchanged > 0 && `${unchanged} unchanged`,
+    ...listed('Commits', commitLines(result.commits, MOST_LISTED)),
+    ...listed('Packages', packageLines(result.packages, MOST_LISTED)),
     pullRequest,
     !failure && urls[0],
   ];
   return lines.flatMap((line) => (line ? safe(line).slice(0, LONGEST_LINE) : [])).join('\n');
 }
+
+const listed = (title: string, lines: string[]) =>
+  lines.length > 0 ? [`${title}:`, ...lines.map((line) => `  ${line}`)] : [];
 
 function verdictOf(result: Ended): string {
   const { outcome, restores } = result;

@@ -1,4 +1,4 @@
-import { type Colors, colorDiff, columns, paragraphs, wrapped } from './layout.js';
+import { type Colors, colorDiff, columns, hanging, less, paragraphs, wrapped } from './layout.js';
 import { indent, safe } from './safe-text.js';
 
 /** A report before it has a format. All of its text is taken as foreign: the format makes it safe. */
@@ -27,12 +27,20 @@ export function outlineText({ verdict, bad, lead, links, sections }: Outline, co
   const itemText = ({ text, block }: Item) => {
     const body = safe(block?.text ?? '').trimEnd();
     const painted = block?.language === 'diff' ? colorDiff(body, colors) : body;
-    return [wrapped(indent(text), width), indent(painted, '    ')].filter(Boolean).join('\n');
+    return [hanging(indent(text), width), indent(painted, '    ')].filter(Boolean).join('\n');
   };
   const bodies = sections
     .filter(({ items }) => items.length > 0)
     .map(({ title, items, columns: header }) => {
-      const table = header && indent(safe(columns([header, ...items.map(({ cells = [] }) => cells)]).join('\n')));
+      const table =
+        header &&
+        indent(
+          safe(
+            columns([header, ...items.map(({ cells = [] }) => cells)], { width: less(width), hasHeader: true }).join(
+              '\n',
+            ),
+          ),
+        );
       return `${colors.bold(title)}\n${table ?? items.map(itemText).join('\n')}`;
     });
   return paragraphs([head.join('\n'), ...bodies]);

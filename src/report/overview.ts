@@ -38,7 +38,11 @@ export function overviewText(all: Overview[], colors: Colors, width?: number): s
     ),
   );
   return paragraphs([
-    columns([['ENVIRONMENT', 'HEALTH', 'HOLD', 'COMMIT', 'BEHIND', 'IMAGES'], ...rows], paint).join('\n'),
+    columns([['ENVIRONMENT', 'HEALTH', 'HOLD', 'COMMIT', 'BEHIND', 'IMAGES'], ...rows], {
+      width,
+      paint,
+      hasHeader: true,
+    }).join('\n'),
     notes.map((line) => wrapped(line, width)).join('\n'),
   ]);
 }

@@ -5,6 +5,8 @@ import { safe, safeLog } from './safe-text.js';
 /** Shows a run as it goes, on standard error. */
 export type Progress = {
   emit: Emit;
+  /** Says what must be read now, and stay to be read. */
+  notice(text: string): void;
   close(): Promise<void>;
   /** Gives the terminal back at once, for an exit that cannot wait. */
   abandon?(): void;
@@ -67,5 +69,5 @@ export function plainProgress(paceMs: number): Progress {
       }
     }
   }
-  return { emit, close: async () => {} };
+  return { emit, notice: (text) => say('', `warning: ${text}`), close: async () => {} };
 }

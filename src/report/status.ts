@@ -6,7 +6,7 @@ import type { Drift, Status } from '../operations/inspect/status.js';
 import { describeHold } from '../release/hold.js';
 import { formatTime, short } from '../system/quantities.js';
 import { healthText, paintHealth } from './health.js';
-import { type Colors, colorDiff, columns, paragraphs, wrapped } from './layout.js';
+import { type Colors, colorDiff, columns, less, paragraphs, wrapped } from './layout.js';
 import { indent, safe } from './safe-text.js';
 import { located } from './wording.js';
 
@@ -16,7 +16,7 @@ const sourceOf = ({ source, dirty }: Entry) => `${short(source)}${dirty ? ' (dir
 
 const when = ({ startedAt }: Entry) => formatTime(startedAt);
 
-export function statusText(status: Status, colors: Colors, width = process.stdout.columns): string {
+export function statusText(status: Status, colors: Colors, width?: number): string {
   const { environment, context, namespace, health, current, objects, drift, driftUnknown } = status;
   const place = context ? ` (namespace ${namespace} in ${context})` : '';
   const state = current || objects.length > 0 ? paintHealth(health, colors) : 'not deployed';
@@ -28,16 +28,16 @@ export function statusText(status: Status, colors: Colors, width = process.stdou
   const unwell = objects.some(({ diagnosis }) => diagnosis);
   return paragraphs([
     [
-      `${colors.bold(safe(`${environment}${place}:`))} ${state}`,
+      `${colors.bold(wrapped(`${environment}${place}:`, less(width, ' not deployed'.length)))} ${state}`,
       ...(running ?? []).map((line) => wrapped(indent(line), width)),
     ].join('\n'),
     noticesOf(status)
       .map((line) => colors.yellow(wrapped(line, width)))
       .join('\n'),
-    healthText(objects, namespace, colors),
+    healthText(objects, namespace, colors, width),
     usageText(status.usage, colors),
     eventsText(status.events, colors, width),
-    unwell && safe(`For the cause and the log: ship diagnose ${environment}`),
+    unwell && wrapped(`For the cause and the log: ship diagnose ${environment}`, width),
     drift && driftText(drift, status.delivery, colors),
     driftUnknown && wrapped(`Drift is unknown: ${located(driftUnknown)}`, width),
   ]);
@@ -121,7 +121,7 @@ function driftText(
   return `${colors.bold(`Drift from ${git}`)}\n${indent(lines.join('\n'))}`;
 }
 
-export function historyText(environment: string, entries: Entry[], colors: Colors): string {
+export function historyText(environment: string, entries: Entry[], colors: Colors, width?: number): string {
   if (entries.length === 0) return safe(`Ship has made no release to ${environment}.\n`);
   const rows = entries.map((entry) => {
     const { release, status, current, restores, failure, by } = entry;
@@ -131,5 +131,5 @@ export function historyText(environment: string, entries: Entry[], colors: Color
     return [`${release}${current ? ' *' : ''}`, status, sourceOf(entry), when(entry), by, note];
   });
   const header = ['RELEASE', 'STATUS', 'COMMIT', 'STARTED', 'BY', ''];
-  return `${columns([header, ...rows], (cell, row) => (row === 0 && cell ? colors.bold(cell) : cell)).join('\n')}\n`;
+  return `${columns([header, ...rows], { width, hasHeader: true, paint: (cell, row) => (row === 0 && cell ? colors.bold(cell) : cell) }).join('\n')}\n`;
 }

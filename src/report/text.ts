@@ -8,6 +8,8 @@ import { outlineText } from './outline.js';
 import { indent, safe, safeLog } from './safe-text.js';
 import { headline, isSeveral, located, otherFindings, releaseLines } from './wording.js';
 
+const MOST_FINDINGS = 10;
+
 const logsOf = ({ logs }: Failure) => (logs?.length ? indent(safeLog(logs.join('\n')), '| ') : undefined);
 
 /** A failure that came before any step. */
@@ -23,7 +25,8 @@ export function errorText(failure: Failure, colors: Colors, columns?: number): s
 
 /** The last screen. `columns` is the terminal's width, where there is one. */
 export function resultText(result: Result, colors: Colors, columns?: number): string {
-  const outline = previewOf(result);
+  // At a terminal the warnings stand just above.
+  const outline = previewOf(columns ? { ...result, warnings: [] } : result);
   if (outline) return outlineText(outline, colors, columns);
   const { failure, undo, steps, outcome, pullRequest } = result;
   const sentence = (text: string) => wrapped(indent(text), columns);
@@ -32,7 +35,12 @@ export function resultText(result: Result, colors: Colors, columns?: number): st
     return body && `${colors.bold(title)}\n${show(body)}`;
   };
   const paint = failure ? colors.red : colors.green;
-  const findings = otherFindings(result).filter(({ severity }) => severity === 'error' || outcome === 'planned');
+  const findings = otherFindings(result).toSorted(
+    (a, b) => Number(b.severity === 'error') - Number(a.severity === 'error'),
+  );
+  const shown = findings.filter(
+    ({ severity }, index) => severity === 'error' || outcome === 'planned' || index < MOST_FINDINGS,
+  );
   const live = outcome === 'deployed' || outcome === 'committed' || outcome === 'done';
   const images = isSeveral(result) ? [] : result.images;
 
@@ -41,12 +49,12 @@ export function resultText(result: Result, colors: Colors, columns?: number): st
       ({ name, status, details }) =>
         status === 'planned' && section(name, [details], (text) => indent(colorDiff(safe(text), colors))),
     ),
-    section(
-      'Findings',
-      findings.map(
+    section('Findings', [
+      ...shown.map(
         (finding) => `${finding.severity}: ${located(finding)}${finding.remedy ? `\n  ${finding.remedy}` : ''}`,
       ),
-    ),
+      findings.length > shown.length ? `and ${findings.length - shown.length} more, which --dry-run lists` : undefined,
+    ]),
     [
       paint(colors.bold(wrapped(headline(result), columns))),
       ...(failure ? [sentence(`${failure.reason}: ${located(failure)}`)] : []),

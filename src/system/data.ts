@@ -85,3 +85,8 @@ export function canonicalJson(value: unknown): string {
 export function contentHash(value: unknown): string {
   return hash('sha256', canonicalJson(value));
 }
+
+/** One of each, in the order in which they first come. */
+export function distinct<Item>(items: readonly Item[], keyOf: (item: Item) => string = JSON.stringify): Item[] {
+  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
+}

@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { startFaultProxy } from '../support/fault-proxy.js';
@@ -78,6 +80,19 @@ withCluster('the lock', () => {
         .filter(({ path }) => !path.includes('/leases/')),
     ).toEqual([]);
     expect((await shop.get('lease/ship.shop')).spec.holderIdentity).toBe('other');
+  });
+
+  it.concurrent('is kept through the undo where SIGTERM follows SIGINT, as in a cancelled GitHub job', async () => {
+    const shop = await holding({ undo: ['sh', '-c', 'echo undoing; until [ -e .git/go ]; do sleep 0.1; done'] });
+    const { child, result, printed } = await startShip(shop, JSON_OUTPUT, { env: { HOLD: '60' } });
+    await printed(/\| holding/);
+    child.kill('SIGINT');
+    await printed(/\| undoing/);
+    // Sooner, it would pass for the echo of the first.
+    await setTimeout(400);
+    child.kill('SIGTERM');
+    writeFileSync(shop.path('.git/go'), '');
+    expect(await result).toMatchObject({ exitCode: 3, json: { outcome: 'undone' } });
   });
 
   it.concurrent('is left, with the record, by a second signal, and the next run undoes the user’s steps too', async () => {

@@ -1,5 +1,5 @@
 import { PassThrough } from 'node:stream';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { confirm } from '../../../src/cli/confirm.js';
 import { fromRecord } from '../../../src/delivery/promotion/verified.js';
 import { checkBranch } from '../../../src/release/branches.js';
@@ -60,7 +60,7 @@ describe('confirmation', () => {
     const [input, output] = [new PassThrough(), new PassThrough()].map((stream) => Object.assign(stream, { isTTY }));
     input.end(typed);
     return confirm(
-      'Change shop?',
+      { text: 'Change shop?' },
       { environment: { confirm: true } } as never,
       { undo: true, ...flags },
       { input, output },
@@ -71,6 +71,23 @@ describe('confirmation', () => {
   it.each(['\r', 'n\r', 'yesterday\r', '\x03', ''])('is not given by %j', (typed) =>
     expect(ask(typed)).rejects.toThrow('not confirmed'),
   );
+  it('is asked again where the facts have changed meanwhile', async () => {
+    const [input, output] = [new PassThrough(), new PassThrough()].map((one) => Object.assign(one, { isTTY: true }));
+    const [facts, answers] = [
+      ['commit a', 'commit b'],
+      ['y\r', 'n\r'],
+    ];
+    let shown = '';
+    output.on('data', (chunk) => {
+      shown += chunk;
+      if (String(chunk).includes('[y/N]')) setImmediate(() => input.write(answers.shift()));
+    });
+    vi.useFakeTimers({ toFake: ['Date'] });
+    const question = { text: 'Change shop?', describe: async () => facts.shift() ?? '' };
+    const asked = confirm(question, { environment: { confirm: true } } as never, { undo: true }, { input, output });
+    await expect(asked.finally(() => vi.useRealTimers())).rejects.toThrow('not confirmed');
+    expect(shown).toMatch(/commit a[\s\S]*has changed[\s\S]*commit b/);
+  });
   it('is never read from a pipe', () => expect(ask('y\n', { isTTY: false })).rejects.toBeInstanceOf(UsageError));
   it.each([{ yes: true }, { dryRun: true }])('is not asked for with %j', (flags) =>
     expect(ask('', { flags, isTTY: false })).resolves.toBeUndefined(),
