@@ -35,9 +35,11 @@ export function resultText(result: Result, colors: Colors, columns?: number): st
     return body && `${colors.bold(title)}\n${show(body)}`;
   };
   const paint = failure ? colors.red : colors.green;
-  const findings = otherFindings(result).toSorted(
-    (a, b) => Number(b.severity === 'error') - Number(a.severity === 'error'),
-  );
+  // Whoever goes back has no use for advice on the old manifests.
+  const isUndo = outcome !== 'planned' && [result, ...(result.releases ?? [])].some(({ restores }) => restores);
+  const findings = otherFindings(result)
+    .filter(({ severity }) => severity === 'error' || !isUndo)
+    .toSorted((a, b) => Number(b.severity === 'error') - Number(a.severity === 'error'));
   const shown = findings.filter(
     ({ severity }, index) => severity === 'error' || outcome === 'planned' || index < MOST_FINDINGS,
   );

@@ -33,6 +33,16 @@ test('packages are compared across formats, and only the versions that came or w
 });
 
 withCluster('two releases', () => {
+  test.concurrent('are not called the same while a failed one was left in place', async () => {
+    const shop = await app({ environment: { soak: 0, verify: undefined } });
+    await succeed(shop);
+    await configure(shop, 'FAULT', 'crash');
+    await shipJson(shop, 'deploy', '--no-undo');
+    expect((await shipJson(shop, 'diff', 'staging@1', 'staging')).unchecked).toEqual([
+      'Release 2 of staging: it is stuck, and may be what runs there',
+    ]);
+  });
+
   test.concurrent.for(['apply', 'none'])('differ in commits, images, packages and objects: %s', async (delivery) => {
     const environment = { delivery, soak: 0, verify: undefined };
     const shop = await app({ environment, files: { ...installed('1.0.0'), ...withSecret('first-hidden-value') } });

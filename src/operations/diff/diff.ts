@@ -32,7 +32,7 @@ export async function differenceOf(a: Operand, b: Operand, setting: Setting): Pr
   return {
     ...{ ...namesOf(setting.project), from: from.side, to: to.side, ...comparison },
     changes: unread.length > 0 ? [] : changesBetween(from.objects, to.objects),
-    unchecked: [...comparison.unchecked, ...unread],
+    unchecked: [...comparison.unchecked, ...unread, ...from.unsettled, ...to.unsettled],
   };
 }
 
@@ -42,6 +42,7 @@ async function read({ environment, number, setting }: Operand) {
     images: [] as Entry['images'],
     objects: [] as KubeObject[],
     unread: '',
+    unsettled: [] as string[],
   };
   if (!setting) return nothing;
   return inspecting(setting, async ({ context }) => {
@@ -59,6 +60,11 @@ async function read({ environment, number, setting }: Operand) {
       ...nothing,
       source,
       images,
+      unsettled: entries.flatMap((later) =>
+        !number && later.release > release && later.status !== 'undone'
+          ? `Release ${later.release} of ${environment}: it is ${later.status}, and may be what runs there`
+          : [],
+      ),
       side: { environment, cluster: context.project.environment.cluster, release, source },
     };
     const recorded = async () => {
