@@ -41,7 +41,7 @@ export function outlineText({ verdict, bad, lead, links, sections }: Outline, co
             ),
           ),
         );
-      return `${colors.bold(title)}\n${table ?? items.map(itemText).join('\n')}`;
+      return `${colors.bold(wrapped(title, width))}\n${table ?? items.map(itemText).join('\n')}`;
     });
   return paragraphs([head.join('\n'), ...bodies]);
 }

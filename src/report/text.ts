@@ -32,7 +32,7 @@ export function resultText(result: Result, colors: Colors, columns?: number): st
   const sentence = (text: string) => wrapped(indent(text), columns);
   const section = (title: string, lines: (string | undefined)[] = [], show = sentence) => {
     const body = lines.filter(Boolean).join('\n');
-    return body && `${colors.bold(title)}\n${show(body)}`;
+    return body && `${colors.bold(wrapped(title, columns))}\n${show(body)}`;
   };
   const paint = failure ? colors.red : colors.green;
   // Whoever goes back has no use for advice on the old manifests.
