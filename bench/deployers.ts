@@ -24,13 +24,13 @@ export async function deployer(setting: Setting, tool: keyof typeof COMMANDS, re
     'ship.yaml': stringify({ name: 'app', images: [{ name: 'app', repository }], environments }),
   });
 
-  async function deploy(version: number, fault?: string): Promise<number> {
+  async function deploy(version: number, fault?: string, KUBECONFIG = setting.facts.kubeconfig): Promise<number> {
     const image = `${repository}:v${version}`;
     await project.commit(`Version ${version}`, {
-      'templates/all.yaml': yamlOf(serviceObjects(tool === 'ship' ? repository : image, fault)),
+      'templates/all.yaml': yamlOf(serviceObjects(tool === 'ship' ? repository : image, { fault })),
     });
     const exit = fault ? (tool === 'ship' ? 3 : 1) : 0;
-    return (await timed(COMMANDS[tool](image), { cwd: project.dir, env: { NS: namespace } }, exit)).seconds;
+    return (await timed(COMMANDS[tool](image), { cwd: project.dir, env: { NS: namespace, KUBECONFIG } }, exit)).seconds;
   }
 
   await deploy(0);

@@ -8,12 +8,17 @@ import { connect } from '../src/kubernetes/client/connect.js';
 import { ShipError, UsageError } from '../src/system/errors.js';
 import { brokenRelease } from './broken-release.js';
 import { deployHalf } from './deploy-half.js';
+import { largeLayer } from './large-layer.js';
+import { hundreds, twenty } from './releases.js';
 import { far, large, loopback } from './scale.js';
 import { startUp } from './start-up.js';
 import { formatRow, HEADER } from './table.js';
 import { wholeJob } from './whole-job.js';
 
-const WORK = { whole: wholeJob, half: deployHalf, broken: brokenRelease, far, loopback, large, version: startUp };
+const WORK = {
+  ...{ whole: wholeJob, half: deployHalf, broken: brokenRelease, layer: largeLayer },
+  ...{ far, loopback, large, twenty, hundreds, version: startUp },
+};
 
 // The peer's version matters: older kubectl throttles itself to a few requests a second.
 async function describeMachine(node: string): Promise<string> {
@@ -38,7 +43,10 @@ async function main(): Promise<void> {
 
   for (const [index, [, work]] of chosen.entries()) {
     // A cluster for each, so that none meets the objects of the one before.
-    const { facts, close } = await openSandbox(['crane', 'cosign', 'syft', 'kustomize', 'helm'], console.error);
+    const { facts, close } = await openSandbox(
+      ['crane', 'cosign', 'syft', 'kustomize', 'helm', 'helmfile'],
+      console.error,
+    );
     const before = { ...process.env };
     try {
       if (facts.cluster === 'none')

@@ -1,3 +1,5 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa, type Options } from 'execa';
 
@@ -10,6 +12,16 @@ export async function timed([file = '', ...args]: string[], options: Options = {
   const seconds = (performance.now() - start) / 1000;
   if (exitCode !== exit) throw new Error(`${file} ${args.join(' ')} exited with ${exitCode}:\n${stdout}\n${stderr}`);
   return { seconds, stdout: String(stdout) };
+}
+
+const PEAK_MEMORY = fileURLToPath(new URL('peak-memory.cjs', import.meta.url));
+
+/** Runs ship, and also gives the most memory that its process held. `dir` is for a scratch file. */
+export async function timedShip(args: string[], options: Options, dir: string) {
+  const PEAK_FILE = join(dir, 'peak');
+  const command = [process.execPath, '--require', PEAK_MEMORY, ...SHIP.slice(1), ...args];
+  const result = await timed(command, { ...options, env: { ...options.env, PEAK_FILE } });
+  return { ...result, peakMiB: Number(await readFile(PEAK_FILE, 'utf8')) / 1024 };
 }
 
 export function median(samples: readonly number[]): number {

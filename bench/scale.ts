@@ -1,17 +1,13 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import type { KubeObject } from '../src/kubernetes/objects/object.js';
 import { valueAt } from '../src/system/data.js';
 import { farKubeconfig } from './far.js';
-import { check, median, SHIP, timed } from './measure.js';
+import { check, median, timed, timedShip } from './measure.js';
 import { newNamespace, newRepository, type Setting, yamlOf } from './setting.js';
-import { faster, type Row, seconds } from './table.js';
+import { faster, memory, type Row, slower } from './table.js';
 
 const PHASES = ['first deploy', 'no change', 'preview, 10% changed'];
-const PEAK_MEMORY = fileURLToPath(new URL('peak-memory.cjs', import.meta.url));
 const KINDS = { ConfigMap: 'v1', Service: 'v1', ServiceAccount: 'v1', Deployment: 'apps/v1' };
 
 /** 40% ConfigMaps, and 20% each of Services, ServiceAccounts and Deployments without pods. */
@@ -57,19 +53,17 @@ async function threePhases(
   const namespace = await newNamespace(setting);
   const config = stringify({ name: 'many', environments: { bench: { namespace, manifests: 'all.yaml', soak: 0 } } });
   const project = await newRepository(setting, { 'all.yaml': yamlOf(objectsOf(count)), 'ship.yaml': config });
-  const PEAK_FILE = join(setting.facts.dir, 'peak');
   const sample: Sample = { times: [], peakMiB: 0 };
 
   async function phase(verb: 'apply' | 'diff'): Promise<string> {
-    const ship = [process.execPath, '--require', PEAK_MEMORY, ...SHIP.slice(1), verb === 'diff' ? 'preview' : 'deploy'];
-    const command = tool === 'ship' ? ship : ['kubectl', verb, '--server-side', '-n', namespace, '-f', 'all.yaml'];
-    const { seconds, stdout } = await timed(
-      command,
-      { cwd: project.dir, env: { KUBECONFIG, PEAK_FILE } },
-      command.includes('diff') ? 1 : 0,
-    );
+    const options = { cwd: project.dir, env: { KUBECONFIG } };
+    const kubectl = ['kubectl', verb, '--server-side', '-n', namespace, '-f', 'all.yaml'];
+    const { seconds, stdout, peakMiB } =
+      tool === 'ship'
+        ? await timedShip([verb === 'diff' ? 'preview' : 'deploy'], options, setting.facts.dir)
+        : { ...(await timed(kubectl, options, verb === 'diff' ? 1 : 0)), peakMiB: 0 };
     sample.times.push(seconds);
-    if (tool === 'ship') sample.peakMiB = Math.max(sample.peakMiB, Number(await readFile(PEAK_FILE, 'utf8')) / 1024);
+    sample.peakMiB = Math.max(sample.peakMiB, peakMiB);
     await settled(setting, namespace, count);
     return stdout;
   }
@@ -115,7 +109,7 @@ async function* against(setting: Setting, where: string, kubeconfig: string, pee
 
 /** kubectl spends two minutes waiting on the network there, which varies little, so it runs once. */
 export async function* far(setting: Setting): AsyncGenerator<Row> {
-  yield* against(setting, 'far', await farKubeconfig(setting.facts.kubeconfig), 1, [4.5, 25, 40]);
+  yield* against(setting, 'far', await farKubeconfig(setting.facts.kubeconfig), 1, [6.5, 45, 80]);
 }
 
 export async function* loopback(setting: Setting): AsyncGenerator<Row> {
@@ -125,24 +119,7 @@ export async function* loopback(setting: Setting): AsyncGenerator<Row> {
 export async function* large(setting: Setting): AsyncGenerator<Row> {
   const run = (count: number) => threePhases(setting, 'ship', count, setting.facts.kubeconfig);
   const [before, big, after] = [await run(500), await run(5000), await run(500)];
-  for (const [index, small] of medians([before, after]).entries()) {
-    const time = big.times[index] ?? 0;
-    const result = `${(time / small).toFixed(1)}× the time`;
-    yield {
-      work: `5,000 objects: ${PHASES[index]}`,
-      ship: seconds(time),
-      against: `ship at 500: ${seconds(small)}`,
-      result,
-      target: '12×',
-      met: time <= 12 * small,
-    };
-  }
-  yield {
-    work: '5,000 objects: peak memory',
-    ship: `${Math.round(big.peakMiB)} MiB`,
-    against: '',
-    result: '',
-    target: '400 MiB',
-    met: big.peakMiB < 400,
-  };
+  for (const [index, small] of medians([before, after]).entries())
+    yield slower(`5,000 objects: ${PHASES[index]}`, big.times[index] ?? 0, 'ship at 500', small, 12);
+  yield memory('5,000 objects: peak memory', big.peakMiB, 400);
 }

@@ -26,8 +26,8 @@ export async function newRepository({ facts }: Setting, files: Files): Promise<R
 export const yamlOf = (objects: readonly object[]) => objects.map((object) => stringify(object)).join('---\n');
 
 /** Three replicas behind a Service, with a ConfigMap, rolled out one pod at a time. */
-export function serviceObjects(image: string, fault = 'none'): KubeObject[] {
-  const [name, labels] = ['app', { app: 'app' }];
+export function serviceObjects(image: string, { fault = 'none', name = 'app', replicas = 3 } = {}): KubeObject[] {
+  const labels = { app: name };
   const container = {
     ...{ name, image, command: ['sh', '/app/serve.sh'] },
     env: [{ name: 'FAULT', value: fault }],
@@ -48,14 +48,14 @@ export function serviceObjects(image: string, fault = 'none'): KubeObject[] {
       apiVersion: 'apps/v1',
       kind: 'Deployment',
       metadata: { name },
-      spec: { replicas: 3, selector: { matchLabels: labels }, template },
+      spec: { replicas, selector: { matchLabels: labels }, template },
     },
   ];
 }
 
 /** Checks that three pods of `image`, without a fault, are all that the Deployment has. */
-export async function checkServing({ cluster }: Setting, namespace: string, image: string): Promise<void> {
-  const live = await cluster.get({ apiVersion: 'apps/v1', kind: 'Deployment', namespace, name: 'app' });
+export async function checkServing({ cluster }: Setting, namespace: string, image: string, name = 'app') {
+  const live = await cluster.get({ apiVersion: 'apps/v1', kind: 'Deployment', namespace, name });
   const container = (...path: (string | number)[]) =>
     valueAt(live, ['spec', 'template', 'spec', 'containers', 0, ...path]);
   check(String(container('image')).startsWith(image), `${namespace} runs ${container('image')}, not ${image}`);

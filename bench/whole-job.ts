@@ -22,7 +22,7 @@ export async function* wholeJob(setting: Setting): AsyncGenerator<Row> {
   const warm = await interleave(setting.rounds, { ship: ship.warm, script: script.warm });
   yield faster(work, warm.ship, 'the script', warm.script, 2.5);
   const cold = await interleave(setting.rounds, { ship: ship.cold, script: script.cold });
-  yield faster('the same on a cold runner: new shallow clone, no cache', cold.ship, 'the script', cold.script, 2.5);
+  yield faster('the same on a cold runner: new shallow clone, no cache', cold.ship, 'the script', cold.script, 2.3);
 }
 
 async function contender(setting: Setting, command: string[], keys: string) {

@@ -22,12 +22,16 @@ const PACKAGES = {
   actionlint: 'actionlint=1.7.12',
   sops: 'go-sops=3.13.1',
   prometheus: 'prometheus=2.34.0',
+  helmfile: 'helmfile=1.5.2',
 };
 
 export type Program = keyof typeof PACKAGES;
 
 export const CONTROL_PLANE: Program[] = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
-export const CLIENTS = (Object.keys(PACKAGES) as Program[]).filter((name) => !CONTROL_PLANE.includes(name));
+const BENCHMARK_ONLY: Program[] = ['helmfile'];
+export const CLIENTS = (Object.keys(PACKAGES) as Program[]).filter(
+  (name) => ![...CONTROL_PLANE, ...BENCHMARK_ONLY].includes(name),
+);
 
 const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'ship-sandbox');
 export const installedPrograms = join(

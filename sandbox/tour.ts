@@ -7,6 +7,7 @@ import colors from 'picocolors';
 import { parseDocument } from 'yaml';
 import { ShipError } from '../src/system/errors.js';
 import { type AppOptions, changeSource, configure, createApp, DEPLOYMENT } from './app/project.js';
+import { configOf, createSystem, SERVICES } from './app/system.js';
 import { missingPrograms } from './programs.js';
 import type { Repository } from './repository.js';
 import { CLUSTER_REMEDY, INSTALL_REMEDY, type SandboxFacts } from './sandbox.js';
@@ -48,6 +49,7 @@ export async function tour(facts: SandboxFacts, builder: AppOptions['builder']):
 
   heading('What was pushed to Git');
   console.log(await app.remoteGit('log', '--reverse', '--format=%h %s', 'main'));
+  if (!offline) await breakSystem(facts);
   console.log();
   if (offline)
     console.log(`Left out, for want of a cluster: apply, rollout, verify, preview and undo.\n${CLUSTER_REMEDY}`);
@@ -90,6 +92,26 @@ async function changeAndBreak(app: Repository, namespace: string): Promise<void>
   heading('It got no further than one pod');
   await kubectl(['get', 'deployments', `--namespace=${namespace}`, '--output=name'], 'deployment.apps/greeter');
   await kubectl(['get', 'configmap/greeter', `--namespace=${namespace}`, '--output=jsonpath={.data.FAULT}'], 'none');
+}
+
+async function breakSystem({ dir, id, registry, base }: SandboxFacts): Promise<void> {
+  const namespace = `shop-${id}`;
+  const repository = `${registry}/${namespace}/service`;
+  const system = await createSystem(await mkdtemp(join(dir, 'demo-')), { repository, base, namespace });
+  heading(`Deploy a system of three releases: ${SERVICES.join(', then ')}`);
+  await ship(system, 0);
+
+  heading('Change all three, and break the last');
+  await system.pull();
+  await changeSource(system);
+  for (const service of SERVICES) await system.replace(configOf(service), /GREETING: .*/, 'GREETING: bonjour');
+  await system.replace(configOf('web'), /FAULT: .*/, 'FAULT: crash');
+  await system.publish('Greet in French');
+  await ship(system, 3);
+
+  heading('All three are as they were');
+  const greetings = ['get', 'configmaps', ...SERVICES, '--output=jsonpath={.items[*].data.GREETING}'];
+  await kubectl([...greetings, `--namespace=${namespace}`], 'hello hello hello');
 }
 
 /** Puts a new private key in the environment. Resolves to the public key's file. */
