@@ -65,6 +65,7 @@ async function changeAndBreak(app: Repository, namespace: string): Promise<void>
   await app.pull();
   await changeSource(app);
   await configure(app, 'GREETING', 'bonjour');
+  await configure(app, 'FAULT', 'busy');
   await ship(app, 0, 'preview', 'staging');
 
   heading('Deploy the change');
@@ -77,7 +78,7 @@ async function changeAndBreak(app: Repository, namespace: string): Promise<void>
   await ship(app, 3);
 
   heading('The last good release still serves, with its own ConfigMap');
-  await kubectl(['get', 'configmap/greeter', `--namespace=${namespace}`, '--output=jsonpath={.data.FAULT}'], 'none');
+  await kubectl(['get', 'configmap/greeter', `--namespace=${namespace}`, '--output=jsonpath={.data.FAULT}'], 'busy');
   await kubectl(greeting, 'bonjour');
 
   heading('Add a canary and a comparison of logs. This release passes its probes, and fails its orders');
@@ -91,7 +92,7 @@ async function changeAndBreak(app: Repository, namespace: string): Promise<void>
 
   heading('It got no further than one pod');
   await kubectl(['get', 'deployments', `--namespace=${namespace}`, '--output=name'], 'deployment.apps/greeter');
-  await kubectl(['get', 'configmap/greeter', `--namespace=${namespace}`, '--output=jsonpath={.data.FAULT}'], 'none');
+  await kubectl(['get', 'configmap/greeter', `--namespace=${namespace}`, '--output=jsonpath={.data.FAULT}'], 'busy');
 }
 
 async function breakSystem({ dir, id, registry, base }: SandboxFacts): Promise<void> {

@@ -104,7 +104,7 @@ const perMinute = ({ matches, seconds }: Count) => Number(((60 * matches) / (sec
 const roughly = (ms: number) => formatDuration(Math.ceil(ms / 5000) * 5000);
 
 const figures = ({ comparison: { old, new: fresh } }: LogMonitor) =>
-  `${perMinute(fresh)} a minute in a new pod (${percent(fresh)} of its lines), against ${perMinute(old)} in an old one (${percent(old)})`;
+  `${perMinute(fresh)} a minute in a new pod (${percent(fresh)} of its lines), against ${perMinute(old)} in an old one (${old.lines > 0 ? percent(old) : 'which logs nothing'})`;
 
 async function worse({ workload, pods }: Row, monitor: LogMonitor, logs?: LogsCheck): Promise<ShipError> {
   // Without the pod's Secrets nothing can be masked, so nothing is quoted.
