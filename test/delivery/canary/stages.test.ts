@@ -108,7 +108,9 @@ withCluster('a canary', () => {
     },
   );
 
-  it.concurrent('needs only the role of ship init, shares one copy, and is skipped for a name that is taken or a quota that is full', async ({ expect }) => {
+  it.concurrent('shares a copy, and skips a taken name or a full quota, in the role of ship init', async ({
+    expect,
+  }) => {
     const reading = (name, version) =>
       deployment(name, { envFrom: [{ configMapRef: { name: 'shop' } }], env: [{ name: 'VERSION', value: version }] });
     const others = (version) => [reading('cart', version), reading('till', version), reading('mail', version)];
