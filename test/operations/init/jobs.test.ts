@@ -49,7 +49,10 @@ async function runnerFor(repo, kubeconfigs) {
     const script = steps.find((step) => step.name?.startsWith('ship ')).run;
     const cwd = (await repo.clone({ depth: 1 })).dir;
     const { exitCode, all } = await execa('bash', ['-ec', script], { cwd, env: variables, all: true, reject: false });
-    return { exitCode, log: all, ...JSON.parse(readFileSync(join(variables.RUNNER_TEMP, 'result'), 'utf8')) };
+    const result = JSON.parse(readFileSync(join(variables.RUNNER_TEMP, 'result'), 'utf8'));
+    // The sandbox has no ingress controller.
+    const warnings = result.warnings?.filter((text) => text !== 'Ingress/web: it has no address yet');
+    return { exitCode, log: all, ...result, warnings };
   };
 }
 
