@@ -102,7 +102,7 @@ function explain(issue: Issue, root: unknown, at: Path, document: ConfigDocument
     ? issue.message
     : form
       ? `Write ${form}.`
-      : 'See docs/configuration.md for the forms that it takes.';
+      : 'See docs/reference/ship-yaml.md for the forms that it takes.';
   return document.error(path, `${name} is not valid`, remedy);
 }
 

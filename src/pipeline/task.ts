@@ -83,7 +83,7 @@ export function dependencies<Item extends Outline>(
           message: `the step "${name}" needs "${lacking}", which no step before it gives`,
           remedy: later
             ? `Place it after "${later.task.name}".`
-            : 'Add the step that gives it: docs/pipelines.md lists them.',
+            : 'Add the step that gives it: docs/reference/pipelines.md lists them.',
         });
       }
       const feeds = ({ task }: Item) => task.gives.some((value) => inputsOfStep(step).includes(value));

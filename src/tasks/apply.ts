@@ -40,6 +40,7 @@ export function summarizeApply(_outputs: unknown, { changes, through }: ApplyPla
   return written.length > 0 ? someOf(written.map(nameOf), 3) : 'nothing to write';
 }
 
+/** Applies server-side, or hands over to Helm, Argo CD or Flux. */
 export const apply: BuiltInTask<ApplyInputs, ApplyPlan, Pick<Values, 'applied'>> = {
   name: 'apply',
   needs: ['changes', 'standing', 'manifests', 'images', 'edits'],

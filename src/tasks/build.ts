@@ -15,6 +15,7 @@ import type { Values } from './values.js';
 /** `origin` is set on the images to build. Their configuration stays out of the plan: it may hold secrets. */
 type Plan = { image: Image; origin?: Located['origin'] }[];
 
+/** Builds and pushes each image, unless its tag exists. */
 export const build: BuiltInTask<Pick<Values, 'source'>, Plan, Pick<Values, 'images' | 'imageProvenance'>> = {
   name: 'build',
   needs: ['source'],

@@ -23,6 +23,7 @@ import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'edits' | 'manifests'>;
 
+/** Sets images and checksums in memory, and renders. */
 export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs & { held?: Failure }, Outputs> = {
   name: 'bump',
   needs: ['source', 'images'],

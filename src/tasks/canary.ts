@@ -27,6 +27,7 @@ type Plan = {
   refusal?: Failure;
 };
 
+/** With `canary`: tries the release on a few pods. */
 export const canary: BuiltInTask<Inputs, Plan, Canaries> = {
   name: 'canary',
   needs: ['changes', 'manifests'],

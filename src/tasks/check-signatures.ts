@@ -7,6 +7,7 @@ import type { Values } from './values.js';
 type Outputs = Pick<Values, 'signed'>;
 type Plan = Outputs & { refusal?: Failure };
 
+/** With `requireSignature`, and in `ship promote`: refuses unsigned images. */
 export const checkSignatures: BuiltInTask<Pick<Values, 'images'> & Partial<Outputs>, Plan, Outputs> = {
   name: 'check-signatures',
   needs: ['images'],

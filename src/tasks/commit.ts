@@ -29,6 +29,7 @@ type Plan = {
 
 const NOTHING = { commit: null, pullRequest: null };
 
+/** Commits the edits, and pushes or opens a pull request. */
 export const commit: BuiltInTask<Inputs, Plan, Outputs> = {
   name: 'commit',
   needs: ['source', 'edits'],

@@ -6,6 +6,7 @@ import { count, someOf } from '../system/quantities.js';
 import type { BuiltInTask } from './roles.js';
 import type { Values } from './values.js';
 
+/** Stands in for `build`: looks this commit's tags up in the registry. */
 export const findImages: BuiltInTask<Pick<Values, 'source'>, Image[], Pick<Values, 'images'>> = {
   name: 'find-images',
   needs: ['source'],

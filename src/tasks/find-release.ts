@@ -18,7 +18,7 @@ type Outputs = Pick<Values, 'images'> & Promoted;
 
 const NO_CLUSTER = ['NoKubeconfig', 'UnknownContext'];
 
-/** Starts `ship promote`. */
+/** Starts `ship promote`: takes the images of the other environment. */
 export const findRelease: BuiltInTask<Record<never, never>, Outputs, Outputs> = {
   name: 'find-release',
   needs: [],

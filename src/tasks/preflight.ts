@@ -15,6 +15,7 @@ import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'source'>;
 
+/** Checks the state of Git, and access to the registry and the cluster. */
 export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Failure[] }, Outputs> = {
   name: 'preflight',
   needs: [],

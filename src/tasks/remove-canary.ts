@@ -6,7 +6,7 @@ import type { Canaries } from './canary.js';
 import { targetIn } from './delivery.js';
 import type { BuiltInTask } from './roles.js';
 
-/** A canary that passed serves until the rollout has. */
+/** Deletes a canary that passed, which has served through the rollout. */
 export const removeCanary: BuiltInTask<Partial<Canaries>, ObjectRef[], Record<never, never>> = {
   name: 'remove-canary',
   needs: [],

@@ -14,6 +14,7 @@ type Inputs = Pick<Values, 'applied' | 'manifests'> & Partial<Pick<Values, 'sour
 /** The objects that the verdicts are about, which under a controller are known only now; and when they were followed. */
 export type Followed = { followed: { subjects: Subject[]; from?: number; to?: number } };
 
+/** Follows every workload to its verdict. */
 export const rollout: BuiltInTask<Inputs, Inputs & Pick<Values, 'urls'>, Pick<Values, 'verdicts' | 'urls'> & Followed> =
   {
     name: 'rollout',

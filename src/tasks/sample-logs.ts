@@ -16,7 +16,7 @@ export type OldPods = { oldPods: Compared };
 
 type Plan = Omit<ComparedPods, 'old'>[];
 
-/** For the check `logs`: the rollout ends the old pods, and their logs go with them. */
+/** For the check `logs`: reads the old pods' logs, which go with them in the rollout. */
 export const sampleLogs: BuiltInTask<Pick<Values, 'changes'>, Plan, OldPods> = {
   name: 'sample-logs',
   needs: ['changes'],

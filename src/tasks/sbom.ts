@@ -10,6 +10,7 @@ import type { Values } from './values.js';
 
 type Plan = { subject: Subject; attached?: Sbom }[];
 
+/** Attaches the list of packages to the digest. */
 export const sbom: BuiltInTask<Pick<Values, 'images'>, Plan, Pick<Values, 'sboms'>> = {
   name: 'sbom',
   needs: ['images'],

@@ -11,6 +11,7 @@ import type { Values } from './values.js';
 type Inputs = Pick<Values, 'images'> & Partial<Pick<Values, 'sboms' | 'imageProvenance'>>;
 type Plan = { signed: string[]; work: { subject: Subject; lacking: Lacking }[] };
 
+/** Signs the digest, and attests the SBOM and the provenance. */
 export const sign: BuiltInTask<Inputs, Plan, Pick<Values, 'signed'>> = {
   name: 'sign',
   needs: ['images'],

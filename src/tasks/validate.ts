@@ -11,6 +11,7 @@ import type { Values } from './values.js';
 
 type Outputs = Pick<Values, 'changes' | 'findings' | 'standing' | 'inventory'>;
 
+/** Runs the lint rules and the server's dry run, and checks permissions and ownership. */
 export const validate: BuiltInTask<
   Pick<Values, 'manifests' | 'images' | 'edits'>,
   { outputs: Outputs; refusal?: Failure },

@@ -22,6 +22,7 @@ type Inputs = Pick<Values, 'applied' | 'verdicts'> &
   Partial<Pick<Values, 'manifests' | 'edits'> & Followed & OldPods>;
 type Plan = Inputs & { soakMs: number; checks: number };
 
+/** Waits for the soak, then runs the checks. */
 export const verify: BuiltInTask<Inputs, Plan, Pick<Values, 'verified'>> = {
   name: 'verify',
   needs: ['applied', 'verdicts'],

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
@@ -12,7 +12,7 @@ writeFileSync(
 );
 
 describe('the command line', () => {
-  it.concurrent('has help with examples for every command, and a row for each in the manual', async () => {
+  it.concurrent('has help with examples for every command', async () => {
     const { stdout } = await ship(dir, ['--help']);
     const names = [
       ...stdout
@@ -21,10 +21,8 @@ describe('the command line', () => {
         .matchAll(/^ {2}(?!help)(\w+)/gm),
     ].map(([, name]) => name);
     expect(names).toContain('promote');
-    const manual = readFileSync(new URL('../../docs/commands.md', import.meta.url), 'utf8');
     for (const name of names) {
       expect((await ship(dir, [name, '--help'])).stdout).toMatch(new RegExp(`Examples:\\n.*ship ${name}`));
-      expect(manual).toContain(`\`ship ${name}`);
     }
   });
 

@@ -6,9 +6,9 @@ import { parse } from 'yaml';
 import { failedResult } from '../../src/operations/result.js';
 import { stepOutputs } from '../../src/report/github-actions.js';
 import { scratch, withProgram } from '../support/sandbox.js';
-import { blocksOf, read, rowsOf } from './pages.js';
+import { blocksOf, read } from './pages.js';
 
-const { inputs, outputs } = parse(read('action.yml'));
+const { outputs } = parse(read('action.yml'));
 
 it('the action passes on every output that ship sets', () => {
   const set = stepOutputs(failedResult({ reason: 'Failed', message: '' })).match(/^[\w-]+(?==|<<)/gm) ?? [];
@@ -17,11 +17,6 @@ it('the action passes on every output that ship sets', () => {
       set.map((name) => [name, { description: expect.any(String), value: `\${{ steps.ship.outputs.${name} }}` }]),
     ),
   );
-});
-
-it("the manual has the action's inputs and outputs, and no others", () => {
-  const listed = rowsOf('docs/ci.md', 'The GitHub action').flatMap(({ first }) => first);
-  expect(listed.sort()).toEqual([...Object.keys(inputs), ...Object.keys(outputs)].sort());
 });
 
 withProgram('actionlint')('a workflow that uses the action', () => {

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { addCommands } from '../../src/cli/commands.js';
 import { addCommonFlags } from '../../src/cli/flags.js';
-import { blocksOf, rowsOf } from './pages.js';
+import { blocksOf } from './pages.js';
 
 const ENVIRONMENTS = ['staging', 'production', 'review'];
 
@@ -20,7 +20,7 @@ function parse(line) {
 
 const lines = ['sh', 'yaml'].flatMap((language) =>
   blocksOf(language).flatMap(({ at, text }) =>
-    [...text.matchAll(/(?:^|&& |run: )(?:\w+=\S+ |exec )*(ship(?: [^#|>&\n]*|$))/gm)].map(([, line]) => [
+    [...text.matchAll(/(?:^|&& |run: )(?:\w+=\S+ |exec )*(ship(?: [^#|>&)\n]*|$))/gm)].map(([, line]) => [
       at,
       line.trim(),
     ]),
@@ -35,21 +35,5 @@ test.each(['ship stauts', 'ship status --chek', 'ship promote staging', 'ship -o
   '%s would not pass',
   (line) => {
     expect(() => parse(line)).toThrow();
-  },
-);
-
-const flagsOf = ({ options }) => options.flatMap(({ short, long }) => (short ? [short, long] : [long])).sort();
-const flagsAmong = (words) => words.filter((word) => /^--?\w/.test(word)).sort();
-
-test('the manual has every common flag, and no other', () => {
-  const listed = rowsOf('docs/commands.md', 'Flags').flatMap(({ first }) => first);
-  expect(flagsAmong(listed)).toEqual(flagsOf(addCommonFlags(new Command()).version('0').option('-h, --help')));
-});
-
-test.each(addCommands(new Command(), () => {}).commands.map((command) => [command.name(), command]))(
-  'the manual has every flag of %s, and no other',
-  (name, command) => {
-    const row = rowsOf('docs/commands.md', 'Commands').find(({ first }) => first.includes(name));
-    expect(row && flagsAmong(row.all)).toEqual(flagsOf(command));
   },
 );

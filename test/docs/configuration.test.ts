@@ -9,7 +9,7 @@ import { loadPipeline } from '../../src/config/pipeline-file.js';
 import { BUILT_IN_NAMES } from '../../src/operations/steps.js';
 import { usesStep } from '../../src/tasks/user/uses.js';
 import { scratch } from '../support/sandbox.js';
-import { blocksOf, codeSpansOf, rowsOf } from './pages.js';
+import { blocksOf } from './pages.js';
 
 const ajv = new Ajv({ strict: false, validateFormats: false });
 const project = JSON.parse(JSON.stringify(SCHEMAS['ship.json']));
@@ -18,17 +18,11 @@ const environment = project.properties.environments.additionalProperties;
 
 afterEach(() => vi.unstubAllEnvs());
 
-/** Every key below a schema, at any depth and in any of its forms. */
-function keysOf(schema) {
-  const { properties = {}, anyOf = [], items = [] } = schema;
-  return [...Object.keys(properties), ...[Object.values(properties), anyOf, items].flat().flatMap(keysOf)];
-}
-
 /** A whole ship.yaml around an example, which may start at any level. */
 function completed(part) {
   const fits = (schema) => Object.keys(part).every((key) => key in schema.properties);
   if (part.layers) return completed({ build: part });
-  if (part.staging || part.production) return completed({ environments: part });
+  if (part.staging || part.production || part.review) return completed({ environments: part });
   if (!fits(project) && fits(image)) return completed({ images: [{ repository: 'localhost/api', ...part }] });
   if (!fits(project) && fits(environment)) return completed({ staging: part });
   const environments = Object.entries<object>(part.environments ?? { staging: {} });
@@ -72,35 +66,11 @@ test.each(examples.filter(isPipeline))('$at is a valid pipeline', async ({ text 
 });
 
 test('the example of a task loads, plans, runs and undoes', async () => {
-  const [{ text }] = blocksOf('js', ['docs/pipelines.md']);
+  const [{ text }] = blocksOf('js', ['docs/guides/own-steps.md']);
   const task = await usesStep('notify', 'notify.mjs', saved('notify.mjs', text));
   const context = { signal: new AbortController().signal, save: vi.fn(), log: vi.fn(), undid: vi.fn() };
   const { plan } = await task.plan({ source: { commit: '9f3c2a1' } }, context as never);
   await task.run(plan, context as never);
   await task.undo?.(context.save.mock.calls[0][0], context as never);
   expect(context.undid).toHaveBeenCalledWith(expect.stringContaining('9f3c2a1'));
-});
-
-test.each([
-  ['The project', project],
-  ['An image', image],
-  ['An environment', environment],
-])('"%s" has a row for each key and no other, which names the keys below it', (heading, { properties }) => {
-  const rows = rowsOf('docs/configuration.md', heading).map(({ first, all }) => ({
-    key: first[0].split('.')[0],
-    words: all.flatMap((word) => word.split('.')),
-  }));
-  expect(new Set(rows.map(({ key }) => key))).toEqual(new Set(Object.keys(properties)));
-  const missing = Object.keys(properties)
-    .filter((key) => !['images', 'defaults', 'releases'].includes(key))
-    .flatMap((key) =>
-      keysOf(properties[key])
-        .filter((inner) => !rows.some((row) => row.key === key && row.words.includes(inner)))
-        .map((inner) => `${key}: ${inner}`),
-    );
-  expect(missing).toEqual([]);
-});
-
-test('every key of a pipeline file is explained', () => {
-  expect(codeSpansOf('docs/pipelines.md')).toEqual(expect.arrayContaining(keysOf(SCHEMAS['pipeline.json'])));
 });

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { codeSpansOf, inlinesOf, pages, root, rowsOf, tokensOf } from './pages.js';
 
@@ -34,8 +35,21 @@ test.each(pages)('the links, anchors and source paths of %s lead somewhere', (pa
   expect(broken).toEqual([]);
 });
 
-test('the README links to every page', () => {
-  expect(linksOf('README.md').map(({ file }) => file)).toEqual(expect.arrayContaining(pages.slice(1)));
+test('the index links to every page', () => {
+  const others = pages.filter((page) => !page.endsWith('README.md'));
+  expect(linksOf('docs/README.md').map(({ file }) => file)).toEqual(expect.arrayContaining(others));
+});
+
+test('each page that a message or a template names exists', async () => {
+  const folders = ['src', 'templates', 'pipelines', 'sandbox', 'bench', 'test', 'action.yml', ':!test/image'];
+  const { stdout } = await execa('git', ['grep', '-hoE', 'docs/[a-zA-Z/-]+[.]md(#[a-z-]+)?', '--', ...folders], {
+    cwd: root,
+  });
+  const broken = stdout.split('\n').filter((named) => {
+    const [file, anchor] = named.split('#');
+    return !pages.includes(file) || (anchor && !anchorsOf(file).includes(anchor));
+  });
+  expect(broken).toEqual([]);
 });
 
 test('the architecture has every folder of the source, and no other', () => {

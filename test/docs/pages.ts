@@ -7,7 +7,7 @@ export const root = fileURLToPath(new URL('../..', import.meta.url));
 
 export const read = (path: string) => readFileSync(join(root, path), 'utf8');
 
-const docs = readdirSync(join(root, 'docs')).filter((name) => name.endsWith('.md'));
+const docs = readdirSync(join(root, 'docs'), { recursive: true }).filter((name) => name.endsWith('.md'));
 
 export const pages = ['README.md', ...docs.map((name) => `docs/${name}`)];
 

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { capacityOf } from '../../src/lint/capacity/capacity.js';
@@ -303,12 +302,6 @@ describe.each(RULES.map(({ name }) => name))('%s', (rule) => {
 test('a sound release gets no finding, with or without a cluster', async () => {
   expect(await findingsOf(edited())).toEqual([]);
   expect(await findingsOf(edited(), { cluster: clusterOf([]) })).toEqual([]);
-});
-
-test('the manual lists every rule with its severity, and no other', () => {
-  const page = readFileSync(new URL('../../docs/lint.md', import.meta.url), 'utf8');
-  const rows = [...page.matchAll(/^\| `([a-z-]+)` \| (error|warning|note) \|/gm)].map(([, ...row]) => row);
-  expect(rows).toEqual(RULES.map(({ name, severity }) => [name, severity]));
 });
 
 describe('severity', () => {

@@ -54,7 +54,7 @@ const KUTTL = {
   '1-10_validate_namespace_label_applied_annotation': 'issue-47-namespace',
 };
 
-/** The entry points that can deploy. docs/applying.md lists the others. */
+/** The entry points that can deploy. docs/tested.md lists the others. */
 export const ENTRIES: Entry[] = [
   kustomize('podinfo/kustomize'),
   ...['backend', 'frontend', 'cache'].map((name) => kustomize(`podinfo/deploy/bases/${name}`)),

@@ -5,8 +5,8 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Spec, Validation } from '@cyclonedx/cyclonedx-library';
 import { execa } from 'execa';
 import { expect, it } from 'vitest';
-import { app } from '../support/app.js';
 import { scratch, withCluster } from '../support/sandbox.js';
+import { followTutorial } from '../support/tutorial.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 // npm needs the real home for its settings and its cache.
@@ -26,12 +26,6 @@ export const task: Task<Pick<Values, 'images'>, string[], Record<never, never>> 
   },
 };
 `;
-
-async function deploys(program) {
-  const service = await app({ environment: { soak: 0 } });
-  const { stdout } = await execa(program, ['--output=json'], { cwd: service.dir });
-  expect(JSON.parse(stdout)).toMatchObject({ outcome: 'deployed', steps: { length: 10 } });
-}
 
 async function listsWhatItBundles(installed) {
   const read = (file) => readFileSync(join(installed, 'dist', file), 'utf8');
@@ -57,12 +51,14 @@ async function listsWhatItBundles(installed) {
 }
 
 withCluster('the package, installed outside the checkout', () => {
-  it.concurrent('from its tarball deploys, and gives types, schemas, licences and an SBOM', { timeout }, async () => {
+  it.concurrent('from its tarball runs the tutorial, and gives types, schemas, licences and an SBOM', {
+    timeout,
+  }, async () => {
     const dir = scratch();
     const tarball = (await npm(root, 'pack', '--silent', '--pack-destination', dir)).stdout.trim();
     writeFileSync(join(dir, 'package.json'), '{ "type": "module" }');
     await npm(dir, 'install', `./${tarball}`);
-    await deploys(join(dir, 'node_modules/.bin/ship'));
+    await followTutorial(join(dir, 'node_modules/.bin/ship'));
 
     await listsWhatItBundles(join(dir, 'node_modules/ship-deploy'));
     expect(existsSync(join(dir, 'node_modules/ship-deploy/dist/schema/ship.json'))).toBe(true);
@@ -75,9 +71,9 @@ withCluster('the package, installed outside the checkout', () => {
     );
   });
 
-  it.concurrent('globally from a Git URL deploys', { timeout }, async () => {
+  it.concurrent('globally from a Git URL runs the tutorial', { timeout }, async () => {
     const prefix = scratch();
     await npm(prefix, 'install', '--global', '--prefix', prefix, `git+${pathToFileURL(root).href}`);
-    await deploys(join(prefix, 'bin/ship'));
+    await followTutorial(join(prefix, 'bin/ship'));
   });
 });

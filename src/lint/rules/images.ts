@@ -30,6 +30,7 @@ const imageTag: Rule = {
 const ALSO_RUNS: Record<string, string> = { amd64: '386', arm64: 'arm' };
 
 const imagePlatform: Rule = {
+  /** Only in a deploy. A warning where some of the nodes can run it. */
   name: 'image-platform',
   severity: 'error',
   summary: "An image of the release is not built for the platform of the pod's nodes",

@@ -72,6 +72,7 @@ const DEPENDENCY_PATH =
 const OWN_HOST = /^(localhost|127\.0\.0\.1|::1|0\.0\.0\.0)$/;
 
 const livenessDependency: Rule = {
+  /** Such as `/ready`, `/health/db` or `/actuator/health`. */
   name: 'liveness-dependency',
   severity: 'warning',
   summary: 'The liveness probe is aimed at another host, or at a path that by its name checks dependencies',
@@ -97,6 +98,7 @@ const livenessDependency: Rule = {
 const LEAST_SECONDS = 30;
 
 const livenessBudget: Rule = {
+  /** That time is `initialDelaySeconds + failureThreshold × periodSeconds`. */
   name: 'liveness-budget',
   severity: 'warning',
   summary: 'The liveness probe gives a container under 30 s to start, and there is no startup probe',
@@ -133,6 +135,7 @@ const probeTimeout: Rule = {
 };
 
 const probePort: Rule = {
+  /** A warning for liveness, and for a number that the pod does not declare. */
   name: 'probe-port',
   severity: 'error',
   summary: 'A probe calls a port that the container lacks',

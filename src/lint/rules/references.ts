@@ -10,6 +10,11 @@ const TRUST_BUNDLE = /(^|[-.])(ca|trust|bundle)([-.]|$)/;
 const MOST_OBJECTS_TO_COMPARE = 200;
 
 const missingReference: Rule = {
+  /**
+   * A warning offline, for a Secret, ServiceAccount or CA bundle, where something else may yet supply it, and where it
+   * is not needed now. Optional references, and Secrets that a SealedSecret, ExternalSecret or Certificate will make,
+   * pass.
+   */
   name: 'missing-reference',
   severity: 'error',
   summary: 'A pod needs a ConfigMap, Secret, PersistentVolumeClaim or ServiceAccount that does not exist',
@@ -63,6 +68,7 @@ const MAPS = ['data', 'binaryData', 'stringData'];
 const MOST_KEYS_TO_COMPARE = 100;
 
 const missingKey: Rule = {
+  /** A warning where that is empty, or is a Secret outside the release. */
   name: 'missing-key',
   severity: 'error',
   summary: 'A pod needs a key that its ConfigMap or Secret lacks',

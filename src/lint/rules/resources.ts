@@ -6,6 +6,7 @@ import { runningContainers } from './probes.js';
 import { containerName, type Rule } from './rule.js';
 
 const requests: Rule = {
+  /** One from a limit or a LimitRange counts. */
   name: 'requests',
   severity: 'warning',
   summary: 'A container requests neither CPU nor memory',
@@ -28,6 +29,7 @@ const requests: Rule = {
 };
 
 const memoryLimit: Rule = {
+  /** One from a LimitRange counts. */
   name: 'memory-limit',
   severity: 'warning',
   summary: 'A container has no memory limit',
@@ -91,6 +93,7 @@ const isInThousandths = ({ key, text, quantity = 0 }: Field) =>
   key === 'memory' && Boolean(text?.endsWith('m')) && quantity > 0 && quantity < 2 ** 20;
 
 const memoryUnit: Rule = {
+  /** A warning for a request. */
   name: 'memory-unit',
   severity: 'error',
   summary: 'Memory is written in m, which is thousandths of a byte',
@@ -112,6 +115,7 @@ const memoryUnit: Rule = {
 };
 
 const overcommitClass: Rule = {
+  /** A warning on a Namespace, and where the manifests have other classes and no cluster is asked. */
   name: 'overcommit-class',
   severity: 'error',
   summary: 'A pod or a Namespace names an overcommit class that does not exist, or to no effect',

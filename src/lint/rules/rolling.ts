@@ -33,6 +33,7 @@ function cannotMove(workload: Workload): boolean {
 }
 
 const rolloutDowntime: Rule = {
+  /** One that mounts a PersistentVolumeClaim passes. */
   name: 'rollout-downtime',
   severity: 'warning',
   summary: "A Deployment's strategy leaves no pod serving",
@@ -84,6 +85,7 @@ function pvcsOf(release: Release) {
 }
 
 const minReadySeconds: Rule = {
+  /** An explicit 0 passes. */
   name: 'min-ready-seconds',
   severity: 'warning',
   summary: 'A Deployment rolls with no minReadySeconds',
@@ -131,6 +133,7 @@ function startupOf(container: Field): number {
 }
 
 const disruptionBudget: Rule = {
+  /** It is judged at the fewest replicas. */
   name: 'disruption-budget',
   severity: 'warning',
   summary: 'A PodDisruptionBudget allows no disruption',

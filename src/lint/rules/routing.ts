@@ -10,6 +10,7 @@ import type { Release, Rule } from './rule.js';
 import { portsOf, targetOf } from './services.js';
 
 const serviceSelector: Rule = {
+  /** A note where an operator may make them. */
   name: 'service-selector',
   severity: 'warning',
   summary: 'A Service selects no pod',
@@ -40,6 +41,7 @@ const unmatched = ({ services }: Release) =>
   );
 
 const servicePort: Rule = {
+  /** A warning for a number, or beside a port that works. */
   name: 'service-port',
   severity: 'error',
   summary: 'A Service leads to a port that its pods lack',
@@ -70,6 +72,7 @@ type Backend = { name: Field; port: Field; ref: ObjectRef };
 const ROUTES = ['HTTPRoute', 'GRPCRoute'].map((kind) => `${kind}.gateway.networking.k8s.io`);
 
 const routeBackend: Rule = {
+  /** A warning for a missing Service, or a rule with no backend. */
   name: 'route-backend',
   severity: 'error',
   summary: 'An Ingress or a route leads to a Service or a port that does not exist',

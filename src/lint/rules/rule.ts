@@ -27,7 +27,7 @@ export interface Rule {
   name: string;
   /** An error only for what will break this release. */
   severity: Severity;
-  /** What it finds. */
+  /** What it finds. The reference adds the comment on the rule's name. */
   summary: string;
   /** The API server refuses this too, so where its dry run has spoken the rule keeps quiet. */
   refusedByServer?: true;

@@ -8,6 +8,7 @@ import { credentialsIn } from './credentials.js';
 import type { Release, Rule } from './rule.js';
 
 const plainSecret: Rule = {
+  /** Those that SOPS has encrypted pass. A note for a chart's template, or a generator without `literals`. */
   name: 'plain-secret',
   severity: 'warning',
   summary: "A Secret's values are written in the manifests",
@@ -33,6 +34,10 @@ const plainSecret: Rule = {
 };
 
 const exposedCredential: Rule = {
+  /**
+   * It goes by a name that ends in `password`, `secret`, `token`, `apiKey` or the like, and by form: a login in a URL,
+   * a private key, a chat webhook, the tokens of AWS, GitHub, GitLab, Slack and Stripe. It misses any other.
+   */
   name: 'exposed-credential',
   severity: 'warning',
   summary: 'A ConfigMap or a literal env value holds a credential',

@@ -3,6 +3,7 @@ import { rollingLimitsOf } from '../capacity/workload.js';
 import { containerName, type Rule } from './rule.js';
 
 const preStop: Rule = {
+  /** A headless Service does not count. */
   name: 'pre-stop',
   severity: 'warning',
   summary: 'A container behind a Service has no preStop hook',

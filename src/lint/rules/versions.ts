@@ -54,6 +54,7 @@ function removalOf({ apiVersion, kind }: { apiVersion: string; kind: string }): 
 const OLDEST_MINOR = 23;
 
 export const unservedVersion: Rule = {
+  /** Offline, a warning for one that was removed after 1.23. */
   name: 'unserved-version',
   severity: 'error',
   summary: 'The cluster does not serve an API version, or Kubernetes has removed it',

@@ -63,7 +63,7 @@ export async function planInit(options: InitOptions): Promise<Planned & { enviro
   const accounts = jobs.main.applies
     ? roleFiles(jobs, objects, roles, secretSuffix(place))
     : {
-        notes: ['No roles were written: what Argo CD and Flux need is under "Permissions" in docs/gitops.md of ship.'],
+        notes: ['No roles were written: what Argo CD and Flux need is in docs/permissions.md of ship.'],
       };
   if ('files' in accounts) Object.assign(files, accounts.files);
   notes.push(...accounts.notes);

@@ -15,7 +15,7 @@ const at = (path: string, ...equals: (string | boolean)[]): Test[] => [{ path, e
 const READY = is('Ready');
 
 /** From each project's API types. `failed` holds only what its controller does not soon try again. */
-const OPERATORS: OperatorRule[] = [
+export const OPERATORS: OperatorRule[] = [
   {
     group: 'cert-manager.io',
     kinds: ['Certificate'],

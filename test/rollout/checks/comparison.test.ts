@@ -30,7 +30,7 @@ test.runIf(exhaustive).for([0.1, 1, 5, 20, 100, 1000])('the manual has the figur
   expect(falseAlarms).toBeLessThan(1);
   if (rate >= 20) expect(tenfold).toBeGreaterThanOrEqual(95);
   const cells = [rate.toLocaleString('en'), ...row.map((percent) => `${percent.toFixed(1)}%`)];
-  const page = readFileSync(new URL('../../../docs/canaries.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../../docs/guides/canaries.md', import.meta.url), 'utf8');
   expect(page.split('\n').find((line) => line.startsWith(`| ${cells[0]} |`))).toBe(`| ${cells.join(' | ')} |`);
 });
 
