@@ -1,25 +1,11 @@
 import { text } from 'node:stream/consumers';
-import { stripVTControlCharacters } from 'node:util';
-import { execa } from 'execa';
 import { expect, it } from 'vitest';
 import { serve } from '../image/fixture.js';
 import { app } from '../support/app.js';
 import { configMap, release, shipJson, yamlOf } from '../support/releases.js';
 import { withCluster, withProgram } from '../support/sandbox.js';
-import { program } from '../support/ship.js';
 import { system } from '../support/system.js';
-
-/** Runs ship at a terminal, and has each of `answers` give the answer to one question. */
-async function atTerminal({ dir }, args: string, { columns = 80, answers = [] as (() => unknown)[] } = {}) {
-  const command = `stty cols ${columns} rows 50; ${process.execPath} ${await program()} ${args}`;
-  const env = { CI: '', TERM: 'xterm', NO_COLOR: '1' };
-  const run = execa('script', ['-qec', command, '/dev/null'], { cwd: dir, env, reject: false });
-  run.stdout.on('data', async (chunk) => {
-    if (String(chunk).includes('[y/N]')) run.stdin.write(`${(await answers.shift()?.()) ?? 'n'}\n`);
-  });
-  const { exitCode, stdout } = await run;
-  return { exitCode, shown: stripVTControlCharacters(stdout).replaceAll('\r', '') };
-}
+import { atTerminal } from '../support/terminal.js';
 
 const withSteps = (...steps) => ({ 'steps.yaml': JSON.stringify({ extends: 'default', steps }) });
 const installed = (version) => ({

@@ -71,7 +71,7 @@ withSimulatedNode("the release's pods", () => {
   const spec = { selector: { app: 'api' }, ports: [{ port: 80, targetPort: 'web' }] };
   const service = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'api' }, spec };
 
-  test.concurrent('are followed and reached through a restart and a rollout', async ({ onTestFinished }) => {
+  test.concurrent('are followed and reached through a restart and a rollout', async ({ expect, onTestFinished }) => {
     const shop = await release([api('one'), service]);
     await succeed(shop);
     await kubectlApply([secret('outside', { WORD: 'order 2 served' }), deployment('other')], '-n', shop.namespace);
