@@ -121,8 +121,11 @@ export function terminalProgress(): Progress {
               task.title = titleOf(row);
               if (isHidden && !row.notice) task.task.title = undefined;
               task.output = outputOf(row);
-              if (!row.report) task.task.state$ = isAtWork(row) ? ListrTaskState.STARTED : ListrTaskState.WAITING;
-              else if (row.report.status === 'failed') reject(new Error(task.title));
+              // listr2 marks only a started task as completed.
+              task.task.state$ = row.report || isAtWork(row) ? ListrTaskState.STARTED : ListrTaskState.WAITING;
+              if (!row.report) return;
+              row.draw = undefined;
+              if (row.report.status === 'failed') reject(new Error(task.title));
               else resolve(row.report.status === 'skipped' ? task.skip(task.title) : undefined);
             };
             row.draw();
