@@ -26,6 +26,8 @@ const SELDOM = [
   'picomatch',
   'simple-git',
   'ws',
+  'tar',
+  'croner',
   '@kubernetes/client-node/dist/oidc_auth.js',
 ];
 const fileOf = (name: string) => `vendor/${name.replace(/\W+/g, '-').replace(/^-/, '')}`;

@@ -6,9 +6,10 @@ import { hashFor, hashOf } from '../kubernetes/objects/ownership-labels.js';
 import { podTemplateOf } from '../kubernetes/objects/pods.js';
 import type { BumpInput } from '../manifests/bump.js';
 import { CHECKSUM } from '../manifests/checksum.js';
+import { batched } from '../system/batch.js';
 import { canonicalJson, isRecord } from '../system/data.js';
 import type { Call } from '../system/logger.js';
-import type { LiveObject, LiveObjects } from './live.js';
+import type { LiveObjects } from './live.js';
 import { settled } from './placement.js';
 
 /** Whether a workload gets its first checksum now. Adding it restarts the pods, so a running one waits for a restart that is due anyway. */
@@ -18,11 +19,12 @@ export function firstChecksumRule(
   namespace: string,
   call: Call,
 ): BumpInput['firstChecksum'] {
-  const look = batched(objects, call);
+  // Asked for together, a kind's objects come in one list.
+  const look = batched((refs: ObjectRef[]) => objects.look(refs, call));
 
   async function changes(object: KubeObject, part: (object: KubeObject) => unknown): Promise<boolean> {
     const wanted = settled(object, object.metadata.namespace || namespace);
-    const live = await look(refOf(wanted));
+    const live = (await look(refOf(wanted))).get(keyOf(wanted));
     // What cannot be read is for validate to report.
     if (live === 'unreadable') return false;
     if (!live || podTemplateOf(live)?.metadata?.annotations?.[CHECKSUM] !== undefined) return true;
@@ -54,22 +56,4 @@ function withoutEmpty(value: unknown): unknown {
   if (!isRecord(value)) return value;
   const entries = Object.entries(value).map(([key, part]) => [key, withoutEmpty(part)]);
   return Object.fromEntries(entries.filter(([, part]) => !isEmpty(part)));
-}
-
-// Asked for together, a kind's objects come in one list.
-function batched(objects: LiveObjects, call: Call): (ref: ObjectRef) => Promise<LiveObject> {
-  let batch: { refs: ObjectRef[]; seen: Promise<Map<string, LiveObject>> } | undefined;
-  const read = async (refs: ObjectRef[]) => {
-    await new Promise(setImmediate);
-    batch = undefined;
-    return objects.look(refs, call);
-  };
-  return async (ref) => {
-    if (!batch) {
-      const refs: ObjectRef[] = [];
-      batch = { refs, seen: read(refs) };
-    }
-    batch.refs.push(ref);
-    return (await batch.seen).get(keyOf(ref));
-  };
 }

@@ -1,3 +1,4 @@
+import { batched } from '../system/batch.js';
 import { pathspecs } from './pathspecs.js';
 import type { Paths, Status } from './repositories.js';
 import { readStatus } from './uncommitted.js';
@@ -10,24 +11,18 @@ const isWithin = (path: string, folder: string) => folder === '' || `${path}/`.s
 /** Answers the questions of one moment together: most of a repository's images are clean, and one look shows which. */
 export class StatusReader {
   // Nothing is kept beyond that: a user's step may change files at any time.
-  #batch: { asked: Map<string, Paths>; answers: Promise<Map<string, Promise<Status>>> } | undefined;
+  readonly #answers = batched((all: Paths[]) =>
+    this.#answer(new Map(all.map((paths) => [JSON.stringify(paths), paths]))),
+  );
 
   constructor(private readonly root: string) {}
 
   /** `paths` are from the root. */
   async read(paths: Paths): Promise<Status> {
-    if (!this.#batch) {
-      const asked = new Map<string, Paths>();
-      this.#batch = { asked, answers: this.#answer(asked) };
-    }
-    const key = JSON.stringify(paths);
-    this.#batch.asked.set(key, paths);
-    return (await this.#batch.answers).get(key) as Promise<Status>;
+    return (await this.#answers(paths)).get(JSON.stringify(paths)) as Promise<Status>;
   }
 
   async #answer(asked: Map<string, Paths>): Promise<Map<string, Promise<Status>>> {
-    await new Promise(setImmediate);
-    this.#batch = undefined;
     const named = ({ include, always }: Paths) => [...include, ...always];
     const all = [...new Set([...asked.values()].flatMap(named))];
     const include = all.length > MOST_PATHS ? [''] : all;

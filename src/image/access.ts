@@ -39,10 +39,14 @@ export async function checkImageAccess(
   const refused = (error: unknown) =>
     error instanceof RegistryError ? refuse?.(error.failure) : Promise.reject(error);
   await Promise.all([
-    ...repositories.map((repository) => repository.checkAccess(false, { signal })),
-    ...(push && refuse
-      ? repositories.map((repository) => repository.checkAccess(true, { signal }).catch(refused))
-      : []),
+    // The right to pull needs a look of its own only where the right to push is lacking.
+    ...repositories.map((repository) =>
+      push && refuse
+        ? repository
+            .checkAccess(true, { signal })
+            .catch((error: unknown) => repository.checkAccess(false, { signal }).then(() => refused(error)))
+        : repository.checkAccess(false, { signal }),
+    ),
     ...given.map(({ repository, version }) => registries.repository(repository).manifest(version, { signal })),
     !push && signer,
   ]);

@@ -124,10 +124,10 @@ export interface Cluster extends ClusterReader {
   replace(object: KubeObject, call?: Call): Promise<KubeObject>;
   /** An array is a JSON patch; an object, a merge patch. */
   patch(ref: ObjectRef, patch: object, call?: Call & { manager?: string }): Promise<KubeObject>;
-  /** False where it was already gone. Dependents go too; by default, in the background. */
+  /** False where it was already gone. Dependents go too; by default, in the background. `sole`: nobody else makes one of that name. */
   delete(
     ref: ObjectRef,
-    call?: Call & { uid?: string; resourceVersion?: string; propagation?: 'Foreground' | 'Orphan' },
+    call?: Call & { uid?: string; resourceVersion?: string; sole?: boolean; propagation?: 'Foreground' | 'Orphan' },
   ): Promise<boolean>;
   /** A container's log as it comes, each line after its time and a space. A cut connection ends it like any other end. */
   logLines(pod: { namespace: string; name: string; container: string } & LogQuery, call?: Call): AsyncIterable<string>;

@@ -62,7 +62,7 @@ export async function deleteRecordSecrets(
   { namespace }: ReleaseId,
   names: readonly string[],
 ): Promise<void> {
-  await Promise.all(names.map((name) => cluster.delete({ ...SECRET, namespace, name })));
+  await Promise.all(names.map((name) => cluster.delete({ ...SECRET, namespace, name }, { sole: true })));
 }
 
 /** The names of all of the release's parts, also those that a killed run never got to record or remove. */

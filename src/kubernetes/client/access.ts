@@ -19,7 +19,7 @@ export function grants(rule: V1ResourceRule, { verb, group, resource, subresourc
 export async function denied(requests: Requests, wanted: Access[], { signal }: Call): Promise<Access[]> {
   const review = async (kind: string, spec: object): Promise<Verdict> => {
     const apiVersion = 'authorization.k8s.io/v1';
-    const { status } = await requests.json<{ status?: Verdict }>({
+    const { status } = await requests.shared<{ status?: Verdict }>({
       method: 'POST',
       path: `/apis/${apiVersion}/${kind.toLowerCase()}s`,
       body: { apiVersion, kind, spec },

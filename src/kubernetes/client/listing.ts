@@ -28,7 +28,7 @@ export async function listAll(
   let paging: { limit?: number; continue?: string } = { limit: PAGE };
   for (;;) {
     try {
-      const page = await requests.json<Page>({
+      const page = await requests.shared<Page>({
         path,
         query: { labelSelector, fieldSelector, ...paging },
         subject,

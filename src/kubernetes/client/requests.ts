@@ -1,10 +1,12 @@
 import { onAbort, pause } from '../../system/abort.js';
+import { batched } from '../../system/batch.js';
 import { isRecord, parseJson } from '../../system/data.js';
 import { ShipError, Unanswered } from '../../system/errors.js';
 import type { Incoming } from '../../system/http/http2.js';
 import { isTransient, NetworkError } from '../../system/http/network-error.js';
 import { retryAfterMs } from '../../system/http/retry.js';
 import type { Call } from '../../system/logger.js';
+import { memoize } from '../../system/once.js';
 import { formatDuration } from '../../system/quantities.js';
 import { backoffMs } from '../../system/retry.js';
 import { Slots } from '../../system/slots.js';
@@ -56,6 +58,16 @@ export class Requests {
       throw notKubernetes(this.server, 'something other than JSON');
     });
   }
+
+  /** For a read that the releases of one run make alike, such as a list. They must not change the answer. */
+  shared<Value>({ signal, ...request }: Request): Promise<Value> {
+    return this.batchOf(request)(undefined, { signal }) as Promise<Value>;
+  }
+
+  private readonly batchOf = memoize(
+    (request: Request) => batched((_: undefined[], call) => this.json({ ...request, ...call })),
+    JSON.stringify,
+  );
 
   text(request: Request): Promise<string> {
     return this.send(request, (answer) => this.server.read(answer));

@@ -46,9 +46,9 @@ export function clusterOf(parts: Parts, guard?: () => Promise<void>): Cluster {
       });
     },
 
-    async delete(ref, { signal, uid, resourceVersion, propagation } = {}) {
+    async delete(ref, { signal, uid, resourceVersion, sole, propagation } = {}) {
       let pinned: string | undefined;
-      if (!uid && !resourceVersion) {
+      if (!uid && !resourceVersion && !sole) {
         // Unless it names the uid, a retry could delete the successor that a controller has made meanwhile.
         const live = await reader.get(ref, { signal }).catch((error) => {
           if (hasStatus(error, 403)) return 'unreadable' as const;
