@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { UsageError } from '../system/errors.js';
+import { memoize } from '../system/once.js';
 import type { Paths } from './repositories.js';
 
 const YAML = ['.yaml', '.yml'];
@@ -11,6 +12,9 @@ export function pathFromRoot(root: string, path: string): string | undefined {
   const parts = inner.split(sep);
   return parts[0] === '..' || isAbsolute(inner) ? undefined : parts.join('/');
 }
+
+// Each of a project's images leaves out the manifests of all its releases.
+const excludedFrom = memoize((root: string) => memoize((path: string) => pathFromRoot(root, path)));
 
 /** `paths` from the root. One inside a submodule stands for the submodule, which is all that this repository knows. */
 export function pathsFromRoot(root: string, { include, exclude, always }: Paths): Paths {
@@ -27,7 +31,7 @@ export function pathsFromRoot(root: string, { include, exclude, always }: Paths)
   };
   return {
     include: include.map(input),
-    exclude: exclude.flatMap((path) => pathFromRoot(root, path) ?? []),
+    exclude: exclude.flatMap((path) => excludedFrom(root)(path) ?? []),
     // A config file may well be kept outside.
     always: always.filter((path) => pathFromRoot(root, path) !== undefined).map(input),
   };
