@@ -70,7 +70,6 @@ withCluster('the cluster client', () => {
     const group = `${uniqueName('g')}.example.com`;
     const widget = make(`${group}/v1`, 'Widget');
     expect(await Promise.all([cluster.resource(widget), cluster.resource(widget)])).toEqual([undefined, undefined]);
-    await cluster.resource(widget);
     expect(proxy.requests).toHaveLength(1);
     await expect(cluster.apply(widget)).rejects.toMatchObject({ status: 404, failure: { reason: 'UnknownKind' } });
     const versions = [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } }];
@@ -79,7 +78,10 @@ withCluster('the cluster client', () => {
       make('apiextensions.k8s.io/v1', 'CustomResourceDefinition', { spec }, { name: `widgetry.${group}` }),
     );
     onTestFinished(() => direct.delete(refOf(crd)));
-    await expect.poll(() => cluster.tryApply(widget)).toMatchObject({ kind: 'Widget' });
+    await expect.poll(() => cluster.resource(widget)).toMatchObject({ plural: 'widgetry' });
+    const asked = proxy.requests.length;
+    await cluster.resource(widget);
+    expect(proxy.requests).toHaveLength(asked);
   });
 
   test('lists in pages, and starts over when the snapshot expires', async () => {
