@@ -110,7 +110,9 @@ function driftText(
     delete: 'is no longer in Git',
   };
   const lines = [
-    ...images.map(({ name, deployed, tag }) => safe(`image ${name} is at ${tag} in Git, and ${deployed} is deployed`)),
+    ...images.map(({ name, deployed, tag }) =>
+      safe(`image ${name} is at ${tag} in Git, and at ${deployed} in the last good release`),
+    ),
     ...changes.flatMap(({ action, kind, name, diff }) => {
       const all = diff ? safe(diff).trimEnd().split('\n').slice(2) : [];
       const more = all.length > DIFF_LINES ? [`… and ${all.length - DIFF_LINES} more lines: see --output json`] : [];
