@@ -3,14 +3,16 @@ import type { DestroyFlags } from '../operations/destroy/destroy.js';
 import { checkDestroyable } from '../operations/destroy/destroy.js';
 import { destroyAll } from '../operations/destroy/destroy-all.js';
 import { failedResult } from '../operations/result.js';
+import { findUnlisted } from '../operations/unlisted.js';
 import { destroyedDocument, destroyedMarkdown, destroyedSections, destroyedText } from '../report/destroyed.js';
 import { jsonText } from '../report/json.js';
 import { colorsFor } from '../report/layout.js';
 import { errorText } from '../report/text.js';
 import type { Failure } from '../system/errors.js';
+import { someOf } from '../system/quantities.js';
 import { confirm } from './confirm.js';
 import type { Flags } from './flags.js';
-import { exitCodeOf, reportResult } from './output.js';
+import { exitCodeOf, printWarnings, reportResult } from './output.js';
 import { sendNotifications } from './publish.js';
 import { watch } from './screen.js';
 import { describeAll, leadOf, loadAll, NO_VARIABLES } from './setting.js';
@@ -20,6 +22,12 @@ export async function destroyCommand([environment]: string[], flags: Flags & Des
   const project = leadOf(settings);
   const { name } = project.environment;
   for (const setting of settings) checkDestroyable(setting.project);
+  const goes = (name: string) => settings.some((one) => one.project.entry?.name === name);
+  const dependants = project.entry?.project.releases.filter(({ name, needs }) => !goes(name) && needs.some(goes)) ?? [];
+  printWarnings([
+    ...dependants.map((one) => `${one.name} stays, and needs ${someOf(one.needs.filter(goes))}`),
+    ...(await findUnlisted(settings)),
+  ]);
   const asks = process.stdin.isTTY && process.stderr.isTTY && !flags.yes && !flags.dryRun;
   const quietly = { dryRun: true, undo: false, signal: new AbortController().signal, emit() {} };
   const planned = asks ? await destroyAll(settings, quietly, flags) : undefined;

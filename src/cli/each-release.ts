@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { labelOf, namesOf } from '../config/project.js';
 import { type Inspection, inspecting } from '../operations/inspect/inspection.js';
+import { findUnlisted } from '../operations/unlisted.js';
 import { type Colors, less } from '../report/layout.js';
 import { safe } from '../report/safe-text.js';
 import { errorText } from '../report/text.js';
@@ -35,7 +36,9 @@ export async function printEach<Document extends { warnings: string[] }>(
     }
   });
   const documents = parts.flatMap(({ document }) => document ?? []);
-  const warnings = [...new Set(documents.flatMap((document) => document.warnings))];
+  const warnings = [
+    ...new Set([...documents.flatMap((document) => document.warnings), ...(await findUnlisted(settings))]),
+  ];
   printWarnings(warnings);
   const { failure } = parts.find((part) => part.failure) ?? {};
   const releases = parts.map((part) => ({

@@ -1,3 +1,4 @@
+import { ALL_BUT_BUILD } from '../config/unset.js';
 import { deploy } from '../operations/deploy/deploy.js';
 import { preview } from '../operations/preview/preview.js';
 import { promote } from '../operations/promote/promote.js';
@@ -41,7 +42,7 @@ export async function promoteCommand([from = '', to = '']: string[], flags: Flag
   // The flags that choose a release, a cluster or a namespace are for the target.
   const whole = { ...flags, only: undefined, cluster: undefined, context: undefined, namespace: undefined };
   const origins = await loadAll(from, whole, NO_VARIABLES);
-  const settings = await loadAll(to, flags);
+  const settings = await loadAll(to, flags, ALL_BUT_BUILD);
   const releases = (await withPipelines(settings, flags)).map((release) => {
     const { entry, images } = release.project;
     // What its last wave runs has passed in all.

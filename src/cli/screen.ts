@@ -6,6 +6,7 @@ import { combine } from '../operations/combine.js';
 import type { Control, Performed } from '../operations/perform.js';
 import { sinceRunning } from '../operations/preview/effects.js';
 import { failedResult, type Outcome, type Result } from '../operations/result.js';
+import { findUnlisted } from '../operations/unlisted.js';
 import { runWhenSteps } from '../operations/when-steps.js';
 import type { Emit } from '../pipeline/events.js';
 import { jsonText } from '../report/json.js';
@@ -87,7 +88,8 @@ export async function watchRelease(
     const text = `Change ${describeAll(settings)} in ${name}?`;
     if (asks) await confirm({ text, describe: describeDeploy(work) }, project, flags);
     return watch(flags, { lastWords }, async (control) => {
-      const performed = await work(control);
+      const [performed, unlisted] = await Promise.all([work(control), findUnlisted(settings, control.signal)]);
+      for (const text of unlisted) control.emit({ type: 'warning', step: '', text });
       const parts: Part<Result>[] = [];
       const isTold = !control.dryRun && Boolean(project.environment.notify?.length);
       for (const [index, { project: own, kubeconfig, connections }] of settings.entries()) {

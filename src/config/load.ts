@@ -32,7 +32,7 @@ export async function loadProjects(selection: Selection): Promise<[Project, ...P
   const file = await ProjectFile.read(config, needed);
   file.proofread();
   const environment = chooseEnvironment(selection.environment ?? defaultOf(file), file);
-  const here = file.releases.filter(({ absentIn }) => !absentIn.includes(environment));
+  const here = file.releasesIn(environment);
   const releases = file.releases.length > 0 ? here.filter(({ name }) => only?.includes(name) ?? true) : [undefined];
   const all = (await Promise.all(releases.map((one) => projectsOf(file, environment, one, overrides, needed)))).flat();
 

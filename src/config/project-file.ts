@@ -1,7 +1,8 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isRecord, type Path, valueAt } from '../system/data.js';
-import { once } from '../system/once.js';
+import { memoize, once } from '../system/once.js';
+import { addSecret } from '../system/redact.js';
 import { proofread } from './check.js';
 import { type ConfigDocument, readConfigDocument } from './document.js';
 import { environmentSchema } from './environment-schema.js';
@@ -35,6 +36,8 @@ export class ProjectFile {
     file: string,
     needed: readonly string[] | undefined,
   ) {
+    // Every command inherits them, whichever release or environment it runs for.
+    for (const variable of secretVariables(document.value)) addSecret(process.env[variable] ?? '');
     const variables = new VariableReader(needed);
     const { name, sbom, sign, lint, insecureRegistries } = variables.keys(
       projectSchema,
@@ -47,6 +50,10 @@ export class ProjectFile {
     this.environments = Object.keys(valueAt(document.value, ['environments']) ?? {});
     this.releases = readReleases(document, this.environments);
   }
+
+  readonly releasesIn = memoize((environment: string) =>
+    this.releases.filter(({ absentIn }) => !absentIn.includes(environment)),
+  );
 
   /** Defaults, the environment, the release, and the release's own entry for the environment. */
   layersOf(environment: string, release?: string): Layer[] {
@@ -103,6 +110,14 @@ export class ProjectFile {
 
 /** Where a key that is missing should be written: in the release, or else in the environment. */
 export const homeOf = (layers: Layer[]) => (layers[2] ?? layers[1]) as Layer;
+
+/** Each `env` below a key `secrets`. */
+function secretVariables(value: unknown, isSecret = false): string[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([key, item]) =>
+    isSecret && key === 'env' && typeof item === 'string' ? item : secretVariables(item, isSecret || key === 'secrets'),
+  );
+}
 
 /** Without the keys that are free for anchors, and without what is read later. */
 function outline(value: unknown): unknown {

@@ -31,14 +31,18 @@ type Entry = {
   /** Also those that it needs through others. */
   needs: string[];
   wave: number;
-  /** The one that lists it. */
-  project: { name: string; file: string };
+  /** The one that lists it, with all of its `releases` in this environment. */
+  project: { name: string; file: string; releases: readonly { name: string; needs: string[] }[] };
   contextAt: Pick<Failure, 'file' | 'line'>;
 };
 
 /** As `api`, or `api in eu`. */
 export const labelOf = ({ entry, environment: { release, cluster } }: Project) =>
   `${entry?.name ?? release}${cluster ? ` in ${cluster}` : ''}`;
+
+/** As `shop/staging/api`, where it is one of `releases`. */
+export const listingOf = ({ entry, environment }: Project) =>
+  entry?.project.releases.length ? [entry.project.name, environment.name, entry.name].join('/') : undefined;
 
 /** What tells a release's document from the others of its environment. */
 export const namesOf = ({ entry, environment: { release, cluster } }: Project) => ({

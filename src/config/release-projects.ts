@@ -56,7 +56,7 @@ export async function projectsOf(
       unset: { ...file.unset, ...variables.unset },
       entry: (release ?? waves) && {
         ...{ name: release?.name ?? chosen.release ?? name, needs: release?.needs ?? [], wave },
-        project: { name: outer.settings.name, file: outer.settings.file },
+        project: { name: outer.settings.name, file: outer.settings.file, releases: outer.releasesIn(env) },
         contextAt: { file: failure.file, line: failure.line },
       },
     };

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { isRecord, type Path } from '../system/data.js';
+import { isRecord, type Path, pick } from '../system/data.js';
 import type { Failure } from '../system/errors.js';
 import { UsageError } from '../system/errors.js';
 import { interpret, unsetVariableIn } from './check.js';
@@ -12,6 +12,9 @@ export type Unset = Record<string, Failure | undefined>;
 /** Without these, no command knows which release is meant, or how it is guarded. */
 const ALWAYS_NEEDED =
   /^(name|release|context|clusters|namespace|delivery|application|argocd|targetContext|git|confirm|branches)$/;
+
+/** For `needed`: all but what only a build reads. */
+export const ALL_BUT_BUILD: readonly string[] = [];
 
 /** Reads the variables that a command needs, and notes the others that are not set. */
 export class VariableReader {
@@ -33,7 +36,9 @@ export class VariableReader {
 
   /** A whole document that stands for `key`. */
   whole<Schema extends z.ZodType>(key: string, schema: Schema, document: ConfigDocument, onRead: Expansion['onRead']) {
-    const { value } = document;
+    const written = document.value;
+    const spared = this.needed === ALL_BUT_BUILD && isRecord(written);
+    const value = spared ? { ...written, ...(withPlaceholders(pick(written, ['tag', 'build'])) as object) } : written;
     return interpret(schema, document, {
       value: this.#lacks(key, document, value, []) ? withPlaceholders(value) : value,
       onRead,
@@ -41,7 +46,8 @@ export class VariableReader {
   }
 
   #lacks(key: string, document: ConfigDocument, value: unknown, at: Path): boolean {
-    if (ALWAYS_NEEDED.test(key) || (this.needed?.includes(key) ?? key !== 'notify')) return false;
+    const isNeeded = this.needed && this.needed !== ALL_BUT_BUILD ? this.needed.includes(key) : key !== 'notify';
+    if (ALWAYS_NEEDED.test(key) || isNeeded) return false;
     const failure = unsetVariableIn(document, value, at);
     if (failure) this.unset[key] ??= failure;
     return failure !== undefined;

@@ -17,16 +17,16 @@ import type { AskedNamespace } from './namespaces.js';
 import { place } from './placement.js';
 import { leftBehind } from './prune.js';
 import { findStaleConfigPods } from './stale-config-pods.js';
-import type { Target, UndoTarget } from './target.js';
+import type { Target, Transfers, UndoTarget } from './target.js';
 
 /** What a delivery that writes to the cluster is opened with. The rest is read only where it is needed. */
-export type DirectTarget = UndoTarget & {
-  project: Project;
-  adopt: boolean;
-  asked: AskedNamespace;
-  live: LiveObjects;
-  past(): Promise<Past>;
-};
+export type DirectTarget = UndoTarget &
+  Transfers & {
+    project: Project;
+    asked: AskedNamespace;
+    live: LiveObjects;
+    past(): Promise<Past>;
+  };
 
 /** The parts that `apply` and `helm` have in common. `more` is what the delivery needs besides ship's lock and record. */
 export function directDelivery(target: DirectTarget, more: Access[] = []) {

@@ -1,7 +1,13 @@
 import { ownFields } from '../kubernetes/apply/ownership.js';
 import { type Cluster, hasStatus } from '../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf } from '../kubernetes/objects/object.js';
-import { belongsTo, isNeverDeleted, isShared } from '../kubernetes/objects/ownership-labels.js';
+import {
+  belongsTo,
+  HOME_ANNOTATION,
+  isNeverDeleted,
+  isShared,
+  RELEASE_LABEL,
+} from '../kubernetes/objects/ownership-labels.js';
 import type { InventoryItem } from '../release/record.js';
 import { valueAt } from '../system/data.js';
 import type { Call } from '../system/logger.js';
@@ -78,4 +84,13 @@ export async function pruneObjects(obsolete: readonly ObjectRef[], target: Targe
     target,
   );
   return used.map(refOfChange);
+}
+
+/** Takes the release's marks off objects that have gone to another. Helm leaves those on what it takes over. */
+export async function disown(refs: readonly ObjectRef[], target: Target<Cluster>): Promise<void> {
+  const { cluster, release } = target;
+  const metadata = { labels: { [RELEASE_LABEL]: null }, annotations: { [HOME_ANNOTATION]: null } };
+  for (const live of (await new LiveObjects(cluster, release.name).find(refs, target)).values())
+    if (belongsTo(live, release) && live.metadata.annotations?.['meta.helm.sh/release-name'])
+      await cluster.patch(refOf(live), { metadata }, target);
 }

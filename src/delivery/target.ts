@@ -1,4 +1,5 @@
 import type { Cluster, ClusterReader } from '../kubernetes/cluster.js';
+import type { KubeObject, ObjectRef } from '../kubernetes/objects/object.js';
 import type { ReleaseId } from '../kubernetes/objects/ownership-labels.js';
 import type { Past } from '../release/record.js';
 import type { RolloutSettings } from '../rollout/follow.js';
@@ -8,8 +9,16 @@ import type { LiveObjects } from './live.js';
 /** A release in a cluster, and how its rollouts are judged. */
 export type Target<Client = ClusterReader> = Logger & RolloutSettings & { cluster: Client; release: ReleaseId };
 
-/** What comparing takes besides. `adopt`: objects that another release or tool owns may be taken over. */
-export type DiffTarget = Target & { live: LiveObjects; past: Past; adopt: boolean };
+/** How objects come from other owners, and go to them. */
+export type Transfers = {
+  /** Whether it may be taken over, where another release or tool owns it. */
+  adopts(live: KubeObject): boolean;
+  /** They leave this release for another of the same run, and are not pruned. */
+  moving: ObjectRef[];
+};
+
+/** What comparing takes besides. */
+export type DiffTarget = Target & Transfers & { live: LiveObjects; past: Past };
 
 export type UndoTarget = Target<Cluster> & Undid;
 

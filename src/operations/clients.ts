@@ -30,7 +30,7 @@ type Purpose = Pick<ReadContext, 'intent' | 'access' | 'warn'> &
     /** The release's lock and record, once the run has asked for them. */
     locked?(): LockedRelease | undefined;
     /** What the release has in common with the others of its run. */
-    joint?: Pick<Context, 'jointCommit' | 'undoneWith'>;
+    joint?: Pick<Context, 'jointCommit' | 'undoneWith' | 'moves'>;
   };
 
 /** One release's connections, each made when a step first asks for it. */

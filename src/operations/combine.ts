@@ -67,6 +67,7 @@ export function combine(parts: readonly Part<Result>[]): { result: Result; error
         ? results.map((one) => one.final ?? one.outcome).find((one) => one === 'deployed')
         : undefined,
     environment: first.environment,
+    recovered: results.some(({ recovered }) => recovered) || undefined,
     source: [...acting, ...results].find(({ source }) => source)?.source,
     commit: acting.find(({ commit }) => commit)?.commit,
     images: distinct(

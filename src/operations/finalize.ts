@@ -1,4 +1,4 @@
-import { pruneObjects } from '../delivery/prune.js';
+import { disown, pruneObjects } from '../delivery/prune.js';
 import { nameOf, refOf } from '../kubernetes/objects/object.js';
 import { isShared } from '../kubernetes/objects/ownership-labels.js';
 import { inputsOfStep } from '../pipeline/task.js';
@@ -11,11 +11,13 @@ import type { Run, RunRequest } from './run.js';
 import { builtInStep } from './steps.js';
 
 /** Whether the run has made a new release. */
-export function hasChanged({ request: { values }, session, written }: Run): boolean {
+export function hasChanged({ request: { values }, session, written, joint }: Run): boolean {
   const wrote =
     session.locked &&
     session.entries.some(({ step, builtIn }) => builtIn && builtInStep(step)?.roles.changes === 'cluster');
-  return Boolean(values.commit || wrote) || written.size > 0 || Boolean(values.changes?.length);
+  return (
+    Boolean(values.commit || wrote) || written.size > 0 || Boolean(values.changes?.length || joint.moves?.away.length)
+  );
 }
 
 /** Pruning is ship's own work only under `apply`. */
@@ -51,8 +53,9 @@ export async function recordPassed(run: Run): Promise<void> {
 }
 
 /** Deletes what the release no longer has, once its rollout has been followed. */
-export async function prune({ request, clients, session: { locked } }: Run, logger: Logger): Promise<void> {
+export async function prune({ request, clients, joint, session: { locked } }: Run, logger: Logger): Promise<void> {
   const { inventory, verdicts } = request.values;
+  if (locked && joint.moves?.away.length) await disown(joint.moves.away, await targetIn(clients.write(logger)));
   const obsolete = obsoleteIn(request);
   if (!locked || !inventory || !verdicts || obsolete.length === 0) return;
   logger.progress(`pruning ${someOf(obsolete.map(nameOf))}`);

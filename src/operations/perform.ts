@@ -88,6 +88,7 @@ export function resultOf(run: Run, failure?: Failure, settled?: Settled): Result
     environment: request.project.environment.name,
     release: session.revision?.number ?? current?.number,
     restores: values.restores,
+    recovered: run.hasRecovered || undefined,
     source: values.source?.commit,
     commit: values.commit ?? undefined,
     pullRequest: values.pullRequest ?? undefined,

@@ -39,6 +39,8 @@ export type Result = {
   release?: number;
   /** From `ship undo`: the number of the release that it goes back to. */
   restores?: number;
+  /** What a failed or killed run had left was rolled back first. */
+  recovered?: true;
   /** The user's commit. */
   source?: string;
   /** The commit that ship made. */

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { isDirect } from '../config/project.js';
+import { isDirect, listingOf } from '../config/project.js';
 import type { Change } from '../delivery/change.js';
 import { keyOf } from '../kubernetes/objects/object.js';
 import { type Emit, loggerOf } from '../pipeline/events.js';
@@ -48,7 +48,7 @@ export class Run {
   /** Whether its steps need the release's lock. */
   readonly locks: boolean;
   /** Filled in where it is one of several. */
-  readonly joint: Pick<Context, 'jointCommit' | 'undoneWith'> & Pick<Revision, 'change'> = {};
+  readonly joint: Pick<Context, 'jointCommit' | 'undoneWith' | 'moves'> & Pick<Revision, 'change'> = {};
   #beforeLockedStep: ((logger: Logger) => Promise<void>) | undefined;
   #wasLocked: LockedRelease | undefined;
 
@@ -85,6 +85,7 @@ export class Run {
         images,
         inventory,
         change: this.joint.change,
+        listedAs: listingOf(project),
       };
     });
     this.runner = new Runner({
@@ -121,6 +122,10 @@ export class Run {
     const { steps } = this.request;
     if (!steps.some(({ roles }) => roles.final)) return steps;
     return steps.slice(0, steps.findLastIndex(({ roles, user }) => roles.final || (roles.changes && !user)) + 1);
+  }
+
+  get hasRecovered(): boolean {
+    return Boolean(this.#wasLocked?.rolledBack);
   }
 
   /** Announces the steps. `lock` is awaited before each that needs the lock. */

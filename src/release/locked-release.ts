@@ -64,6 +64,7 @@ export class LockedRelease {
     this.abandoned = abandoned || Boolean(earlier?.abandoned);
     this.waited = waited || Boolean(earlier?.waited);
     this.madeNamespace ||= Boolean(earlier?.madeNamespace);
+    this.rolledBack = Boolean(earlier?.rolledBack);
     this.undoingTo = undoingTo(previous) ?? earlier?.undoingTo;
     this.newestSource = newestSource(previous);
     this.leaseVersion = previous?.metadata.resourceVersion;

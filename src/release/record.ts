@@ -46,6 +46,8 @@ export type Revision = {
   failure?: Pick<Failure, 'step' | 'reason' | 'object' | 'message'>;
   /** Shared by the releases that changed together. `project` is the path of their `ship.yaml` from this one's. */
   change?: { id: string; project: string };
+  /** Its place under `releases`, as `PROJECT/ENVIRONMENT/NAME`. */
+  listedAs?: string;
   /** What making it final takes, from when it has passed until it is final. */
   passed?: SecretNames;
   /** The objects as they were rendered. */

@@ -24,7 +24,7 @@ import {
 /** What is known of the release so far. */
 export type ReleaseFacts = Pick<
   Revision,
-  'source' | 'dirty' | 'commit' | 'restores' | 'restart' | 'images' | 'change'
+  'source' | 'dirty' | 'commit' | 'restores' | 'restart' | 'images' | 'change' | 'listedAs'
 > & {
   inventory?: InventoryItem[];
 };

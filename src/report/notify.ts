@@ -22,7 +22,9 @@ const LONGEST_LINE = 500;
 
 /** Posts how a run ended to each address that asks for that outcome. Resolves to a warning for each that did not get it. */
 export async function notify(project: string, result: Ended, targets: readonly Notification[]): Promise<string[]> {
-  const due = targets.filter(({ on }) => on.some((outcome) => outcome === result.outcome));
+  // The run that was cut off could tell no one.
+  const outcomes = [result.outcome, result.recovered && 'undone'];
+  const due = targets.filter(({ on }) => on.some((outcome) => outcomes.includes(outcome)));
   if (due.length === 0) return [];
   const text = notificationText(project, result);
   const bodies = {

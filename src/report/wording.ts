@@ -16,8 +16,11 @@ export function headline(result: Result): string {
   const only = !source && steps.slice(1).every(({ status }) => status === 'skipped') && steps[0]?.summary;
   switch (result.outcome) {
     case 'deployed':
+      if (result.restores)
+        return `Rolled back ${environment} to release ${result.restores} (${what})${release ? `, as release ${release}` : ''}.`;
       return `Deployed ${what} to ${environment}${release ? ` as release ${release}` : ''}.`;
     case 'unchanged':
+      if (result.recovered) return `Rolled back what an earlier run had left: ${environment} has ${what} again.`;
       return `Unchanged: ${environment} already has ${what}${release ? ` (release ${release})` : ''}.`;
     case 'planned':
       if (only) return `Planned for ${environment}: ${only}. Nothing was written.`;

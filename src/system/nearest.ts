@@ -4,7 +4,10 @@ import { distance } from 'fastest-levenshtein';
 export function nearest(word: string, known: readonly string[]): string | undefined {
   const [best] = known
     .map((candidate) => ({ candidate, edits: distance(word.toLowerCase(), candidate.toLowerCase()) }))
-    .sort((a, b) => a.edits - b.edits);
+    .sort(
+      (a, b) =>
+        a.edits - b.edits || Math.abs(a.candidate.length - word.length) - Math.abs(b.candidate.length - word.length),
+    );
   if (best && best.edits <= Math.max(2, word.length / 3)) return best.candidate;
   return known.find((candidate) => word.length > 2 && candidate.startsWith(word.slice(0, 4)));
 }

@@ -10,7 +10,7 @@ import type {
 } from '../git/repositories.js';
 import type { Registries, RegistryReader } from '../image/registry/repository.js';
 import type { Cluster, ClusterReader } from '../kubernetes/cluster.js';
-import type { ObjectRef } from '../kubernetes/objects/object.js';
+import type { KubeObject, ObjectRef } from '../kubernetes/objects/object.js';
 import type { TaskOf } from '../pipeline/task.js';
 import type { Rollback } from '../release/history.js';
 import type { Past } from '../release/record.js';
@@ -74,6 +74,8 @@ export interface ReadContext extends Logger {
   controller(): Promise<ControllerReader>;
   live(): Promise<LiveObjects>;
   past(): Promise<Past>;
+  /** Set where objects may pass between the releases of one run. `away` go from this one to another. */
+  moves?: { away: ObjectRef[]; mayTake(live: KubeObject): boolean };
   /** Set where one commit holds several releases. `sha` is that commit, once it is made. */
   jointCommit?: { sha(): string | undefined; make(context: Context): Promise<string | null> };
 }

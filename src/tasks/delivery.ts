@@ -4,6 +4,7 @@ import type { Delivery, DeliveryReader } from '../delivery/delivery.js';
 import { firstChecksumInGit } from '../delivery/gitops/releases.js';
 import type { GitOpsTarget, InGit } from '../delivery/gitops/target.js';
 import type { Target } from '../delivery/target.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
 import { checkOrderInGit, releaseNameOf } from '../release/order.js';
 import { ShipError } from '../system/errors.js';
 import type { Context, ReadContext } from './context.js';
@@ -41,7 +42,8 @@ export async function deliveryOf(given: ReadContext): Promise<DeliveryReader> {
   }
   const [place, live] = await Promise.all([targetIn(context), context.live()]);
   const asked = { namespace: environment.namespace, byFlag: options.namespace !== undefined };
-  const target = { ...place, project, adopt: options.adopt, asked, live, past, undid };
+  const adopts = (object: KubeObject) => options.adopt || Boolean(context.moves?.mayTake(object));
+  const target = { ...place, project, adopts, moving: context.moves?.away ?? [], asked, live, past, undid };
   const rollback = context.intent.action === 'rollback';
   if (environment.delivery === 'apply') return applyDelivery(target, rollback);
   return (await import('../delivery/helm/delivery.js')).helmDelivery(target, rollback);

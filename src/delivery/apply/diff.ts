@@ -5,7 +5,7 @@ import { NO_PERMISSION } from '../../kubernetes/apply/schema.js';
 import type { Access } from '../../kubernetes/cluster.js';
 import { hookOf, isEphemeral, isSkipped } from '../../kubernetes/objects/hooks.js';
 import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
-import { belongsTo, hashFor, marked, otherOwner, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
+import { belongsTo, hashFor, marked, otherOwner } from '../../kubernetes/objects/ownership-labels.js';
 import { isJob, replicasOf, withReplicas } from '../../kubernetes/objects/pods.js';
 import type { Finding } from '../../lint/finding.js';
 import type { Manifest } from '../../manifests/manifest.js';
@@ -49,7 +49,8 @@ export async function diffWithCluster(
   const unbuilt = images.filter(({ digest }) => !digest).map(referenceOf);
   const objects = placed.map(({ object }) => object);
   const recorded = new Map(past.record.inventory.map((item) => [keyOf(item), item]));
-  const left = leftBehind(past.record.inventory, objects);
+  const moving = new Set(target.moving.map(keyOf));
+  const left = leftBehind(past.record.inventory, objects).filter((item) => !moving.has(keyOf(item)));
 
   const obsolete = findObsolete(left, target);
   const pruned = obsolete.then(({ deletions }) => deletions);
@@ -133,7 +134,7 @@ export async function diffWithCluster(
     findings: [
       ...findings.filter(({ object }) => !skipped.has(object)),
       ...wrongNamespace(placed, target.asked),
-      ...results.flatMap((result) => portInTheWay(result.one, deletions) ?? findingsOf(result, release, target.adopt)),
+      ...results.flatMap((result) => portInTheWay(result.one, deletions) ?? findingsOf(result, target)),
     ],
     standing: results.flatMap(({ one, live, change }) => (live && !change ? refOf(one.object) : [])),
     inventory: [
@@ -162,7 +163,8 @@ async function lookAt(placed: readonly Placed[], live: LiveObjects, call: Call):
   return seen;
 }
 
-function findingsOf({ one, live, change, refusal }: Result, release: ReleaseId, adopt: boolean): Finding[] {
+function findingsOf({ one, live, change, refusal }: Result, { release, adopts }: DiffTarget): Finding[] {
+  const adopt = live && adopts(live);
   const owner = live && !adopt && otherOwner(live, one.object, release);
   if (owner) {
     const remedy = 'Leave it out of this release, or take it over with --adopt.';

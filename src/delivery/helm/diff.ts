@@ -2,7 +2,7 @@ import { referenceOf } from '../../image/image.js';
 import { NO_PERMISSION } from '../../kubernetes/apply/schema.js';
 import type { Access } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, refOf, typeOf } from '../../kubernetes/objects/object.js';
-import { CRD, isNeverDeleted, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
+import { CRD, isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
 import { sameContent } from '../../kubernetes/objects/server-set.js';
 import type { Finding } from '../../lint/finding.js';
 import { helmVersion } from '../../manifests/chart/helm.js';
@@ -56,7 +56,8 @@ export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: Di
       ...(readable
         ? { strays: [...past.record.inventory.filter(({ step }) => !step), ...failed] }
         : { from: transition.to }),
-      adopt: target.adopt,
+      adopts: target.adopts,
+      spared: target.moving,
     },
     target.live,
     target,
@@ -120,7 +121,7 @@ export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: Di
   const excuse = dryRunExcuses(writes, release.namespace);
   for (const { one, found, change, refusal } of results) {
     if (change && refusal) change.unchecked = excuse(refusal, one.object);
-    const owner = found && !target.adopt && ownerOf(found, one.object, release);
+    const owner = found && !target.adopts(found) && ownerOf(found, one.object, release);
     if (owner)
       findings.push(
         findingOn(
@@ -143,7 +144,7 @@ export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: Di
   // What had to wait for its last user goes with the next revision, and is no reason for one.
   const known = new Set([...(await placed(transition.from, target)), ...failed].map(keyOf));
   const isDue = writes.length > 0 || deletions.some((deletion) => known.has(keyOf(deletion)));
-  const revision = isDue || !readable ? [] : revisionChange(next, history.at(-1), release);
+  const revision = isDue || !readable ? [] : revisionChange(next, history.at(-1), target);
   const changes = isDue || revision.length > 0 ? [...writes, ...deletions, ...revision] : [];
   const notes = writes.flatMap((change) => change.notes?.map((note) => `${nameOf(change)} ${note}`) ?? []);
   for (const warning of [...plan.warnings, ...notes]) target.warn(warning);
@@ -177,7 +178,8 @@ function dataLostToHooks(manifests: Manifest[], stored: KubeObject[]): Finding[]
 }
 
 /** Where no object changes, Helm's own account of the release may still be out of date. */
-function revisionChange(next: Wanted, last: Revision | undefined, { namespace, name }: ReleaseId): Change[] {
+function revisionChange(next: Wanted, last: Revision | undefined, { release, moving }: DiffTarget): Change[] {
+  const { namespace, name } = release;
   const described = (status: string, chartVersion: string, hooks: KubeObject[]): KubeObject => ({
     ...{ apiVersion: 'helm.sh/v3', kind: 'Release', metadata: { namespace, name } },
     spec: {
@@ -188,5 +190,6 @@ function revisionChange(next: Wanted, last: Revision | undefined, { namespace, n
   });
   const before = last && described(last.status, versionOf(last), hookObjectsOf(last));
   const after = described('deployed', next.version, next.hooks);
-  return sameContent(before, after) ? [] : [{ ...refOf(after), action: before ? 'update' : 'create', before, after }];
+  const isSame = sameContent(before, after) && moving.length === 0;
+  return isSame ? [] : [{ ...refOf(after), action: before ? 'update' : 'create', before, after }];
 }

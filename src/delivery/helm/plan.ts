@@ -13,7 +13,7 @@ import type { LiveObjects } from '../live.js';
 import { versionsOf } from '../placement.js';
 import { whyKept } from '../prune.js';
 import { findAutoscaled } from '../replicas.js';
-import type { Target } from '../target.js';
+import type { Target, Transfers } from '../target.js';
 import { dryRun } from './dry-run.js';
 import { isOf, ownerOf } from './ownership.js';
 import { byKey, placed } from './records.js';
@@ -32,7 +32,7 @@ export type Transition = {
   waiting?: ObjectRef[];
   goingBack: boolean;
   serverSide: boolean;
-  adopt?: boolean;
+  adopts?: Transfers['adopts'];
 };
 
 /** What Helm is to do, where left to itself it would lose something or get stuck. */
@@ -89,7 +89,7 @@ export async function planOf(transition: Transition, objects: LiveObjects, targe
       ? undefined
       : !served.has(key) && (await isRefused())
         ? 'its earlier API version is no longer served'
-        : whyNotBack(write, release, transition.adopt);
+        : whyNotBack(write, release, found && transition.adopts?.(found));
     if (reason !== undefined) {
       if (reason) warnings.push(`${nameOf(wanted)} does not go back: ${reason}`);
       skipped.push(wanted);

@@ -15,7 +15,7 @@ import type { Release } from '../delivery.js';
 import { LiveObjects } from '../live.js';
 import { makeRoomFor } from '../replace.js';
 import { findSwitches, type Switch, untilSwitchable } from '../selectors.js';
-import type { Target } from '../target.js';
+import type { Target, Transfers } from '../target.js';
 import { restoreHookConfiguration } from './hook-configuration.js';
 import { runsPods } from './hooks.js';
 import { afterHelm } from './live-edits.js';
@@ -34,7 +34,7 @@ export async function upgrade(
   release: Release,
   rollback: boolean,
   save: (saved: Upgrade) => Promise<void>,
-  target: Target<Cluster> & { adopt: boolean },
+  target: Target<Cluster> & Transfers,
 ): Promise<Subject[]> {
   const { cluster, release: id } = target;
   const [history, { major, minor }] = await Promise.all([settledHistory(target), helmVersion()]);
@@ -82,7 +82,8 @@ export async function upgrade(
       ...transition,
       strays: release.changes.filter(({ action }) => action === 'delete').map(refOfChange),
       waiting: switches.map(({ service }) => service),
-      adopt: target.adopt,
+      adopts: target.adopts,
+      spared: target.moving,
     },
     new LiveObjects(cluster, id.name),
     target,

@@ -6,7 +6,7 @@ import { podTemplateOf } from './pods.js';
 export type ReleaseId = { namespace: string; name: string };
 
 export const RELEASE_LABEL = 'ship/release';
-const HOME_ANNOTATION = 'ship/namespace';
+export const HOME_ANNOTATION = 'ship/namespace';
 const HASH_ANNOTATION = 'ship/hash';
 
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';

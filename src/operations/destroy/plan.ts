@@ -3,7 +3,7 @@ import { findUsers } from '../../delivery/in-use.js';
 import type { LiveObject } from '../../delivery/live.js';
 import { isNamespace, wasMadeBy } from '../../delivery/namespaces.js';
 import { whyKept } from '../../delivery/prune.js';
-import type { DiffTarget } from '../../delivery/target.js';
+import type { DiffTarget, Transfers } from '../../delivery/target.js';
 import { isOurs } from '../../kubernetes/apply/ownership.js';
 import { type ClusterReader, ignoreForbidden } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
@@ -45,7 +45,10 @@ export function readNamespace(cluster: ClusterReader, name: string, call: Call):
 }
 
 /** Writes nothing. */
-export async function planDestroy(options: DestroyOptions, target: Omit<DiffTarget, 'adopt'>): Promise<DestroyPlan> {
+export async function planDestroy(
+  options: DestroyOptions,
+  target: Omit<DiffTarget, keyof Transfers>,
+): Promise<DestroyPlan> {
   const {
     cluster,
     release,

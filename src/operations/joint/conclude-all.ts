@@ -61,15 +61,15 @@ async function asPart({ run, state, project, isCause }: Member, { result, error 
     await run.session.forget().catch(() => {});
     return { result: { ...result, outcome: 'skipped', release: undefined, failure: undefined, undo: undefined } };
   }
-  const isAboutCluster = failure && !failure.file && UNREACHABLE.includes(failure.reason) && !(await isUp(run));
-  return {
-    result: isAboutCluster ? { ...result, failure: { ...failure, ...project.entry?.contextAt } } : result,
-    error,
-  };
+  // It was proven anew, with all of its steps.
+  if (outcome === 'unchanged' && run.session.revision) return { result: { ...result, outcome: 'deployed' }, error };
+  if (!failure || failure.file || !UNREACHABLE.includes(failure.reason) || (await isUp(run))) return { result, error };
+  const remedy = `${failure.remedy ?? ''}${project.environment.cluster ? ' To go on without it, name the others with --cluster.' : ''}`;
+  return { result: { ...result, failure: { ...failure, remedy, ...project.entry?.contextAt } }, error };
 }
 
 // A registry's failure has the same reasons.
-const isUp = ({ clients }: Member['run']) =>
+export const isUp = ({ clients }: Member['run']) =>
   clients.past().then(
     () => true,
     () => false,

@@ -83,13 +83,21 @@ export class Member {
     const { changes = [], edits, source } = request.values;
     // Steps that were asked for by name are run.
     if (!request.steps.some(deploys) || this.isDeferred || changes.length > 0) return true;
+    if (this.run.joint.moves?.away.length) return true;
     const commits =
       this.project.environment.git && !source?.dirty && request.steps.some((one) => reaches(one, 'git-push'));
     if (commits && edits?.files.length) return true;
     const { record } = await clients.past();
     const last = record.history.findLast(({ status }) => status !== 'undone');
     const isProven = last === currentRevision(record) && last?.status === 'deployed';
-    if (isDirect(this.project.environment) && (locks || request.dryRun) && !isProven) return true;
+    if (isDirect(this.project.environment) && (locks || request.dryRun) && !isProven) {
+      const why =
+        last?.status === 'pending'
+          ? 'was cut off, and is rolled back first'
+          : 'was never proven, so all steps run again';
+      if (last) this.run.logger('validate').warn(`release ${last.number} ${why}`);
+      return true;
+    }
     const own = request.steps.filter((step) => step.user && !this.planning.includes(step));
     return (await Promise.all(own.map((step) => this.#isDue(step)))).includes(true);
   }

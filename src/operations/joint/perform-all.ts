@@ -14,7 +14,7 @@ import { attempt, type Control, type Performed, perform, resultOf } from '../per
 import { OTHER_FAILED } from '../result.js';
 import { Run, type RunRequest } from '../run.js';
 import { commitTogether, dropSharedEdits } from './commit.js';
-import { concludeAll } from './conclude-all.js';
+import { concludeAll, isUp } from './conclude-all.js';
 import { finalizeAll } from './finalize-all.js';
 import { Member } from './member.js';
 import { type Planning, planAll } from './plan.js';
@@ -71,8 +71,10 @@ class JointRun {
     try {
       this.#members = await planAll(all, { logger: this.#logger, choose, onStop: (one) => this.#onStop(one) });
     } catch (error) {
+      const up = await Promise.all(all.map(({ run }) => control.signal.aborted || isUp(run)));
       const culprit =
-        all.find(({ run }) => run.session.unfinished) ?? all.find(({ run }) => run.runner.finished.size > 0);
+        all.find(({ run }, index) => run.session.unfinished || !up[index]) ??
+        all.find(({ run }) => run.runner.finished.size > 0);
       if (!culprit) throw error;
       culprit.run.runner.stop('', error);
       this.#onStop(culprit);

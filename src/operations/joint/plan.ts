@@ -8,6 +8,7 @@ import { inOrder } from '../order.js';
 import { refuseClashes } from './clashes.js';
 import { dropSharedEdits } from './commit.js';
 import type { Member } from './member.js';
+import { allowMoves, findMoves } from './moves.js';
 
 const PLANNED_AT_ONCE = 24;
 
@@ -39,6 +40,7 @@ export async function planAll(all: Member[], { logger, onStop, choose }: Plannin
   }
 
   if (choose) await lockEach();
+  await allowMoves(members);
   const gate = once(async () => {
     // A cluster that cannot be reached fails its own release.
     const pasts = await Promise.all(runs().map((run) => run.locks && run.clients.past().catch(() => undefined)));
@@ -67,6 +69,10 @@ export async function planAll(all: Member[], { logger, onStop, choose }: Plannin
     }
     await Promise.allSettled(members.map(({ planned }) => planned));
     await Promise.all(members.map(({ planned }) => planned));
+    for (const member of findMoves(members)) {
+      await member.replan();
+      dropSharedEdits(member, members);
+    }
     await refuseClashes(members);
     for (const member of members) if (member.error) onStop(member);
   }

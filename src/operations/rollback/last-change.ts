@@ -4,12 +4,13 @@ import { releaseNameOf } from '../../release/order.js';
 import { currentRevision, type Revision, wentThrough } from '../../release/record.js';
 import { undoMarker } from '../../release/undo-marker.js';
 import { failureOf, ShipError } from '../../system/errors.js';
+import { someOf } from '../../system/quantities.js';
 import type { Member } from '../joint/member.js';
 
 type Good = Pick<Revision, 'number' | 'restores' | 'images' | 'source' | 'startedAt' | 'change'>;
 
-/** `running`: the release whose content runs now. `unsettled`: going back there is the whole undo. */
-type Standing = { member: Member; running?: Good; hasEarlier: boolean; unsettled: boolean };
+/** `running`: the one of `good` whose content runs now. `unsettled`: going back there is the whole undo. */
+type Standing = { member: Member; good: Good[]; running?: Good; hasEarlier: boolean; unsettled: boolean };
 
 /** The releases that `ship undo` takes back: those of a change that never went through, or else of the last that did. */
 export async function lastChange(members: Member[], asked: Rollback): Promise<Member[]> {
@@ -33,8 +34,18 @@ export async function lastChange(members: Member[], asked: Rollback): Promise<Me
 
 function lastOf(all: Standing[]): Standing[] {
   const timeOf = ({ running }: Standing) => Date.parse(running?.startedAt ?? '');
-  const [last] = all.filter(({ hasEarlier }) => hasEarlier).sort((a, b) => timeOf(b) - timeOf(a));
-  if (!last) {
+  // A release that stayed when the change that brought it was undone.
+  const takenBack = new Set(
+    all.flatMap(({ good, running }) =>
+      good.flatMap(({ number, source }) =>
+        number > (running?.number ?? 0) && source !== running?.source ? source : [],
+      ),
+    ),
+  );
+  const [last] = all
+    .filter(({ running, hasEarlier }) => hasEarlier || (running && !takenBack.has(running.source)))
+    .sort((a, b) => timeOf(b) - timeOf(a));
+  if (!last || !all.some(({ hasEarlier }) => hasEarlier)) {
     const remedy = 'See ship history. To remove the releases altogether, run ship destroy.';
     throw new ShipError({ reason: 'NothingToUndo', message: 'no release has an earlier one to go back to', remedy });
   }
@@ -44,6 +55,14 @@ function lastOf(all: Standing[]): Standing[] {
   const [lead] = sameSource.filter(isRecorded).sort((a, b) => timeOf(b) - timeOf(a));
   const id = lead?.running?.change?.id;
   const change = sameSource.filter((one) => !isRecorded(one) || one === lead || (id && one.running?.change?.id === id));
+  if (!change.some(({ hasEarlier }) => hasEarlier)) {
+    const { entry, environment } = last.member.project;
+    throw new ShipError({
+      reason: 'NothingToUndo',
+      message: `the last change only added ${someOf(change.map(({ member }) => member.label))}, and an undo removes no release`,
+      remedy: `To remove it: ship destroy ${environment.name} --only ${entry?.name}. To take others back, name them with --only.`,
+    });
+  }
   for (const { member } of change.filter(({ hasEarlier }) => !hasEarlier))
     member.run
       .logger('recall')
@@ -57,7 +76,7 @@ async function standingOf(member: Member, waited: boolean): Promise<Standing> {
   const { project, run } = member;
   const of = (good: Good[], unsettled: boolean): Standing => {
     const running = good.find(({ number }) => number === originOf(good, good.at(-1))) ?? good.at(-1);
-    return { member, running, hasEarlier: previousOf(good) !== undefined, unsettled };
+    return { member, good, running, hasEarlier: previousOf(good) !== undefined, unsettled };
   };
   if (!isDirect(project.environment)) {
     const branch = await run.clients.read(run.logger('recall')).branch();

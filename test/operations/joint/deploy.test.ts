@@ -115,6 +115,22 @@ withSimulatedNode('several releases', () => {
     expect(await shop.versions()).toEqual({ db: 1, cache: 2, api: 1, web: 1 });
   });
 
+  it.concurrent('that were left unproven run all their steps again, and are not called unchanged', async ({
+    expect,
+  }) => {
+    const shop = await system({
+      ...{ releases: { api: {}, web: { needs: ['api'] } }, bare: ['api', 'web'] },
+      verify: [{ run: ['test', '!', '-e', '.git/fail-{release}'], retries: 0 }],
+    });
+    await shop.write({ '.git/fail-web': '' });
+    expect(outcomesOf(await shop.ship('--no-undo'))).toEqual({ api: 'stuck', web: 'stuck' });
+    await shop.write({ '.git/fail-web': null });
+    expect((await shop.ship('--dry-run')).warnings).toContain(
+      'api: release 1 was never proven, so all steps run again',
+    );
+    expect(outcomesOf(await shop.ship())).toEqual({ api: 'deployed', web: 'deployed' });
+  });
+
   it.concurrent('that have passed stay with onFailure: stop', async ({ expect }) => {
     const shop = await system({ onFailure: 'stop', git: {} });
     await shop.change({ api: [1, 'crash'] });
