@@ -3,6 +3,8 @@ import { type Cluster, hasStatus } from '../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf } from '../kubernetes/objects/object.js';
 import {
   belongsTo,
+  belongsToHelm,
+  HELM_MARKS,
   HOME_ANNOTATION,
   isNeverDeleted,
   isShared,
@@ -86,11 +88,15 @@ export async function pruneObjects(obsolete: readonly ObjectRef[], target: Targe
   return used.map(refOfChange);
 }
 
-/** Takes the release's marks off objects that have gone to another. Helm leaves those on what it takes over. */
+/** Takes the release's marks off objects that have gone to another, and still have them beside the other's. */
 export async function disown(refs: readonly ObjectRef[], target: Target<Cluster>): Promise<void> {
   const { cluster, release } = target;
-  const metadata = { labels: { [RELEASE_LABEL]: null }, annotations: { [HOME_ANNOTATION]: null } };
-  for (const live of (await new LiveObjects(cluster, release.name).find(refs, target)).values())
-    if (belongsTo(live, release) && live.metadata.annotations?.['meta.helm.sh/release-name'])
-      await cluster.patch(refOf(live), { metadata }, target);
+  for (const live of (await new LiveObjects(cluster, release.name).find(refs, target)).values()) {
+    const { labels = {}, annotations = {} } = live.metadata;
+    if (!labels[RELEASE_LABEL] || !annotations[HELM_MARKS[0]]) continue;
+    const metadata = belongsTo(live, release)
+      ? { labels: { [RELEASE_LABEL]: null }, annotations: { [HOME_ANNOTATION]: null } }
+      : belongsToHelm(live, release) && { annotations: Object.fromEntries(HELM_MARKS.map((name) => [name, null])) };
+    if (metadata) await cluster.patch(refOf(live), { metadata }, target);
+  }
 }

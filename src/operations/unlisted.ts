@@ -25,7 +25,7 @@ export async function findUnlisted(settings: readonly Setting[], signal?: AbortS
         ({ status }) => status !== 'undone',
       );
       const name = last?.listedAs?.startsWith(prefix) && last.listedAs.slice(prefix.length);
-      if (!name || entry?.project.releases.some((one) => one.name === name)) return [];
+      if (!last || !name || entry?.project.releases.some((one) => one.name === name)) return [];
       const state =
         last.status === 'pending' ? 'was left half deployed by a run that was cut off' : 'is still deployed';
       return `${name}${environment.cluster ? ` in ${environment.cluster}` : ''} is no longer in ship.yaml, but ${state}. To remove it, list it again and run: ship destroy ${environment.name} --only ${name}`;

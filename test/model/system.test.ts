@@ -106,7 +106,7 @@ const SCENARIOS = {
   },
 };
 
-const SAMPLE = { 'a deploy': [50, 76], 'a deploy that fails in the last': [70], 'an undo': [40] };
+const SAMPLE = { 'a deploy': [50, 76], 'a deploy that fails in the last': [70], 'an undo': [8, 40] };
 const lanes = Object.keys(SCENARIOS).flatMap((name) =>
   exhaustive
     ? Array.from({ length: LANES }, (_, lane) => [name, Array.from({ length: 60 }, (_, at) => 1 + lane + at * LANES)])

@@ -1,7 +1,7 @@
 import { withoutDuplicates } from '../../kubernetes/apply/duplicates.js';
 import type { Cluster } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
-import { isShared } from '../../kubernetes/objects/ownership-labels.js';
+import { belongsToHelm, isShared } from '../../kubernetes/objects/ownership-labels.js';
 import { sameContent } from '../../kubernetes/objects/server-set.js';
 import { helmVersion } from '../../manifests/chart/helm.js';
 import {
@@ -18,7 +18,6 @@ import type { HelmInput } from '../../manifests/helm-input.js';
 import { writeYaml } from '../../system/yaml/write.js';
 import type { Target } from '../target.js';
 import { beforeHelm } from './live-edits.js';
-import { isOf } from './ownership.js';
 import { settledHistory } from './pending.js';
 import type { Plan } from './plan.js';
 import { postRender, startPostRenderer } from './post-renderer.js';
@@ -132,7 +131,7 @@ export function uninstall(left: readonly ObjectRef[], target: Target<Cluster>): 
     // Others may use a Namespace or a CRD, so whether one goes is not left to Helm.
     const goes = (object: KubeObject) => {
       const found = live.get(keyOf(object));
-      return !isShared(object) && !spared.has(keyOf(object)) && (!found || isOf(found, release));
+      return !isShared(object) && !spared.has(keyOf(object)) && (!found || belongsToHelm(found, release));
     };
     await amendRecord(last, objects.filter(goes), target);
     await runHelm({ args: ['uninstall'], hooks: hookObjectsOf(last) }, target);

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { setAt, union } from '../../kubernetes/apply/field-sets.js';
 import { injectedFields } from '../../kubernetes/apply/kept-values.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf, typeOf } from '../../kubernetes/objects/object.js';
-import { CRD, isNeverDeleted, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
+import { belongsToHelm, CRD, isNeverDeleted, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
 import { isJob } from '../../kubernetes/objects/pods.js';
 import { sameContent } from '../../kubernetes/objects/server-set.js';
 import { referencesOf } from '../../manifests/checksum.js';
@@ -15,7 +15,7 @@ import { whyKept } from '../prune.js';
 import { findAutoscaled } from '../replicas.js';
 import type { Target, Transfers } from '../target.js';
 import { dryRun } from './dry-run.js';
-import { isOf, ownerOf } from './ownership.js';
+import { ownerOf } from './ownership.js';
 import { byKey, placed } from './records.js';
 import { baselineOf, forHelm, isUnchanged, trialOf, type Write } from './write.js';
 
@@ -141,7 +141,7 @@ export function whyStays(live: KubeObject, stored: KubeObject | undefined, relea
   if (isNeverDeleted(live)) return 'ship never deletes this kind';
   const owner = ownerOf(live, stored, release);
   if (owner) return `it belongs to ${owner} now`;
-  if (!isOf(live, release)) return "it does not have this release's marks";
+  if (!belongsToHelm(live, release)) return "it does not have this release's marks";
   const ownerReferences = stored?.metadata.ownerReferences ? [] : live.metadata.ownerReferences;
   return whyKept({ ...live, metadata: { ...live.metadata, ownerReferences } });
 }
@@ -153,7 +153,7 @@ export function whyNotBack({ wanted, stored, live }: Write, release: ReleaseId, 
   if (!live) return undefined;
   if (typeOf(live) === CRD && versionsOf(live).some((version) => !versionsOf(wanted).includes(version)))
     return 'undo never deletes a CRD or one of its versions';
-  const owner = !adopt && !isOf(live, release) && ownerOf(live, wanted, release);
+  const owner = !adopt && !belongsToHelm(live, release) && ownerOf(live, wanted, release);
   return owner ? `it belongs to ${owner} now` : undefined;
 }
 

@@ -1,6 +1,6 @@
 import { type Cluster, hasStatus, retryOnConflict } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf, typeOf } from '../../kubernetes/objects/object.js';
-import { isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
+import { belongsToHelm, isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
 import { helmVersion } from '../../manifests/chart/helm.js';
 import {
   hookObjectsOf,
@@ -24,7 +24,6 @@ import type { Target, UndoTarget } from '../target.js';
 import { restoreHookConfiguration } from './hook-configuration.js';
 import { afterHelm } from './live-edits.js';
 import { rollBack } from './operations.js';
-import { isOf } from './ownership.js';
 import { settledHistory } from './pending.js';
 import { planOf } from './plan.js';
 import { byKey, placed, readNow, restoreRecords } from './records.js';
@@ -68,7 +67,7 @@ export async function undoUpgrades(upgrades: Upgrade[], target: UndoTarget & { p
   const fresh = (await placed(own.flatMap(objectsOf), target))
     .filter((object) => !earlier.has(keyOf(object)))
     .map(refOf);
-  const created = [...(await readNow(fresh, target)).values()].filter((live) => isOf(live, release));
+  const created = [...(await readNow(fresh, target)).values()].filter((live) => belongsToHelm(live, release));
   const staying = created.filter(isNeverDeleted);
   for (const object of staying) target.warn(`${nameOf(object)} is new and stays: undo never deletes this kind`);
 

@@ -1,7 +1,7 @@
 import { withoutInjected } from '../../kubernetes/apply/kept-values.js';
 import type { Cluster } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, refOf } from '../../kubernetes/objects/object.js';
-import { isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
+import { belongsToHelm, isNeverDeleted } from '../../kubernetes/objects/ownership-labels.js';
 import { helmVersion } from '../../manifests/chart/helm.js';
 import { currentOf, objectsOf, readHistory } from '../../manifests/chart/history.js';
 import { hooksOf } from '../../manifests/chart/output.js';
@@ -21,7 +21,6 @@ import { runsPods } from './hooks.js';
 import { afterHelm } from './live-edits.js';
 import { HELM } from './managed-fields.js';
 import { rollBack, upgradeTo } from './operations.js';
-import { isOf } from './ownership.js';
 import { settledHistory } from './pending.js';
 import { planOf, whyStays } from './plan.js';
 import { byKey, placed, readNow } from './records.js';
@@ -53,8 +52,8 @@ export async function upgrade(
     readWhole(incoming.filter((change) => change.before && !defined.has(keyOf(change)))),
     readWhole(release.changes.filter(({ first }) => first?.includes('delete'))),
   ]);
-  const adopted = present.filter((live) => !(isNeverDeleted(live) && isOf(live, id)));
-  const foreign = adopted.filter((live) => !isOf(live, id));
+  const adopted = present.filter((live) => !(isNeverDeleted(live) && belongsToHelm(live, id)));
+  const foreign = adopted.filter((live) => !belongsToHelm(live, id));
   if (foreign.length > 0 && major === 3 && minor < 17)
     throw new ShipError({
       reason: 'HelmTooOld',

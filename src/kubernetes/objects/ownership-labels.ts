@@ -69,6 +69,13 @@ export function belongsTo({ metadata }: KubeObject, release: ReleaseId): boolean
   );
 }
 
+export const HELM_MARKS = ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'] as const;
+
+/** Whether it has the annotations by which Helm knows the release's own. */
+export function belongsToHelm({ metadata: { annotations = {} } }: KubeObject, { name, namespace }: ReleaseId): boolean {
+  return annotations[HELM_MARKS[0]] === name && annotations[HELM_MARKS[1]] === namespace;
+}
+
 /** Who else says that the object is theirs. Marks that the manifest itself carries are no one else's. */
 export function otherOwner(live: KubeObject, wanted: KubeObject | undefined, release: ReleaseId): string | undefined {
   if (isShared(live) || belongsTo(live, release)) return undefined;

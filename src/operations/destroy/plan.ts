@@ -7,7 +7,13 @@ import type { DiffTarget, Transfers } from '../../delivery/target.js';
 import { isOurs } from '../../kubernetes/apply/ownership.js';
 import { type ClusterReader, ignoreForbidden } from '../../kubernetes/cluster.js';
 import { type KubeObject, keyOf, nameOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
-import { belongsTo, isShared, otherOwner, type ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
+import {
+  belongsTo,
+  belongsToHelm,
+  isShared,
+  otherOwner,
+  type ReleaseId,
+} from '../../kubernetes/objects/ownership-labels.js';
 import { leaseOf } from '../../release/lock.js';
 import { recordOf } from '../../release/record.js';
 import { valueAt } from '../../system/data.js';
@@ -100,10 +106,7 @@ const isOwnNamespace = (namespace: KubeObject, owner: Owner) =>
   [owner.name, ...(owner.companions?.names ?? [])].some((name) => wasMadeBy(namespace, { ...owner, name }));
 
 /** Helm marks what it adopts too, so this does not tell who made the object. */
-function isCharted({ metadata: { annotations = {} } }: KubeObject, { isHelm, name, namespace }: Owner): boolean {
-  const [release, home] = ['name', 'namespace'].map((part) => annotations[`meta.helm.sh/release-${part}`]);
-  return isHelm && release === name && home === namespace;
-}
+const isCharted = (object: KubeObject, owner: Owner) => owner.isHelm && belongsToHelm(object, owner);
 
 function whyNotOurs(object: KubeObject, owner: Owner): string | undefined {
   if (isShared(object)) return "deleting a CRD deletes everyone's objects of its kind";

@@ -1,8 +1,7 @@
 import { isDirect } from '../../config/project.js';
 import { refOfChange } from '../../delivery/change.js';
-import { isOf } from '../../delivery/helm/ownership.js';
 import { type KubeObject, keyOf, nameOf } from '../../kubernetes/objects/object.js';
-import { belongsTo } from '../../kubernetes/objects/ownership-labels.js';
+import { belongsTo, belongsToHelm } from '../../kubernetes/objects/ownership-labels.js';
 import { groupBy } from '../../system/data.js';
 import type { Member } from './member.js';
 
@@ -17,7 +16,8 @@ export async function allowMoves(members: readonly Member[]): Promise<void> {
   for (const group of byCluster(members)) {
     // One whose cluster cannot be reached fails by itself.
     const ids = await Promise.all(group.map(({ run }) => run.clients.release().catch(() => undefined)));
-    const ownerOf = (live: KubeObject) => group[ids.findIndex((id) => id && (belongsTo(live, id) || isOf(live, id)))];
+    const ownerOf = (live: KubeObject) =>
+      group[ids.findIndex((id) => id && (belongsTo(live, id) || belongsToHelm(live, id)))];
     for (const member of group) {
       const mayTake = (live: KubeObject) => {
         const owner = ownerOf(live);

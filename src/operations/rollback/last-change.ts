@@ -9,14 +9,23 @@ import type { Member } from '../joint/member.js';
 
 type Good = Pick<Revision, 'number' | 'restores' | 'images' | 'source' | 'startedAt' | 'change'>;
 
-/** `running`: the one of `good` whose content runs now. `unsettled`: going back there is the whole undo. */
-type Standing = { member: Member; good: Good[]; running?: Good; hasEarlier: boolean; unsettled: boolean };
+/** `running`: the one of `good` whose content runs now. `unsettled`: going back there is the whole undo. `isMarked`: an undo was on its way from there. */
+type Standing = {
+  member: Member;
+  good: Good[];
+  running?: Good;
+  hasEarlier: boolean;
+  unsettled: boolean;
+  isMarked?: boolean;
+};
 
 /** The releases that `ship undo` takes back: those of a change that never went through, or else of the last that did. */
 export async function lastChange(members: Member[], asked: Rollback): Promise<Member[]> {
   const waited = members.some(({ run }) => run.session.locked?.waited);
   const all = await Promise.all(members.map((member) => standingOf(member, waited)));
-  const unsettled = all.filter((one) => one.unsettled);
+  // An undo may have been killed before it had marked all the releases of its change.
+  const begun = new Set(all.flatMap(({ running, isMarked }) => (isMarked && running?.change?.id) || []));
+  const unsettled = all.filter((one) => one.unsettled || (one.hasEarlier && begun.has(one.running?.change?.id ?? '')));
   const chosen = unsettled.length > 0 ? unsettled : lastOf(all);
   // Each is refused, or knows where it goes, before the first is touched.
   for (const { member } of chosen) {
@@ -99,8 +108,7 @@ async function standingOf(member: Member, waited: boolean): Promise<Standing> {
     Date.parse(last.startedAt) > Date.parse(current?.startedAt ?? '0')
   )
     locked.undoingTo ??= current?.number ?? 0;
-  return of(
-    record.history.filter(wentThrough),
-    record.history.some(isLeft) || (locked?.undoingTo ?? undoingTo) !== undefined,
-  );
+  const to = locked?.undoingTo ?? undoingTo;
+  const standing = of(record.history.filter(wentThrough), record.history.some(isLeft) || to !== undefined);
+  return { ...standing, isMarked: to !== undefined && to < (standing.running?.number ?? 0) };
 }
