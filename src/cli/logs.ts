@@ -84,7 +84,9 @@ function openLogs(settings: Setting[], targets: Target[], choice: LogChoice, war
   const places = groupBy(settings, ({ project: { environment } }) => environment.targetContext ?? environment.context);
   const sources = [...places.values()].map(async (group) => {
     const clients = group.map((setting) => new Clients(setting, { intent: { action: 'inspect' }, access, warn }));
-    const found = await Promise.allSettled(clients.map((one) => findPods(targets, one.read(logger))));
+    const found = await Promise.allSettled(
+      clients.map((one) => findPods(targets, one.read(logger), { canaries: true })),
+    );
     const sets = found.flatMap((one) => (one.status === 'fulfilled' ? one.value : []));
     const failures = found.flatMap((one) => (one.status === 'rejected' ? [one.reason] : []));
     const first = clients[found.findIndex(({ status }) => status === 'fulfilled')];

@@ -121,7 +121,8 @@ export const ENVIRONMENT: Descriptions = {
   ...healthTest('health.ready', 'all'),
   'health.failed': 'The same, for a failure',
   ...healthTest('health.failed', 'one'),
-  unchecked: '`fail`: an object or a check that ship cannot judge fails the release. Default: `allow`',
+  unchecked:
+    '`fail`: an object or a check that ship cannot judge, or a canary that cannot run, fails the release. Default: `allow`',
   verify: 'Checks that run in order after the soak, each one of `http`, `run`, `logs` and `prometheus`',
   'verify.http': 'Asks a `service` or a `url`. Redirects are not followed',
   'verify.http.url': 'Asked from where ship runs',

@@ -9,7 +9,7 @@ export interface Planned<Plan, Outputs> {
   summary?: string;
   /** Shown under the summary in a dry run: a diff, a commit message, a list. A function spares a real run the work. */
   details?: string | (() => string | Promise<string>);
-  /** Warnings for a dry run alone: what `run` would refuse. */
+  /** Warnings for when `run` is not called, as in a dry run: what it would refuse or warn of. */
   cautions?: string[];
   /** Why there is nothing to run. */
   skip?: string;

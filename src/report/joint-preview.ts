@@ -2,7 +2,7 @@ import type { Result } from '../operations/result.js';
 import { groupBy } from '../system/data.js';
 import { count, someOf } from '../system/quantities.js';
 import { itemsOf, type Outline, type Section } from './outline.js';
-import { previewOutline } from './preview-outline.js';
+import { MOST_OPEN_WARNINGS, previewOutline } from './preview-outline.js';
 import { isSeveral, labelFrom, located } from './wording.js';
 
 /** Undefined for any other result than a preview's. */
@@ -57,7 +57,7 @@ export function previewOf(result: Result): Outline | undefined {
         items: itemsOf([...summaries, ...(quiet.length > 0 ? [`no change: ${someOf(quiet, 30)}`] : [])]),
       },
       ...sections.filter(({ title }) => title !== 'Notes'),
-      { title: 'Notes', folded: true, items: itemsOf(result.warnings) },
+      { title: 'Notes', folded: (result.warnings?.length ?? 0) > MOST_OPEN_WARNINGS, items: itemsOf(result.warnings) },
     ],
   };
 }

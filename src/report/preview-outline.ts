@@ -8,11 +8,11 @@ import { commitLines, imageText, packageLines, withoutHeaders } from './comparis
 import { type Item, itemsOf, type Outline, type Section } from './outline.js';
 import { findingText, located } from './wording.js';
 
-const MOST_OPEN_WARNINGS = 5;
+export const MOST_OPEN_WARNINGS = 5;
 const MOST_COMMITS = 20;
 
 export function previewOutline(result: Result, preview: Preview): Outline {
-  const { failure, findings, warnings } = result;
+  const { failure, findings, warnings = [] } = result;
   const { diffs, drift, packages = [] } = preview;
   const having = (severity: Finding['severity']) => findings.filter((finding) => finding.severity === severity);
   const errors = having('error');
@@ -65,7 +65,7 @@ export function previewOutline(result: Result, preview: Preview): Outline {
         items: drift.filter((diff) => !isDeletion(diff)).map(itemOf),
       },
       capacityTable(preview.capacity),
-      { title: 'Notes', folded: true, items: itemsOf(warnings) },
+      { title: 'Notes', folded: warnings.length > MOST_OPEN_WARNINGS, items: itemsOf(warnings) },
     ],
   };
 }

@@ -183,7 +183,7 @@ export const REASONS: Partial<Record<Stage | 'any', Reason[]>> = {
     {
       reasons: ['ScaledToZero'],
       after: ['none'],
-      cause: 'someone scaled it to zero before a new pod was ready',
+      cause: 'someone scaled it to zero before the release was verified',
       remedy: 'deploy again once it should run',
     },
     {

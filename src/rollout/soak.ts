@@ -1,6 +1,8 @@
+import { entriesOf, wasScaledByAutoscaler } from '../kubernetes/apply/ownership.js';
 import type { ClusterReader, Outage } from '../kubernetes/cluster.js';
-import { nameOf } from '../kubernetes/objects/object.js';
+import { type KubeObject, nameOf } from '../kubernetes/objects/object.js';
 import { holds } from '../kubernetes/objects/status.js';
+import { valueAt } from '../system/data.js';
 import { count, formatDuration } from '../system/quantities.js';
 import type { Problem } from './assessment.js';
 import { Evaluator, type Tracked } from './evaluator.js';
@@ -23,7 +25,8 @@ const RECENT_MS = 60_000;
 
 /**
  * Resolves when the pods of `verdicts` have each been ready for `soakMs`, and `checks` have then passed. Rejects when
- * one restarts or turns unready before the last check has ended.
+ * one restarts or turns unready before the last check has ended, or someone scales its workload to zero. Where a
+ * controller does that, it warns, and resolves to the names of those workloads.
  */
 export async function soak(
   cluster: ClusterReader,
@@ -31,15 +34,19 @@ export async function soak(
   verdicts: Verdict[],
   options: SoakOptions,
   checks?: Checks,
-): Promise<void> {
+): Promise<string[]> {
   const { soakMs, signal } = options;
   const proven = new Map(verdicts.map((verdict) => [`${verdict.namespace} ${verdict.object}`, verdict.restarts]));
   const podsOf = (subject: Subject) => proven.get(`${subject.namespace} ${nameOf(subject)}`) ?? {};
-  // Their pods have served, so scaling them away is no fault any more.
+  // Their pods have served, so scaling them away is judged here, and not as in a rollout.
   const served = subjects.map(({ replicas: _replicas, ...subject }) => subject);
   const watched = followed(served, options.health).filter(({ subject }) => Object.keys(podsOf(subject)).length > 0);
   const pods = new Set(verdicts.flatMap(({ restarts = {} }) => Object.keys(restarts)));
-  if (watched.length === 0) return checks?.(pods, signal);
+  if (watched.length === 0) {
+    await checks?.(pods, signal);
+    return [];
+  }
+  const emptied = new Set<string>();
 
   const feeds = feedsOf(watched).filter(({ kind }) => kind !== SERVICES.kind && kind !== SLICES.kind);
   // The deadline is for pods that replace evicted ones. The rollout has already warned of what cannot be watched.
@@ -62,6 +69,11 @@ export async function soak(
       const endOf = (entry: Tracked) => prolonged(Number(reviews.get(entry) ?? Infinity) - soakMs, soakMs, outages);
       const { failed, changed, wakeAt } = evaluator.rule(now);
       for (const entry of changed) {
+        const object = entry.live.get(entry.subject);
+        if (object && valueAt(object, ['spec', 'replicas']) === 0) {
+          if (!wasScaledByController(object)) return { result: scaledToZero(nameOf(object)) };
+          emptied.add(nameOf(object));
+        }
         const { pods: own, waitingAt } = entry.assessment;
         const ready = own?.running.filter((pod) => holds(pod, 'Ready')) ?? [];
         for (const { metadata } of ready) pods.add(metadata.uid ?? '');
@@ -101,7 +113,27 @@ export async function soak(
   });
   if (problem) throw await errorOf(cluster, problem, options);
   if (checked?.error) throw checked.error;
+  for (const name of emptied)
+    options.warn(`${name}: a controller scaled it to zero, so its pods were not seen to stay up`);
+  return [...emptied];
 }
+
+/** Flagger and Argo Rollouts empty a Deployment once their own copy of it serves. */
+const wasScaledByController = (object: KubeObject) =>
+  wasScaledByAutoscaler(object) ||
+  entriesOf(object).some(
+    ({ manager = '', fieldsV1 }) =>
+      /^(flagger|rollouts-controller)$/.test(manager) && valueAt(fieldsV1, ['f:spec', 'f:replicas']),
+  );
+
+const scaledToZero = (object: string): Problem => ({
+  stage: 'ready',
+  reason: 'ScaledToZero',
+  object,
+  message: 'someone scaled it to zero before the release was verified',
+  remedy: 'Deploy again once it should run.',
+  gracePeriod: 'none',
+});
 
 /** When `ms` will have passed since `start`, not counting `outages`, which are in the order of their starts. */
 export function prolonged(start: number, ms: number, outages: readonly Outage[]): number {

@@ -1,7 +1,7 @@
 import { type Environment, isDirect } from '../config/project.js';
 import { accessFailure, deniedOf } from '../delivery/access.js';
 import { podsAt } from '../delivery/canary/objects.js';
-import { accessToRun, type Canary, objectsOf, planCanaries } from '../delivery/canary/plan.js';
+import { accessToRun, type Canary, objectsOf, planCanaries, refusalOf } from '../delivery/canary/plan.js';
 import { removeCanaries } from '../delivery/canary/remove.js';
 import { httpChecksOf, runCanaries } from '../delivery/canary/stages.js';
 import { keyOf, nameOf, type ObjectRef, refOf } from '../kubernetes/objects/object.js';
@@ -23,7 +23,7 @@ type Plan = {
   outputs: Canaries;
   earlier: ObjectRef[];
   lines: string[];
-  skipped: string[];
+  warnings: string[];
   refusal?: Failure;
 };
 
@@ -40,12 +40,18 @@ export const canary: BuiltInTask<Inputs, Plan, Canaries> = {
   },
 
   async plan({ changes: all, manifests, configured = [], canaries: earlier = { objects: [] } }, context) {
-    const { canary: stages = [], verify } = context.project.environment;
+    const { canary: stages = [], verify, unchecked } = context.project.environment;
     const target = await targetIn(context);
     const applied = new Set(configured.map(keyOf));
     const changes = all.filter((change) => !applied.has(keyOf(change)));
     const objects = manifests.map(({ object }) => object);
-    const { canaries, skipped } = await planCanaries({ changes, objects, stages }, target);
+    const release = { changes, objects, stages, earlier: earlier.objects };
+    const { canaries, needless, blocked, capped } = await planCanaries(release, target);
+    const skipped = [...blocked, ...needless];
+    const warnings = [
+      ...blocked.map((line) => `no canary for ${line}`),
+      ...capped.map((line) => `the canary of ${line}`),
+    ];
 
     const made = objectsOf(canaries);
     const outputs = { canaries: { objects: made.map(refOf), passed: contentHash(made) } };
@@ -53,31 +59,33 @@ export const canary: BuiltInTask<Inputs, Plan, Canaries> = {
     const refusal = denied.length > 0 ? accessFailure(denied, target.cluster.identity.context) : undefined;
     const lines = canaries.map((one) => {
       const sizes = stages.map(
-        (stage) => `${count(podsAt(stage, one.replicas), 'pod')} for ${formatDuration(stage.forMs)}`,
+        (stage) => `${count(podsAt(stage, one.replicas, one.mostPods), 'pod')} for ${formatDuration(stage.forMs)}`,
       );
       const copies = one.copies.length > 0 ? [`with ${someOf(one.copies.map(nameOf))}`] : [];
       const isEarly = !one.withheld && httpChecksOf(one, verify, target.release.namespace).length > 0;
       const early = isEarly ? ["it gets requests before the http checks, as it needs its Service's labels"] : [];
       return [`${nameOf(one.deployment)}: ${sizes.join(', then ')}`, ...copies, ...early, ...one.notes].join('; ');
     });
-    const plan = { canaries, outputs, earlier: earlier.objects, lines, skipped, refusal };
-    const skip = (why: string) => ({ plan, predicted: { canaries: earlier }, skip: why });
+    const plan = { canaries, outputs, earlier: earlier.objects, lines, warnings, refusal };
+    const failure = unchecked === 'fail' ? refusalOf(blocked) : undefined;
+    if (failure) return { plan, predicted: { canaries: earlier }, failure };
+    const skip = (why: string) => ({ plan, predicted: { canaries: earlier }, skip: why, cautions: warnings });
     if (canaries.length === 0) return skip(skipped.length > 0 ? someOf(skipped, 3) : 'no change to the pods');
     if (earlier.passed === outputs.canaries.passed) return skip('it has passed');
     return {
       plan,
       predicted: outputs,
       summary: `would try ${someOf(canaries.map(({ of }) => of))} first`,
-      details: [...lines, ...skipped.map((line) => `no canary for ${line}`)].join('\n'),
-      cautions: cautionsOf([refusal], context),
+      details: [...lines, ...needless.map((line) => `no canary for ${line}`)].join('\n'),
+      cautions: [...warnings, ...cautionsOf([refusal], context)],
     };
   },
 
-  async run({ canaries, outputs, earlier, skipped, refusal }, context) {
+  async run({ canaries, outputs, earlier, warnings, refusal }, context) {
     if (refusal) throw new ShipError(refusal);
     const { canary: stages = [], verify } = context.project.environment;
     const target = await targetIn(context);
-    for (const line of skipped) context.warn(`no canary for ${line}`);
+    for (const warning of warnings) context.warn(warning);
     await removeCanaries(earlier, target);
     await context.save(outputs.canaries.objects);
     await runCanaries(canaries, stages, verify, target);

@@ -2,6 +2,7 @@ export { apply } from './apply.js';
 export { build } from './build.js';
 export { bump } from './bump.js';
 export { canary } from './canary.js';
+export { checkCanary } from './check-canary.js';
 export { checkSignatures } from './check-signatures.js';
 export { commit } from './commit.js';
 export { configure } from './configure.js';

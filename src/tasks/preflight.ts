@@ -5,9 +5,12 @@ import { inputsOf } from '../image/inputs.js';
 import { buildKustomizationsAhead } from '../manifests/render.js';
 import { checkBranch } from '../release/branches.js';
 import { checkWorkingTree, manifestInputs } from '../release/working-tree.js';
+import { describeCheck } from '../rollout/checks/attempts.js';
+import { findInvalidQuery } from '../rollout/checks/prometheus.js';
 import { type Failure, ShipError } from '../system/errors.js';
 import { short } from '../system/quantities.js';
-import { deliveryOf } from './delivery.js';
+import type { ReadContext } from './context.js';
+import { commitsOnly, deliveryOf, targetIn } from './delivery.js';
 import type { Promoted } from './find-release.js';
 import { holdRefusal } from './hold.js';
 import { type BuiltInTask, cautionsOf } from './roles.js';
@@ -43,7 +46,7 @@ export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Fai
       if (access.has('manifests')) inputs.push(manifestInputs(project, repository.root));
       return checkWorkingTree(repository, inputs, { allowDirty: options.allowDirty, warn });
     };
-    const [state, tree, obstacles, target, held] = await Promise.all([
+    const [state, tree, obstacles, target, held, invalid] = await Promise.all([
       context.source().then((source) => source.state()),
       context.source().then(checkTree),
       access.has('git-push') ? context.branch().then((branch) => branch?.obstacles(context)) : [],
@@ -54,6 +57,7 @@ export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Fai
         }),
       ),
       holdRefusal(context),
+      invalidQueries(context),
       access.has('registry-read') && checkImageAccess(project, context.registries, toImages),
     ]);
     const deploys = access.has('git-push') || access.has('cluster-write');
@@ -62,7 +66,7 @@ export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Fai
     if (deploys) refuse(await checkBranch(state, promoted?.commit, environment, await context.source()));
     refuse(tree.dirty && fromGit ? undeliverable(tree.refusal) : tree.refusal);
     if (fromGit) refuse(uneditable(project));
-    refuse(...(tree.dirty ? [] : (obstacles ?? [])), target.refusal);
+    refuse(...(tree.dirty ? [] : (obstacles ?? [])), target.refusal, ...invalid);
     const source = { ...state, commit: promoted?.commit ?? state.commit, dirty: tree.dirty };
     const commit = `${short(source.commit)}${tree.dirty ? ' with uncommitted changes' : ''}`;
     return {
@@ -78,6 +82,20 @@ export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Fai
     return { source };
   },
 };
+
+/** An undo runs no checks, and a preview sends nothing to an address that a branch under review names. */
+async function invalidQueries(context: ReadContext): Promise<(Failure | undefined)[]> {
+  const { access, intent, project, signal } = context;
+  if (!access.has('checks') || commitsOnly(context) || ['rollback', 'preview'].includes(intent.action)) return [];
+  const found = project.environment.verify.map(async (check) => {
+    if (!('prometheus' in check)) return undefined;
+    const target = await targetIn(context).catch(() => undefined);
+    const place = target && { cluster: target.cluster, namespace: target.release.namespace, signal };
+    const failure = place && (await findInvalidQuery(check.prometheus, place));
+    return failure && { ...failure, message: `The check "${describeCheck(check)}" cannot pass: ${failure.message}` };
+  });
+  return Promise.all(found);
+}
 
 function undeliverable(refusal: Failure | undefined): Failure {
   return {

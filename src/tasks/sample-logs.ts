@@ -27,7 +27,9 @@ export const sampleLogs: BuiltInTask<Pick<Values, 'changes'>, Plan, OldPods> = {
     addedAt(steps, { verify, delivery }, { action }) {
       const validated = steps.findIndex(({ task }) => task.gives.includes('changes'));
       const isWanted = verify.some((check) => 'logs' in check) && delivery !== 'none' && action !== 'rollback';
-      return isWanted && validated >= 0 && steps.slice(validated).some(deploys) ? validated + 1 : -1;
+      // Of several releases, each reads at its turn, and so after the steps that plan it.
+      const next = steps.findIndex(({ roles }, index) => index > validated && !(roles.lock && !roles.changes));
+      return isWanted && validated >= 0 && steps.slice(validated).some(deploys) ? next : -1;
     },
   },
 

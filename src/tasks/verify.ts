@@ -8,7 +8,7 @@ import { activePods } from '../rollout/checks/compare-pods.js';
 import { follow } from '../rollout/follow.js';
 import { isCustom } from '../rollout/kinds/index.js';
 import { type Checks, soak } from '../rollout/soak.js';
-import { count, formatDuration } from '../system/quantities.js';
+import { count, formatDuration, someOf } from '../system/quantities.js';
 import type { Context, ReadContext } from './context.js';
 import { COMMIT_ONLY, commitsOnly, deliveryOf, targetIn } from './delivery.js';
 import type { BuiltInTask } from './roles.js';
@@ -20,10 +20,12 @@ import type { Values } from './values.js';
 type Inputs = Pick<Values, 'applied' | 'verdicts'> &
   ReleaseFacts &
   Partial<Pick<Values, 'manifests' | 'edits'> & Followed & OldPods>;
+/** `emptied`: the workloads that a controller scaled to zero meanwhile. */
+type Outputs = Pick<Values, 'verified'> & { emptied?: string[] };
 type Plan = Inputs & { soakMs: number; checks: number };
 
 /** Waits for the soak, then runs the checks. */
-export const verify: BuiltInTask<Inputs, Plan, Pick<Values, 'verified'>> = {
+export const verify: BuiltInTask<Inputs, Plan, Outputs> = {
   name: 'verify',
   needs: ['applied', 'verdicts'],
   wants: [...RELEASE_FACTS, 'manifests', 'edits', 'followed', 'oldPods'],
@@ -53,15 +55,21 @@ export const verify: BuiltInTask<Inputs, Plan, Pick<Values, 'verified'>> = {
   async run(plan, context) {
     const { manifests, edits, images = [], source, commit } = plan;
     const { verify } = await deliveryOf(context);
-    const checks = () => soakAndCheck(plan, context);
-    if (!verify || !manifests || !edits) return { verified: await checks() };
-    return { verified: await verify({ manifests, edits, images, source, commit }, checks) };
+    const emptied: string[] = [];
+    const checks = async () => {
+      const outcome = await soakAndCheck(plan, context);
+      emptied.push(...outcome.emptied);
+      return outcome.verified;
+    };
+    if (!verify || !manifests || !edits) return { verified: await checks(), emptied };
+    return { verified: await verify({ manifests, edits, images, source, commit }, checks), emptied };
   },
 
-  summarize({ verified }, { soakMs, verdicts, checks }) {
+  summarize({ verified, emptied = [] }, { soakMs, verdicts, checks }) {
     const soaked = soakMs > 0 && verdicts.some(({ restarts = {} }) => Object.keys(restarts).length > 0);
     const done = [
-      soaked && `pods stayed up for ${formatDuration(soakMs)}`,
+      emptied.length > 0 && `${someOf(emptied)} scaled to zero`,
+      soaked && emptied.length === 0 && `pods stayed up for ${formatDuration(soakMs)}`,
       verified.length > 0 && `${count(verified.length, 'check')} passed`,
       checks > verified.length && `${count(checks - verified.length, 'check')} could not be made`,
     ];
@@ -103,7 +111,13 @@ async function soakAndCheck(
       compared: oldPods ?? NOT_SAMPLED,
     });
   };
-  await soak(target.cluster, subjects, verdicts, { ...target, soakMs, rolloutStart }, checks > 0 ? check : undefined);
+  const emptied = await soak(
+    target.cluster,
+    subjects,
+    verdicts,
+    { ...target, soakMs, rolloutStart },
+    checks > 0 ? check : undefined,
+  );
   // The soak watches pods alone.
   const healthy = new Set(
     verdicts.flatMap((one) => (one.health === 'healthy' ? `${one.namespace} ${one.object}` : [])),
@@ -112,5 +126,5 @@ async function soakAndCheck(
   await follow(target.cluster, custom, { ...target, warn() {} });
   // A controller makes again what is deleted.
   if (isDirect(context.project.environment)) await checkPresent(subjects, checks > 0 ? 0 : to, target);
-  return verified;
+  return { verified, emptied };
 }

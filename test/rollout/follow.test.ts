@@ -4,7 +4,7 @@ import { follow } from '../../src/rollout/follow.js';
 import { readLog } from '../../src/rollout/log.js';
 import { soak } from '../../src/rollout/soak.js';
 import { STAGES } from '../../src/rollout/verdict.js';
-import { withSimulatedNode } from '../support/sandbox.js';
+import { kubectl, withSimulatedNode } from '../support/sandbox.js';
 import { failureOf, restricted, serviceFor, stage, workload } from './releases.js';
 
 const has = (text) => expect.stringContaining(text);
@@ -53,6 +53,20 @@ withSimulatedNode('following a release', () => {
     expect(seen.size).toBe(12);
     expect(said.warnings).toEqual([]);
     expect(said.progress).toContainEqual(has('Deployment/api: '));
+  });
+
+  test.concurrent.for(['kubectl', 'keda'])('tells who scaled it to zero in a check: %s', async (manager, test) => {
+    const { cluster, options, apply, said } = await stage(test.onTestFinished);
+    const subjects = await apply(workload('api'));
+    const verdicts = await follow(cluster, subjects, options);
+    const soaking = soak(cluster, subjects, verdicts, { ...options, soakMs: 0 }, async () => {
+      const [{ namespace }] = subjects;
+      const scale = ['--subresource=scale', '--type=merge', '--patch={"spec":{"replicas":0}}'];
+      await kubectl('patch', 'deployment/api', ...scale, `--field-manager=${manager}`, '--namespace', namespace);
+      await kubectl('wait', '--for=delete', 'pods', '--all', '--namespace', namespace);
+    });
+    if (manager === 'kubectl') return expect(await failureOf(soaking)).toMatchObject({ reason: 'ScaledToZero' });
+    expect([await soaking, said.warnings]).toEqual([['Deployment/api'], [has('a controller scaled it to zero')]]);
   });
 
   test.concurrent('fails on a crash with its log, and proves the undo on the old pods', async ({ onTestFinished }) => {

@@ -7,7 +7,7 @@ import { selectorText } from '../../kubernetes/objects/selector.js';
 import { referencePlaces } from '../../manifests/checksum.js';
 import { valueAt } from '../../system/data.js';
 
-const CANARY_LABEL = 'ship/canary';
+export const CANARY_LABEL = 'ship/canary';
 const OWNER_ANNOTATION = 'ship/canary-of';
 const LONGEST_LABEL = 63;
 
@@ -27,9 +27,9 @@ export const canaryPodsOf = (canary: KubeObject) => selectorText(Field.of(canary
 /** A workload's selector fits its canary's pods too. */
 export const ownPodsOf = (workload: KubeObject) => `${canaryPodsOf(workload)},!${CANARY_LABEL}`;
 
-/** Never more than the Deployment has. */
-export const podsAt = ({ pods }: CanaryStage, replicas: number) =>
-  Math.min(replicas, typeof pods === 'number' ? pods : Math.ceil((Number.parseInt(pods, 10) * replicas) / 100));
+/** Never more than the Deployment has, or than `most`. */
+export const podsAt = ({ pods }: CanaryStage, replicas: number, most = replicas) =>
+  Math.min(replicas, most, typeof pods === 'number' ? pods : Math.ceil((Number.parseInt(pods, 10) * replicas) / 100));
 
 function metadataOf(object: KubeObject, labels: Record<string, string>, release: ReleaseId) {
   const { namespace = release.namespace, name } = object.metadata;

@@ -1,12 +1,10 @@
 import { Field } from '../../kubernetes/objects/field.js';
 import { dueOn, hookOf, inPhase } from '../../kubernetes/objects/hooks.js';
 import { type KubeObject, nameOf } from '../../kubernetes/objects/object.js';
-import { isJob, podTemplateOf, replicasOf } from '../../kubernetes/objects/pods.js';
+import { isJob, podTemplateOf } from '../../kubernetes/objects/pods.js';
 import { requirementsOf, satisfies } from '../../kubernetes/objects/selector.js';
 import { type Service, selectorOf, selects } from '../../kubernetes/objects/status.js';
-import { quotaFit } from '../../lint/capacity/quota.js';
-import { admit, defaultsOf } from '../../lint/capacity/resources.js';
-import { rollingLimitsOf, type Workload } from '../../lint/capacity/workload.js';
+import type { Workload } from '../../lint/capacity/workload.js';
 import { referenceTo } from '../../manifests/checksum.js';
 import { canonicalJson, valueAt } from '../../system/data.js';
 import type { Change } from '../change.js';
@@ -22,9 +20,6 @@ export type Situation = {
   objects: KubeObject[];
   /** Live Services, quotas, limit ranges and network policies, and the claims that it mounts. */
   around: KubeObject[];
-  /** The most pods of its canary, and of the others that run in this namespace. */
-  pods: number;
-  others: { workload: Workload; pods: number }[];
 };
 
 const SINGLE_DISKS = [
@@ -47,15 +42,14 @@ export function routesToPodsOf(service: KubeObject | undefined, workload: KubeOb
 
 /** Why a canary would not be safe, or would fail for want of the rest of the release. */
 export function obstacleOf(situation: Situation): string | undefined {
-  for (const find of [ownSettings, heldVolume, heldNode, changedService, awaited, fullQuota]) {
+  for (const find of [ownSettings, heldVolume, heldNode, changedService, awaited]) {
     const found = find(situation);
     if (found) return found;
   }
   return undefined;
 }
 
-function ownSettings({ workload: { spec, object }, live }: Situation) {
-  if (replicasOf(live) === 0 || replicasOf(object) === 0) return 'it is scaled to zero';
+function ownSettings({ workload: { spec } }: Situation) {
   if (spec.at('paused').value === true) return 'it is paused';
   return (
     spec.at('strategy', 'type').text === 'Recreate' && 'its strategy is Recreate, so old and new pods must not overlap'
@@ -146,19 +140,4 @@ function awaited({ workload: { object, pod }, changes, objects }: Situation) {
 function differs({ before, after, object }: Change): boolean {
   const content = (one?: KubeObject) => canonicalJson({ ...one, metadata: undefined });
   return content(before) !== content(after ?? object);
-}
-
-/** The canary stays during the rollout, which must still have room to move. */
-function fullQuota({ workload, live, around, pods, others }: Situation) {
-  const quotas = ofKind(around, 'ResourceQuota').map((quota) => ({ wanted: quota, live: quota }));
-  const defaults = defaultsOf(around, workload.namespace).get(workload.namespace);
-  const fleetOf = (one: Situation['others'][number]) => ({ ...one, pod: admit(one.workload, defaults) });
-  const fleet = fleetOf({ workload, pods });
-  const { unavailable } = rollingLimitsOf(workload, Number(replicasOf(live)));
-  const { fits, reason } = quotaFit(
-    quotas,
-    [fleet, ...others.map(fleetOf)],
-    [],
-  )(fleet, pods + (unavailable > 0 ? 0 : 1));
-  return fits === 'no' && `there is no room for it beside the rollout: ${reason}`;
 }

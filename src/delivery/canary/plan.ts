@@ -15,10 +15,13 @@ import { requirementsOf, satisfies } from '../../kubernetes/objects/selector.js'
 import { type Service, selectorOf } from '../../kubernetes/objects/status.js';
 import { type Workload, workloadsOf } from '../../lint/capacity/workload.js';
 import { templateHash } from '../../rollout/subject.js';
+import type { Failure } from '../../system/errors.js';
+import { count, someOf } from '../../system/quantities.js';
 import { type Change, refOfChange } from '../change.js';
 import type { Target } from '../target.js';
 import { canaryOf, configurationOf, copyOf, isCanaryOf, ownPodsOf, podsAt } from './objects.js';
 import { obstacleOf, ofKind, routesToPodsOf, type Situation } from './obstacles.js';
+import { type Demand, lackOfRoom } from './quota.js';
 
 export type Canary = {
   /** The Deployment that it is for, as `Deployment/name`. */
@@ -28,6 +31,8 @@ export type Canary = {
   /** The live Deployment's, and the selector of its pods. */
   replicas: number;
   oldPods: string;
+  /** What the quotas have room for. */
+  mostPods?: number;
   /** The live Services that will send it requests. */
   services: string[];
   /** Labels without which none of them selects a pod. Absent where a pod cannot do without them. */
@@ -59,24 +64,46 @@ export const accessToRun = (canaries: readonly Canary[]): Access[] =>
     })),
   );
 
-/** A canary for each Deployment whose pods change, or the reason why it gets none. `objects` are all of the release. */
+type Release = {
+  changes: Change[];
+  /** All of the release. */
+  objects: KubeObject[];
+  stages: CanaryStage[];
+  /** The objects of this run's earlier canary. */
+  earlier?: ObjectRef[];
+};
+
+/** Each line names a workload and a reason. `needless` ones have no running pods to protect. */
+type Planned = { canaries: Canary[]; needless: string[]; blocked: string[]; capped: string[] };
+
+/** A canary for each Deployment whose pods change, or the reason why it gets none. */
 export async function planCanaries(
-  { changes, objects, stages }: { changes: Change[]; objects: KubeObject[]; stages: CanaryStage[] },
+  { changes, objects, stages, earlier = [] }: Release,
   target: Target,
-): Promise<{ canaries: Canary[]; skipped: string[] }> {
+): Promise<Planned> {
   const { cluster, release } = target;
-  const canaries: Canary[] = [];
-  const skipped: string[] = [];
-  const running: Situation['others'] = [];
+  const planned: Planned = { canaries: [], needless: [], blocked: [], capped: [] };
+  const standing = (await Promise.all(earlier.map((ref) => readIfAllowed(ref, target)))).flatMap((one) => one ?? []);
+  const demands = new Map<Canary, Demand>();
+  const lackFor = (canary: Canary, demand: Demand) => {
+    const { namespace } = demand.workload;
+    return lackOfRoom(
+      [...new Map(demands).set(canary, demand).values()].filter(({ workload }) => workload.namespace === namespace),
+      standing.filter(({ metadata }) => metadata.namespace === namespace),
+    );
+  };
   const surroundings = new Map<string, KubeObject[]>();
   for (const change of changes.filter((one) => !one.hook && (one.action === 'create' || changesPods(one)))) {
     const { namespace = release.namespace, object } = change;
     const [workload] = workloadsOf(object ? [object] : [], namespace);
     if (!workload || !/^(Deployment|StatefulSet|DaemonSet)\.apps$/.test(workload.type)) continue;
-    const isDeployment = workload.type === 'Deployment.apps';
-    const live = isDeployment && change.action === 'update' && (await cluster.get(refOfChange(change), target));
-    if (!live) {
-      skipped.push(`${nameOf(change)}: ${isDeployment ? 'this is its first release' : 'only a Deployment gets one'}`);
+    const live = change.action === 'update' && (await cluster.get(refOfChange(change), target));
+    if (!live || replicasOf(live) === 0 || replicasOf(workload.object) === 0) {
+      planned.needless.push(`${nameOf(change)}: ${live ? 'it is scaled to zero' : 'this is its first release'}`);
+      continue;
+    }
+    if (workload.type !== 'Deployment.apps') {
+      planned.blocked.push(`${nameOf(change)}: only a Deployment gets one`);
       continue;
     }
     const near = surroundings.get(namespace) ?? (await readSurroundings(namespace, objects, target));
@@ -84,18 +111,40 @@ export async function planCanaries(
     const situation: Situation = {
       ...{ workload, live, objects, around: [...near, ...(await readClaims(workload, target))] },
       changes: changes.filter((one) => (one.namespace ?? namespace) === namespace),
-      pods: Math.max(...stages.map((stage) => podsAt(stage, Number(replicasOf(live))))),
-      others: running.filter((one) => one.workload.namespace === namespace),
     };
     const canary = canaryIn(situation, target);
-    const obstacle = obstacleOf(situation) ?? (await nameTaken(canary, objects, target));
-    if (obstacle) skipped.push(`${nameOf(change)}: ${obstacle}`);
-    else {
-      canaries.push(canary);
-      running.push(situation);
-    }
+    const demand = { ...situation, copies: canary.copies, pods: 1 };
+    const lack = lackFor(canary, demand);
+    const obstacle =
+      obstacleOf(situation) ??
+      (await nameTaken(canary, objects, target)) ??
+      (lack && `there is no room for it beside the rollout: ${lack}`);
+    if (obstacle) planned.blocked.push(`${nameOf(change)}: ${obstacle}`);
+    else demands.set(canary, demand);
   }
-  return { canaries, skipped };
+  // Each has one pod before any gets more.
+  for (const [canary, demand] of demands) {
+    const wanted = Math.max(...stages.map((stage) => podsAt(stage, canary.replicas)));
+    const lackAt = (pods: number) => lackFor(canary, { ...demand, pods });
+    const lack = lackAt(wanted);
+    if (!lack) demand.pods = wanted;
+    else {
+      while (demand.pods < wanted && !lackAt(demand.pods + 1)) demand.pods++;
+      planned.capped.push(`${canary.of} gets ${count(demand.pods, 'pod')} at most, not ${wanted}: ${lack}`);
+    }
+    planned.canaries.push({ ...canary, mostPods: demand.pods });
+  }
+  return planned;
+}
+
+/** For an environment with `unchecked: fail`. */
+export function refusalOf(blocked: readonly string[]): Failure | undefined {
+  if (blocked.length === 0) return undefined;
+  return {
+    reason: 'Unchecked',
+    message: `the environment has unchecked: fail, and there can be no canary for ${someOf(blocked, 3)}`,
+    remedy: 'Remove the obstacle. To release without a canary, set unchecked: allow or canary: [] in ship.yaml.',
+  };
 }
 
 function canaryIn({ workload, live, changes, objects, around }: Situation, { release }: Target): Canary {

@@ -1,7 +1,7 @@
 import type { CanaryStage, Check } from '../../config/project.js';
 import type { Cluster } from '../../kubernetes/cluster.js';
-import type { KubeObject } from '../../kubernetes/objects/object.js';
-import { withReplicas } from '../../kubernetes/objects/pods.js';
+import { type KubeObject, nameOf } from '../../kubernetes/objects/object.js';
+import { replicasOf, withReplicas } from '../../kubernetes/objects/pods.js';
 import { holds } from '../../kubernetes/objects/status.js';
 import { runChecks } from '../../rollout/checks/checks.js';
 import { activePods, comparePods } from '../../rollout/checks/compare-pods.js';
@@ -9,6 +9,8 @@ import { follow } from '../../rollout/follow.js';
 import { soak } from '../../rollout/soak.js';
 import { subjectOf } from '../../rollout/subject.js';
 import { pause } from '../../system/abort.js';
+import { ShipError } from '../../system/errors.js';
+import { count } from '../../system/quantities.js';
 import type { Target } from '../target.js';
 import { canaryPodsOf, podsAt, withoutPodLabels } from './objects.js';
 import { type Canary, objectsOf } from './plan.js';
@@ -30,8 +32,8 @@ export async function runCanaries(canaries: Canary[], stages: CanaryStage[], che
   const { cluster, release } = target;
   const rolloutStart = cluster.now();
   const options = { ...target, namespace: release.namespace, pods: new Set<string>() };
-  const podsOf = async (canary: Canary, signal: AbortSignal) =>
-    (await activePods(cluster, namespaceOf(canary), canaryPodsOf(canary.deployment), signal)).filter((pod) =>
+  const podsOf = async (deployment: KubeObject, signal: AbortSignal) =>
+    (await activePods(cluster, deployment.metadata.namespace ?? '', canaryPodsOf(deployment), signal)).filter((pod) =>
       holds(pod, 'Ready'),
     );
 
@@ -41,11 +43,23 @@ export async function runCanaries(canaries: Canary[], stages: CanaryStage[], che
     const verdicts = await follow(cluster, subjects, target);
     const limits = { ...target, soakMs: 0, rolloutStart, progress() {} };
     await soak(cluster, subjects, verdicts, limits, async (_pods, signal) => void (await work(signal)));
+    // The soak allows for scaling and evictions, but pods that are gone have proved nothing.
+    for (const deployment of deployments) {
+      const [{ length: ready }, wanted] = [await podsOf(deployment, target.signal), Number(replicasOf(deployment))];
+      if (ready < wanted)
+        throw new ShipError({
+          stage: 'ready',
+          reason: 'CanaryIncomplete',
+          object: nameOf(deployment),
+          message: `its stage ended with ${ready} of ${count(wanted, 'pod')} ready`,
+          remedy: 'Find what scaled it down or removed its pods, then deploy again.',
+        });
+    }
   }
 
   async function ask(some: Canary[], signal: AbortSignal): Promise<void> {
     for (const canary of some) {
-      const [pod] = await podsOf(canary, signal);
+      const [pod] = await podsOf(canary.deployment, signal);
       if (pod) await runChecks(httpChecksOf(canary, checks, release.namespace), { ...options, signal, canary: pod });
     }
   }
@@ -57,7 +71,9 @@ export async function runCanaries(canaries: Canary[], stages: CanaryStage[], che
     }));
     const compared = { workloads, unread: [] };
     const podNames = async () =>
-      (await Promise.all(canaries.map((one) => podsOf(one, signal)))).flat().map(({ metadata }) => metadata.name);
+      (await Promise.all(canaries.map((one) => podsOf(one.deployment, signal))))
+        .flat()
+        .map(({ metadata }) => metadata.name);
     const own = { ...options, signal, compared, podNames };
     const logs = checks.flatMap((check) => ('logs' in check ? { ...check, logs: { ...check.logs, forMs } } : []));
     const quiet = { ...own, progress() {} };
@@ -79,7 +95,9 @@ export async function runCanaries(canaries: Canary[], stages: CanaryStage[], che
   const apart = asked.map(({ deployment, withheld = [] }) => withReplicas(withoutPodLabels(deployment, withheld), 1));
   if (asked.length > 0) await whileUp(apart, (signal) => ask(asked, signal));
   for (const stage of stages) {
-    const sized = canaries.map(({ deployment, replicas }) => withReplicas(deployment, podsAt(stage, replicas)));
+    const sized = canaries.map(({ deployment, replicas, mostPods }) =>
+      withReplicas(deployment, podsAt(stage, replicas, mostPods)),
+    );
     await whileUp(sized, (signal) => watch(stage, signal));
   }
 }

@@ -6,7 +6,9 @@ import { openText } from '../../manifests/sources/text-file.js';
 import { type Examining, examine, type Health, type ObjectHealth, worstOf } from '../../rollout/examine.js';
 import { judgeSaved, type SavedVerdict } from '../../rollout/saved.js';
 import { ShipError, usage } from '../../system/errors.js';
+import type { ReadContext } from '../../tasks/context.js';
 import { type ReleaseObjects, releaseObjectsOf } from '../../tasks/release-objects.js';
+import { findCanaries, markCanaries } from './canaries.js';
 import type { Inspection } from './inspection.js';
 import { findTargets, searchNamespace, type Target } from './targets.js';
 
@@ -21,7 +23,12 @@ export type Diagnosis = {
   warnings: string[];
 };
 
-type Place = Omit<Examining, 'logs'> & { cluster: ClusterReader; namespace: string; warnings: string[] };
+type Place = Omit<Examining, 'logs'> & {
+  cluster: ClusterReader;
+  namespace: string;
+  warnings: string[];
+  context?: ReadContext;
+};
 
 /** The named objects; with none, the whole namespace. */
 export async function diagnoseLive(targets: Target[], place: Place): Promise<Diagnosis> {
@@ -42,7 +49,7 @@ export async function diagnoseRelease(inspection: Inspection, targets: Target[],
   const { context, warnings } = inspection;
   const { name, release, restarts, health } = context.project.environment;
   const [cluster, namespace] = await Promise.all([context.cluster(), context.options.namespace ?? context.namespace()]);
-  const place = { ...context, cluster, namespace, restarts, health, warnings };
+  const place = { ...context, cluster, namespace, restarts, health, warnings, context };
   if (all || targets.length > 0) return { ...(await diagnoseLive(targets, place)), environment: name };
   const found = await releaseObjectsOf(context);
   if (found.subjects.length > 0) return { ...(await diagnose(found, place)), environment: name };
@@ -66,7 +73,10 @@ export function diagnoseFile(
 }
 
 async function diagnose({ subjects, mayBeAbsent }: ReleaseObjects, place: Place): Promise<Diagnosis> {
-  const { cluster, namespace, warnings } = place;
-  const objects = await examine(cluster, subjects, { ...place, mayBeAbsent, logs: true, logWaitMs: 20_000 });
+  const { cluster, namespace, warnings, context } = place;
+  const canaries = context ? await findCanaries(subjects, context) : [];
+  const all = [...subjects, ...canaries.map(({ ref }) => ref)];
+  const examined = await examine(cluster, all, { ...place, mayBeAbsent, logs: true, logWaitMs: 20_000 });
+  const objects = markCanaries(examined, canaries);
   return { outcome: 'done', context: cluster.identity.context, namespace, health: worstOf(objects), objects, warnings };
 }

@@ -1,3 +1,4 @@
+import { canaryName } from '../../delivery/canary/objects.js';
 import type { ClusterReader } from '../../kubernetes/cluster.js';
 import { type KubeObject, nameOf, type ObjectRef, typeOf } from '../../kubernetes/objects/object.js';
 import {
@@ -13,6 +14,7 @@ import { ShipError } from '../../system/errors.js';
 import type { Call } from '../../system/logger.js';
 import type { ReadContext } from '../../tasks/context.js';
 import { releaseObjectsOf } from '../../tasks/release-objects.js';
+import { describeCanary, findCanaries } from './canaries.js';
 import { findTargets, type Target } from './targets.js';
 
 /** Some pods, told by what they belong to, so that those which are yet to come count too. */
@@ -58,13 +60,19 @@ export function podsBehind(service: Service): PodSet {
   return { namespaces: [namespace], has };
 }
 
-/** Those of `targets`, or with none, of the release. */
-export async function findPods(targets: Target[], context: ReadContext): Promise<PodSet> {
-  if (targets.length === 0) return podsOf((await releaseObjectsOf(context)).subjects, await context.namespace());
+/** Those of `targets`, or with none, of the release. With `canaries`, also those of their canaries, and a warning. */
+export async function findPods(targets: Target[], context: ReadContext, { canaries = false } = {}): Promise<PodSet> {
+  const withCanaries = async (owners: ObjectRef[]) => {
+    const names = owners.map(({ name }) => canaryName(name));
+    const found = (canaries ? await findCanaries(owners, context) : []).filter(({ ref }) => names.includes(ref.name));
+    for (const canary of found) context.warn(describeCanary(canary));
+    return podsOf([...owners, ...found.map(({ ref }) => ref)], await context.namespace());
+  };
+  if (targets.length === 0) return withCanaries((await releaseObjectsOf(context)).subjects);
   const [cluster, home] = await Promise.all([context.cluster(), context.namespace()]);
   const refs = await findTargets(cluster, home, targets, context);
   const services = await Promise.all(refs.filter(isService).map((ref) => cluster.get(ref, context)));
-  const sets = [podsOf(refs, home), ...services.flatMap((service) => (service ? podsBehind(service) : []))];
+  const sets = [await withCanaries(refs), ...services.flatMap((service) => (service ? podsBehind(service) : []))];
   return { namespaces: [home], has: (pod) => sets.some((set) => set.has(pod)) };
 }
 

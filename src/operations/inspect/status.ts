@@ -17,6 +17,7 @@ import type { ReadContext } from '../../tasks/context.js';
 import { commitsOnly, deliveryOf } from '../../tasks/delivery.js';
 import { readHold } from '../../tasks/hold.js';
 import { inRecord, objectsInGit, renderWith } from '../../tasks/release-objects.js';
+import { findCanaries, markCanaries } from './canaries.js';
 import type { Usage, WarningEvent } from './events-and-usage.js';
 import { eventsAndUsage } from './events-and-usage.js';
 import { type Entry, readHistory } from './history.js';
@@ -65,12 +66,14 @@ export async function statusOf({ context, warnings }: Inspection, brief = false)
       : await objectsInGit((await render()).manifests, context);
     if (unseen) context.warn(`${unseen}, so its health is unchecked`);
     const namespace = await context.namespace();
+    const canaries = await findCanaries(subjects, context);
+    const all = [...subjects, ...canaries.map(({ ref }) => ref)];
     const [objects, { events, usage } = { events: undefined, usage: [] }] = await Promise.all([
-      examine(cluster, subjects, { ...environment, ...context, mayBeAbsent, logs: false }),
-      brief ? undefined : eventsAndUsage(cluster, subjects, namespace, context),
+      examine(cluster, all, { ...environment, ...context, mayBeAbsent, logs: false }),
+      brief ? undefined : eventsAndUsage(cluster, all, namespace, context),
     ]);
     return {
-      objects,
+      objects: markCanaries(objects, canaries),
       context: cluster.identity.context,
       namespace,
       events,

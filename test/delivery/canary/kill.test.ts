@@ -4,12 +4,35 @@ import { canariesIn, HTTP, objectsOf, shopOf } from '../../support/canary.js';
 import { startFaultProxy } from '../../support/fault-proxy.js';
 import { succeed } from '../../support/in-process.js';
 import { JSON_OUTPUT } from '../../support/releases.js';
-import { exhaustive, withCluster } from '../../support/sandbox.js';
+import { exhaustive, kubectl, withCluster } from '../../support/sandbox.js';
 import { ship, startShip } from '../../support/ship.js';
 
 const CASES = exhaustive
   ? ['apply', 'helm'].flatMap((delivery) => ['none', 'crash'].map((fault) => [delivery, fault]))
-  : [['apply', 'crash']];
+  : [['apply', 'busy']];
+
+async function expectToBeTold(shop) {
+  await kubectl('rollout', 'status', 'deployment/shop-canary', '--namespace', shop.namespace);
+  const lapsed = JSON.stringify({ spec: { renewTime: '2020-01-01T00:00:00.000000Z' } });
+  await kubectl(
+    'patch',
+    `lease/${(await shop.get('leases')).items[0].metadata.name}`,
+    '--type=merge',
+    '--patch',
+    lapsed,
+    '--namespace',
+    shop.namespace,
+  );
+  const told = /Deployment\/shop-canary.* still taking requests.*kubectl delete deployment shop-canary/;
+  for (const command of ['status', 'diagnose']) {
+    const { exitCode, json } = await ship(shop, [command, ...JSON_OUTPUT]);
+    expect([exitCode, json.health]).toEqual([1, 'failing']);
+    expect(json.objects.at(-1).warnings).toEqual([expect.stringMatching(told)]);
+  }
+  const { json } = await ship(shop, ['logs', ...JSON_OUTPUT]);
+  expect(json.warnings).toEqual([expect.stringMatching(told)]);
+  expect(json.lines.map(({ pod }) => pod)).toContainEqual(expect.stringMatching(/^shop-canary-/));
+}
 
 withCluster('after kill -9 the next run leaves no canary behind', () => {
   it.concurrent.for(CASES)('under %s, with the fault %s', { timeout: 1_800_000 }, async ([delivery, fault], test) => {
@@ -33,6 +56,7 @@ withCluster('after kill -9 the next run leaves no canary behind', () => {
       const { signal, exitCode, stderr } = await result;
       meet = undefined;
       if (signal) {
+        if (!exhaustive) await expectToBeTold(shop);
         // The next release needs no canary, so only the record can tell it of this one.
         await shop.next({ ...good, replicas: 1 });
         const next = await ship(shop, JSON_OUTPUT, { env });

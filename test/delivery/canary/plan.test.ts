@@ -6,6 +6,7 @@ import { loadProject } from '../../../src/config/load.js';
 import { canaryOf, podsAt } from '../../../src/delivery/canary/objects.js';
 import { obstacleOf } from '../../../src/delivery/canary/obstacles.js';
 import { labelsToWithhold } from '../../../src/delivery/canary/plan.js';
+import { lackOfRoom } from '../../../src/delivery/canary/quota.js';
 import { refOf } from '../../../src/kubernetes/objects/object.js';
 import { workloadsOf } from '../../../src/lint/capacity/workload.js';
 import { referencesOf } from '../../../src/manifests/checksum.js';
@@ -27,15 +28,14 @@ const hook = (events) => ({
   ...job('migrate'),
   metadata: { name: 'migrate', annotations: { 'helm.sh/hook': events } },
 });
-const quota = (hard) => ({
-  ...object('ResourceQuota', 'pods', { hard: { pods: hard } }),
-  status: { used: { pods: '2' } },
+const quota = (hard, key = 'pods') => ({
+  ...object('ResourceQuota', 'pods', { hard: { [key]: hard } }),
+  status: { used: { [key]: '2' } },
 });
 
 test.for([
   ['nothing special', {}, undefined],
   ['Recreate', { spec: { strategy: { type: 'Recreate' } } }, 'Recreate'],
-  ['no replicas', { spec: { replicas: 0 } }, 'scaled to zero'],
   ['a volume for one node', { pod: mounted, around: [claim('ReadWriteOnce')] }, 'only one pod or node'],
   ['a volume for many', { pod: mounted, around: [claim('ReadWriteMany')] }, undefined],
   ['a new volume', { pod: mounted }, 'is not there yet'],
@@ -65,24 +65,32 @@ test.for([
     },
     'SealedSecret/keys',
   ],
-  ['a quota for it, but not for the rollout too', { around: [quota('3')] }, 'no room'],
+  ['a quota for it, but not for the rollout too', { around: [quota('3')] }, 'allows 3 of pods'],
   ['a quota for both', { around: [quota('4')] }, undefined],
+  [
+    'a quota that its earlier canary fills',
+    { around: [quota('3')], standing: [deployment('shop-canary', {}, { replicas: 1 })] },
+    undefined,
+  ],
+  ['no room for a copy', { around: [quota('2', 'configmaps')], copies: [configMap('a')] }, 'allows 2 of configmaps'],
+  ['room for a copy', { around: [quota('3', 'count/configmaps')], copies: [configMap('a')] }, undefined],
+  [
+    'no room for a copy and a new ConfigMap',
+    { around: [quota('3', 'count/configmaps')], copies: [configMap('a')], created: [configMap('b')] },
+    'needs 4',
+  ],
+  ['a full quota, and nothing to copy', { around: [quota('2', 'configmaps')] }, undefined],
+  ['no room for a Deployment', { around: [quota('2', 'count/deployments.apps')] }, 'count/deployments.apps'],
+  ['no room for its ReplicaSets', { around: [quota('4', 'count/replicasets.apps')] }, 'count/replicasets.apps'],
 ] as [string, Record<string, never>, string][])('a Deployment with %s', ([, given, expected]) => {
-  const { spec, pod, container, around = [], created = [], updated = [] } = given;
+  const { spec, pod, container, around = [], created = [], updated = [], copies = [], standing } = given;
   const live = deployment('shop', container, { replicas: 2, ...Object(spec) });
   Object.assign(live.spec.template.spec, pod);
   const as = (action) => (one) => ({ ...refOf(one), action, object: one });
   const changes = [...created.map(as('create')), ...updated.map(as('update'))];
   const [workload] = workloadsOf([live], 'home');
-  const obstacle = obstacleOf({
-    workload,
-    live,
-    around,
-    changes,
-    objects: [...created, ...updated],
-    pods: 1,
-    others: [],
-  });
+  const situation = { workload, live, around, changes, objects: [...created, ...updated] };
+  const obstacle = obstacleOf(situation) ?? lackOfRoom([{ ...situation, pods: 1, copies }], standing);
   expect(obstacle).toEqual(expected && expect.stringContaining(expected));
 });
 
@@ -132,6 +140,11 @@ test.for([
 
 test.for([
   [{}, { before: 'commit', job: 'migrate.yaml' }, 'configure migrate canary commit apply'],
+  [
+    { unchecked: 'fail' },
+    { before: 'commit', job: 'migrate.yaml' },
+    'check-canary configure migrate canary commit apply',
+  ],
   [{}, { before: 'apply', run: ['true'] }, 'commit migrate canary apply'],
   [{ git: { pullRequest: true } }, { before: 'commit', run: ['true'] }, 'migrate commit find-merged canary apply'],
 ] as const)('with %j and the step %j the order is %s', async ([settings, step, order]) => {

@@ -149,4 +149,58 @@ withCluster('a canary', () => {
       'till',
     ]);
   });
+
+  it.concurrent('is capped by a quota, fails when scaled down, and is never skipped in silence', async ({ expect }) => {
+    const canary = [
+      { pods: '50%', for: '4s' },
+      { pods: '100%', for: 0 },
+    ];
+    const shop = await shopOf({ canary, git: undefined }, objectsOf({ replicas: 4, fault: 'none' }));
+    expect((await succeed(shop)).warnings).toEqual([]);
+    const limit = async (hard) => {
+      const quota = { apiVersion: 'v1', kind: 'ResourceQuota', metadata: { name: 'room' }, spec: { hard } };
+      await kubectlApply([quota], '--namespace', shop.namespace);
+      await expect.poll(async () => (await shop.get('resourcequota/room')).status.hard).toEqual(hard);
+    };
+    await limit({ pods: '6' });
+    await shop.next({ replicas: 4 });
+
+    for (const [replicas, reason] of [
+      [0, 'ScaledToZero'],
+      [1, 'CanaryIncomplete'],
+    ]) {
+      await expect.poll(async () => (await shop.get('resourcequota/room')).status.used?.pods).toBe('4');
+      const { result, printed } = await startShip(shop, ['--verbose', ...JSON_OUTPUT]);
+      await printed(/pods +old 4 +new 2/);
+      await kubectl('scale', 'deployment/shop-canary', `--replicas=${replicas}`, '--namespace', shop.namespace);
+      expect((await result).json).toMatchObject({
+        outcome: 'undone',
+        failure: { step: 'canary', reason },
+        warnings: [expect.stringContaining('Deployment/shop gets 2 pods at most, not 4')],
+      });
+    }
+    if (exhaustive) {
+      await expect.poll(async () => (await shop.get('resourcequota/room')).status.used?.pods).toBe('4');
+      expect(stepOf(await succeed(shop), 'canary').summary).toContain('2 pods for 4s, then 2 pods');
+      await shop.next({ replicas: 4, fault: 'none' });
+    }
+
+    await limit({ configmaps: '1' });
+    const warning = /no canary for Deployment\/shop: .*allows 1 of configmaps/;
+    expect((await ship(shop, ['preview', '--output', 'markdown'])).stdout.replaceAll('\\', '')).toMatch(
+      /no canary for .*allows 1 of configmaps/,
+    );
+    expect((await succeed(shop)).warnings).toEqual([expect.stringMatching(warning)]);
+  });
+
+  it.concurrent('that cannot run is refused under unchecked: fail', async ({ expect }) => {
+    const shop = await shopOf({ canary: { for: 0 }, unchecked: 'fail' }, objectsOf({ replicas: 1 }));
+    await succeed(shop);
+    await kubectlApply([deployment('shop-canary', {}, { replicas: 0 })], '--namespace', shop.namespace);
+    await shop.next({ replicas: 1, version: 2 });
+    expect(await run(shop)).toMatchObject({
+      outcome: 'failed',
+      failure: { step: 'check-canary', reason: 'Unchecked' },
+    });
+  });
 });

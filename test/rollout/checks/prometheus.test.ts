@@ -65,17 +65,26 @@ withProgram('prometheus')('the check prometheus, against a real server', () => {
     await expect(ask({ query: 'vector(1) / 0', max: 1 })).rejects.toThrow('it is Infinity');
   });
 
-  it('could not tell from an empty answer, NaN, a wrong query or a server that is down', async () => {
+  it('could not tell from an empty answer, NaN or a server that is down', async () => {
     expect(await ask({ query: 'absent_metric', max: 1 })).toMatch(/could not tell, as the answer was empty/);
     expect(await ask({ query: 'vector(0) / 0', max: 1 })).toMatch(/could not tell, as the answer was NaN/);
-    expect(await ask({ query: 'sum(', max: 1 })).toMatch(/could not tell, as the server answered 400: .*parse error/);
-    expect(await ask({ query: 'errors[1m]', max: 1 })).toMatch(/could not tell, as the query gives a matrix/);
     const down = { url: `http://127.0.0.1:${closed}`, query: 'up', max: 1 };
     expect(await ask(down)).toMatch(/could not tell/);
     await expect(ask(down, { unchecked: 'fail' })).rejects.toMatchObject({ failure: { reason: 'Unchecked' } });
   });
 
+  it('fails a query that can never pass', async () => {
+    await expect(ask({ query: 'sum(', max: 1 })).rejects.toThrow(/calls the query malformed: .*parse error/);
+    await expect(ask({ query: 'errors[1m]', max: 1 })).rejects.toThrow('the query gives a matrix');
+  });
+
   withSimulatedNode('behind a Service', () => {
+    it('refuses a malformed query before any change', async () => {
+      const prometheus = { url: `http://127.0.0.1:${port}`, query: 'sum(errors{pod=~"{pods}"}', max: 1 };
+      const result = await run(await shopOf({ verify: [{ prometheus }] }));
+      expect(result).toMatchObject({ outcome: 'failed', failure: { step: 'preflight', reason: 'InvalidQuery' } });
+    });
+
     it.for(exhaustive ? ['canary', 'verify'] : ['canary'])(
       'stops a release in %s by the metric of its own pods',
       async (step) => {
