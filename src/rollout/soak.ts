@@ -1,6 +1,5 @@
-import { entriesOf, wasScaledByAutoscaler } from '../kubernetes/apply/ownership.js';
 import type { ClusterReader, Outage } from '../kubernetes/cluster.js';
-import { type KubeObject, nameOf } from '../kubernetes/objects/object.js';
+import { nameOf } from '../kubernetes/objects/object.js';
 import { holds } from '../kubernetes/objects/status.js';
 import { valueAt } from '../system/data.js';
 import { count, formatDuration } from '../system/quantities.js';
@@ -10,6 +9,7 @@ import { errorOf, problemOf } from './failure.js';
 import type { FollowOptions } from './follow.js';
 import { followed } from './kinds/index.js';
 import { onChange } from './progress.js';
+import { scaledToZero } from './scaled-to-zero.js';
 import { SoakTracker } from './soak-tracker.js';
 import { SERVICES, SLICES } from './sources.js';
 import type { Subject, Verdict } from './verdict.js';
@@ -46,7 +46,8 @@ export async function soak(
     await checks?.(pods, signal);
     return [];
   }
-  const emptied = new Set<string>();
+  const emptied = new Map<string, Promise<void>>();
+  let scaledAway: Problem | undefined;
 
   const feeds = feedsOf(watched).filter(({ kind }) => kind !== SERVICES.kind && kind !== SLICES.kind);
   // The deadline is for pods that replace evicted ones. The rollout has already warned of what cannot be watched.
@@ -70,9 +71,12 @@ export async function soak(
       const { failed, changed, wakeAt } = evaluator.rule(now);
       for (const entry of changed) {
         const object = entry.live.get(entry.subject);
-        if (object && valueAt(object, ['spec', 'replicas']) === 0) {
-          if (!wasScaledByController(object)) return { result: scaledToZero(nameOf(object)) };
-          emptied.add(nameOf(object));
+        if (object && valueAt(object, ['spec', 'replicas']) === 0 && !emptied.has(nameOf(object))) {
+          const judging = scaledToZero(cluster, object, signal).then((found) => {
+            scaledAway ??= found;
+            wake();
+          });
+          emptied.set(nameOf(object), judging);
         }
         const { pods: own, waitingAt } = entry.assessment;
         const ready = own?.running.filter((pod) => holds(pod, 'Ready')) ?? [];
@@ -83,7 +87,8 @@ export async function soak(
         // Evictions go on all the time, so a workload that has passed is not soaked again while it has a pod up.
         if (typeof review === 'object' || ready.length === 0 || !(endOf(entry) <= now)) reviews.set(entry, review);
       }
-      const problem = [...reviews.values()].find((review) => typeof review === 'object') ?? problemOf(failed);
+      const problem =
+        [...reviews.values()].find((review) => typeof review === 'object') ?? problemOf(failed) ?? scaledAway;
       if (problem || checked?.error) return { result: problem };
 
       const soaking = evaluator.tracked.filter((entry) => endOf(entry) > now);
@@ -107,33 +112,19 @@ export async function soak(
       return { wakeAt: Math.min(wakeAt, deadline, Math.max(...soaking.map(endOf))) };
     };
   });
-  const problem = await watching.finally(() => {
+  const ended = await watching.finally(() => {
     stop.abort();
-    return checking;
+    return Promise.all([checking, ...emptied.values()]);
   });
+  const problem = ended ?? scaledAway;
   if (problem) throw await errorOf(cluster, problem, options);
   if (checked?.error) throw checked.error;
-  for (const name of emptied)
-    options.warn(`${name}: a controller scaled it to zero, so its pods were not seen to stay up`);
-  return [...emptied];
+  for (const name of emptied.keys())
+    options.warn(
+      `${name}: it was scaled to zero, as its autoscaler or controller may do, so its pods were not seen to stay up`,
+    );
+  return [...emptied.keys()];
 }
-
-/** Flagger and Argo Rollouts empty a Deployment once their own copy of it serves. */
-const wasScaledByController = (object: KubeObject) =>
-  wasScaledByAutoscaler(object) ||
-  entriesOf(object).some(
-    ({ manager = '', fieldsV1 }) =>
-      /^(flagger|rollouts-controller)$/.test(manager) && valueAt(fieldsV1, ['f:spec', 'f:replicas']),
-  );
-
-const scaledToZero = (object: string): Problem => ({
-  stage: 'ready',
-  reason: 'ScaledToZero',
-  object,
-  message: 'someone scaled it to zero before the release was verified',
-  remedy: 'Deploy again once it should run.',
-  gracePeriod: 'none',
-});
 
 /** When `ms` will have passed since `start`, not counting `outages`, which are in the order of their starts. */
 export function prolonged(start: number, ms: number, outages: readonly Outage[]): number {

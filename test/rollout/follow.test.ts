@@ -15,7 +15,7 @@ test('with nothing to wait for, and no pods to soak, the cluster is not asked', 
   const pod = [{ ...subjects[0], kind: 'Pod' }];
   await expect(
     soak({}, pod, [{ object: 'Pod/b', namespace: 'a', restarts: {} }], { health: [], soakMs: 10 }),
-  ).resolves.toBeUndefined();
+  ).resolves.toEqual([]);
 });
 
 withSimulatedNode('following a release', () => {
@@ -59,6 +59,13 @@ withSimulatedNode('following a release', () => {
     const { cluster, options, apply, said } = await stage(test.onTestFinished);
     const subjects = await apply(workload('api'));
     const verdicts = await follow(cluster, subjects, options);
+    // The garbage collector leaves alone what a kind that it does not know owns.
+    const ownerReferences = [{ apiVersion: 'keda.sh/v1alpha1', kind: 'ScaledObject', name: 'api', uid: 'none' }];
+    await apply({
+      ...{ apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler' },
+      metadata: { name: 'api', ...(manager === 'keda' && { ownerReferences }) },
+      spec: { scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api' }, maxReplicas: 2 },
+    });
     const soaking = soak(cluster, subjects, verdicts, { ...options, soakMs: 0 }, async () => {
       const [{ namespace }] = subjects;
       const scale = ['--subresource=scale', '--type=merge', '--patch={"spec":{"replicas":0}}'];
@@ -66,7 +73,7 @@ withSimulatedNode('following a release', () => {
       await kubectl('wait', '--for=delete', 'pods', '--all', '--namespace', namespace);
     });
     if (manager === 'kubectl') return expect(await failureOf(soaking)).toMatchObject({ reason: 'ScaledToZero' });
-    expect([await soaking, said.warnings]).toEqual([['Deployment/api'], [has('a controller scaled it to zero')]]);
+    expect([await soaking, said.warnings]).toEqual([['Deployment/api'], [has('its pods were not seen to stay up')]]);
   });
 
   test.concurrent('fails on a crash with its log, and proves the undo on the old pods', async ({ onTestFinished }) => {

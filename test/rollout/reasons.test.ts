@@ -9,6 +9,7 @@ const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), '
 const NO_REASONS =
   `Always Never True False Pod Job Service Event Secret Deployment ReplicaSet ControllerRevision EndpointSlice
   ReplicationController PersistentVolumeClaim ExternalName LoadBalancer Ready Stalled Synced Available CustomResourceDefinition Progressing Healthy Accepted
+  HorizontalPodAutoscaler
   ResolvedRefs AbleToScale NamesAccepted OnDelete Established Complete Completed FailureTarget Succeeded Bound Lost PodScheduled
   DisruptionTarget ReplicaFailure Warning Killing Pull Pulled Scheduled Created Started SuccessfulCreate SuccessfulDelete
   ScalingReplicaSet WaitForFirstConsumer ContainerCreating ImagePullBackOff RunContainerError PostStartHookError`.split(
