@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { Project } from '../config/project.js';
 import { wrapped } from '../report/layout.js';
 import { unlessAborted } from '../system/abort.js';
@@ -6,12 +7,14 @@ import { ShipError, UsageError } from '../system/errors.js';
 import type { Flags } from './flags.js';
 
 type Terminal = {
-  input: NodeJS.ReadableStream & { isTTY?: boolean };
+  input: NodeJS.ReadableStream & { isTTY?: boolean; setRawMode?(raw: boolean): unknown };
   output: NodeJS.WritableStream & { isTTY?: boolean; columns?: number };
 };
 
 /** `describe` gives the text that is shown before the question. */
 type Question = { text: string; describe?(signal: AbortSignal): Promise<string> };
+
+const DISCARD_MS = 50;
 
 const notConfirmed = () => new ShipError({ reason: 'NotConfirmed', message: 'not confirmed, so nothing was changed' });
 
@@ -37,6 +40,7 @@ export async function confirm(
   const takesMs = Date.now() - start;
   for (;;) {
     if (shown) output.write(`\n${shown}\n`);
+    await discardTyped(input);
     const askedAt = Date.now();
     const answer = await ask(`${wrapped(`${question} [y/N]`, output.columns)} `, { input, output });
     if (!/^y(es)?$/i.test(answer.trim())) throw notConfirmed();
@@ -59,6 +63,23 @@ async function interruptible(work: (signal: AbortSignal) => Promise<string>): Pr
   } finally {
     process.off('SIGINT', stop);
   }
+}
+
+/** What was typed before the question is no answer to it. */
+async function discardTyped(input: Terminal['input']): Promise<void> {
+  let typed = '';
+  const take = (chunk: unknown) => {
+    typed += chunk;
+  };
+  // Only in raw mode does a terminal hand over a line that has no Enter yet.
+  input.setRawMode?.(true);
+  input.on('data', take).resume();
+  await setTimeout(DISCARD_MS);
+  // On a busy machine the timer may fire before the first read.
+  await setImmediate();
+  input.off('data', take).pause();
+  input.setRawMode?.(false);
+  if (typed.includes('\x03') || !input.readable) throw notConfirmed();
 }
 
 /** Ctrl-C and the end of the input are an empty answer. */

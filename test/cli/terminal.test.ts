@@ -45,7 +45,7 @@ withCluster('ship', () => {
         expect(shown.split('[y/N]')[0]).toMatch(new RegExp(fact));
       expect(told[1]).toMatch(/Commits:\n {2}\w+ Upgrade left-pad\nPackages:\n {2}left-pad 1.0.0 → 1.3.0/);
 
-      const back = await atTerminal(shop, 'rollback --allow-irreversible', { columns: 120 });
+      const back = await atTerminal(shop, 'rollback --allow-irreversible', { columns: 120, ahead: 'y\n' });
       expect(back.exitCode).toBe(1);
       expect(back.shown).toMatch(/Back to release 1\n[\s\S]*left-pad \(taken back\)[\s\S]*left-pad 1.3.0 → 1.0.0/);
       expect((await shipJson(shop, 'history')).releases).toHaveLength(2);

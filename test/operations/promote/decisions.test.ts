@@ -56,9 +56,10 @@ describe("an environment's branches", () => {
 });
 
 describe('confirmation', () => {
-  function ask(typed, { flags = {}, isTTY = true } = {}) {
+  function ask(typed, { flags = {}, isTTY = true, ahead = '' } = {}) {
     const [input, output] = [new PassThrough(), new PassThrough()].map((stream) => Object.assign(stream, { isTTY }));
-    input.end(typed);
+    input.write(ahead);
+    output.once('data', () => setImmediate(() => input.end(typed)));
     return confirm(
       { text: 'Change shop?' },
       { environment: { confirm: true } } as never,
@@ -70,6 +71,9 @@ describe('confirmation', () => {
   it.each(['y\r', ' YES \r'])('is given by %j', (typed) => expect(ask(typed)).resolves.toBeUndefined());
   it.each(['\r', 'n\r', 'yesterday\r', '\x03', ''])('is not given by %j', (typed) =>
     expect(ask(typed)).rejects.toThrow('not confirmed'),
+  );
+  it.each(['y\r', 'y'])('is not given by %j before the question', (ahead) =>
+    expect(ask('\r', { ahead })).rejects.toThrow('not confirmed'),
   );
   it('is asked again where the facts have changed meanwhile', async () => {
     const [input, output] = [new PassThrough(), new PassThrough()].map((one) => Object.assign(one, { isTTY: true }));
