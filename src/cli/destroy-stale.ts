@@ -3,11 +3,12 @@ import { nameVariables } from '../config/name-variables.js';
 import type { Project } from '../config/project.js';
 import { checkDestroyable } from '../operations/destroy/destroy.js';
 import { destroyAll } from '../operations/destroy/destroy-all.js';
-import { ANY_NUMBER, findNumbers, isStale } from '../operations/destroy/stale.js';
+import { ANY_NUMBER, findNumbers, whySpared } from '../operations/destroy/stale.js';
 import type { Control } from '../operations/perform.js';
 import { failedResult } from '../operations/result.js';
 import { destroyedText, documentOfOne } from '../report/destroyed.js';
 import { type Colors, paragraphs } from '../report/layout.js';
+import { safe } from '../report/safe-text.js';
 import { errorText } from '../report/text.js';
 import { type Failure, failureOf, usage } from '../system/errors.js';
 import { count, someOf } from '../system/quantities.js';
@@ -25,9 +26,16 @@ export async function destroyStaleCommand([environment]: string[], flags: StaleF
   if (!environment)
     throw usage('--older-than needs an environment', 'Name it, as in ship destroy review --older-than 7d.');
   redactVariables(process.env);
-  const { variable, general, projectsFor } = await loadNumbered(environment, flags);
+  const { variable, general, releasesFor } = await loadNumbered(environment, flags);
   const access = { kubeconfig: flags.kubeconfig, warn: (text: string) => printWarnings([text]) };
-  const isDue = async (number: string) => isStale(await projectsFor(number), flags.olderThan, access);
+  const spared: { number: string; reason: string }[] = [];
+  const isDue = async (number: string) => {
+    const { own, other } = await releasesFor(number);
+    const reason =
+      own.length === 0 && other ? `it is the environment ${other}` : await whySpared(own, flags.olderThan, access);
+    if (reason) spared.push({ number, reason });
+    return !reason;
+  };
   const numbers = await findNumbers(general, access);
   const reports: Report[] = [];
   const fail = (number: string, error: unknown, failure = failureOf(error)) => {
@@ -52,7 +60,11 @@ export async function destroyStaleCommand([environment]: string[], flags: StaleF
     // Someone may have pushed while the others went.
     if (!(await isDue(number))) return;
     const options = { retry: false, allowDirty: false, adopt: false, images: {} };
-    const settings = (await projectsFor(number)).map((project) => ({ project, options, kubeconfig: flags.kubeconfig }));
+    const settings = (await releasesFor(number)).own.map((project) => ({
+      project,
+      options,
+      kubeconfig: flags.kubeconfig,
+    }));
     for (const part of await destroyAll(settings, control, flags)) {
       const { result, error, project } = part;
       if (result.failure) fail(number, error, result.failure);
@@ -77,9 +89,12 @@ export async function destroyStaleCommand([environment]: string[], flags: StaleF
   const releases = reports.map(({ document }) => document);
   const outcome =
     ['failed', 'destroyed', 'planned'].find((one) => releases.some((own) => own.outcome === one)) ?? 'unchanged';
-  const summary = `Found ${count(numbers.length, `${environment} environment`)}, ${due.length} of them older than that.`;
+  const summary = [
+    `Found ${count(numbers.length, `${environment} environment`)}, and spared ${spared.length}${spared.length > 0 ? ':' : '.'}`,
+    ...spared.map(({ number, reason }) => safe(`  ${variable}=${number}: ${reason}`)),
+  ].join('\n');
   printDocument(
-    { outcome, environment, failure: releases.find(({ failure }) => failure)?.failure, releases, warnings },
+    { outcome, environment, failure: releases.find(({ failure }) => failure)?.failure, releases, spared, warnings },
     (colors) => paragraphs([...reports.map(({ text }) => text(colors).trimEnd()), summary]),
     flags,
   );
@@ -114,15 +129,14 @@ async function loadNumbered(environment: string, { config, context, namespace, d
   delete process.env[variable];
   const others = (await environmentNames(config)).filter((name) => name !== environment);
   const loaded = others.map((name) => loadProjects({ config, environment: name, needed: [] }).catch(() => []));
-  const taken = (await Promise.all(loaded)).flat().map(placeOf);
-  const projectsFor = async (number: string) => {
-    const own = (await loadFor(number)).filter(
-      (project, index) => numbered[index] && !taken.includes(placeOf(project)),
-    );
+  const taken = new Map((await Promise.all(loaded)).flat().map((one) => [placeOf(one), one.environment.name]));
+  const releasesFor = async (number: string) => {
+    const all = (await loadFor(number)).filter((_project, index) => numbered[index]);
+    const own = all.filter((project) => !taken.has(placeOf(project)));
     for (const { environment: one } of own) keepVisible(one.name, one.release, one.namespace, one.context);
-    return own;
+    return { own, other: all.map((project) => taken.get(placeOf(project))).find(Boolean) };
   };
-  return { variable, general: [first, ...rest] as [Project, ...Project[]], projectsFor };
+  return { variable, general: [first, ...rest] as [Project, ...Project[]], releasesFor };
 }
 
 const placeOf = ({ environment }: Project) => `${environment.namespace}/${environment.release}`;

@@ -42,6 +42,11 @@ withCluster('ship destroy --older-than', () => {
 
     const planned = await run('destroy review --older-than 7d --dry-run');
     expect(planned.json).toMatchObject({ outcome: 'planned', releases: [{ number: '1' }, { number: '4' }] });
+    expect(planned.json.spared).toEqual([
+      { number: '2', reason: expect.stringContaining('deployed lately') },
+      { number: '3', reason: expect.stringContaining('locked by another run') },
+      { number: '9', reason: 'it is the environment shard' },
+    ]);
     expect((await run('destroy review --older-than 7d')).json.failure.reason).toBe('NotConfirmed');
     expect(await left()).toHaveLength(6);
 

@@ -3,10 +3,11 @@ import { writeTimeoutOf } from '../../config/project.js';
 import { connect, readOnly } from '../../kubernetes/client/connect.js';
 import type { ClusterReader } from '../../kubernetes/cluster.js';
 import type { ReleaseId } from '../../kubernetes/objects/ownership-labels.js';
-import { holdIn } from '../../release/hold.js';
+import { describeHold, holdIn } from '../../release/hold.js';
 import { heldBy, leaseOf } from '../../release/lock.js';
 import { readRecord } from '../../release/record.js';
 import { RECORD_LABEL } from '../../release/record-secrets.js';
+import { formatTime } from '../../system/quantities.js';
 
 /** Stands for the pull request's number in a name, while that is not known. */
 export const ANY_NUMBER = '907050301';
@@ -30,18 +31,21 @@ export async function findNumbers(projects: Project[], access: Access): Promise<
   return [...new Set(numbers.flat())].sort((a, b) => Number(a) - Number(b));
 }
 
-/** Whether some of the releases exist, none was deployed in the last `ageMs`, and none is held or has a run at work. */
-export async function isStale(projects: Project[], ageMs: number, access: Access): Promise<boolean> {
-  const verdicts = await eachRelease(projects, access, async (cluster, release) => {
+/** Undefined where some of the releases exist, none was deployed in the last `ageMs`, and none is held or has a run at work. */
+export async function whySpared(projects: Project[], ageMs: number, access: Access): Promise<string | undefined> {
+  const found = await eachRelease(projects, access, async (cluster, release) => {
     const [{ history, metadata }, lease] = await Promise.all([
       readRecord(cluster, release, {}),
       cluster.get(leaseOf(release)),
     ]);
-    if (heldBy(lease, cluster.now()) || holdIn({ metadata })) return false;
+    const [hold, holder] = [holdIn({ metadata }), heldBy(lease, cluster.now())];
+    if (hold) return { reason: `it is held ${describeHold(hold)}` };
+    if (holder) return { reason: `it is locked by ${holder}` };
     const last = history.at(-1)?.startedAt ?? metadata?.creationTimestamp;
-    return last ? cluster.now() - Date.parse(last) > ageMs : undefined;
+    if (!last) return undefined;
+    return cluster.now() - Date.parse(last) > ageMs ? {} : { reason: `it was deployed lately, at ${formatTime(last)}` };
   });
-  return verdicts.includes(true) && !verdicts.includes(false);
+  return found.some(Boolean) ? found.find((one) => one?.reason)?.reason : 'it is not deployed';
 }
 
 async function eachRelease<Value>(
