@@ -33,7 +33,7 @@ import { relationOf } from './definitions.js';
 import { ownerOf } from './ownership.js';
 import { planOf } from './plan.js';
 import { placed } from './records.js';
-import { transitionOf, versionOf, type Wanted, wantedOf } from './wanted.js';
+import { droppedValues, transitionOf, versionOf, type Wanted, wantedOf } from './wanted.js';
 
 /** Finds what Helm would change, and what the cluster has against that. Writes nothing. */
 export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: DiffTarget): Promise<Diff> {
@@ -148,6 +148,11 @@ export async function diffWithHelm(bumped: Bumped, rollback: boolean, target: Di
   const changes = isDue || revision.length > 0 ? [...writes, ...deletions, ...revision] : [];
   const notes = writes.flatMap((change) => change.notes?.map((note) => `${nameOf(change)} ${note}`) ?? []);
   for (const warning of [...plan.warnings, ...notes]) target.warn(warning);
+  const dropped = changes.length > 0 ? droppedValues(next, history) : [];
+  if (dropped.length > 0)
+    target.warn(
+      `the Helm release ${release.name} has values that this deploy does not give, so the chart's defaults replace them: ${someOf(dropped, 12)}. To keep them, add to \`values\` what this prints: helm get values ${release.name} --namespace ${release.namespace}`,
+    );
   const waiting = [...plan.skipped, ...plan.used, ...(changes.length > 0 ? [] : plan.obsolete)];
   const lacking = [
     ...results.flatMap(({ one, change }) => (change ? verbsFor(change).map((verb) => accessTo(one, verb)) : [])),

@@ -13,10 +13,11 @@ import {
   type Revision,
 } from '../../manifests/chart/history.js';
 import { hooksOf } from '../../manifests/chart/output.js';
+import { entriesOf } from '../../manifests/chart/values.js';
 import type { Edits } from '../../manifests/edits.js';
 import type { HelmInput } from '../../manifests/helm-input.js';
 import type { Manifest } from '../../manifests/manifest.js';
-import { contentHash } from '../../system/data.js';
+import { contentHash, isRecord, valueAt } from '../../system/data.js';
 import { ShipError, UsageError } from '../../system/errors.js';
 import type { Transition } from './plan.js';
 
@@ -30,6 +31,8 @@ export type Wanted = {
 } & ({ installation: HelmInput; description: string } | { revision: Revision });
 
 type Bumped = { manifests: Manifest[]; edits: Edits };
+
+const BY_SHIP = 'Deployed by ship';
 
 const isHook = ({ object }: Manifest) => hooksOf(object).length > 0;
 const isDefinition = ({ file = '' }: Manifest) => /(^|\/)crds\//.test(file) && !file.includes('/templates/');
@@ -50,7 +53,7 @@ export function wantedOf(
   }
   if (!installation) throw oneChart();
   const inputs = installation.inputs && `inputs ${short(installation.inputs)}`;
-  const description = `Deployed by ship (${[objectsMark(withoutJobs(manifests)), inputs].filter(Boolean).join(', ')})`;
+  const description = `${BY_SHIP} (${[objectsMark(withoutJobs(manifests)), inputs].filter(Boolean).join(', ')})`;
   const current = history.findLast(isDeployed);
   // Such a chart never renders the same twice, so the same inputs are taken for the same release.
   if (inputs && current && descriptionOf(current, history).includes(inputs))
@@ -76,6 +79,15 @@ export function transitionOf(next: Wanted, history: Revision[], major: number): 
     goingBack: 'revision' in next,
     serverSide: major > 3 && (!model || isServerSide(model)),
   };
+}
+
+/** The keys of the values that someone gave Helm for the running revision, and that `next` goes without. */
+export function droppedValues(next: Wanted, history: Revision[]): string[] {
+  const current = currentOf(history);
+  if (!('installation' in next) || descriptionOf(current, history).startsWith(BY_SHIP)) return [];
+  return [...entriesOf(current?.stored().config)]
+    .filter(({ path, value }) => !isRecord(value) && path.every((step) => typeof step === 'string'))
+    .flatMap(({ path }) => (valueAt(next.installation.values, path) === undefined ? path.join('.') : []));
 }
 
 export function oneChart(): UsageError {

@@ -12,6 +12,8 @@ import { readOutput } from './output.js';
 type Stored = {
   info: { status: string; description?: string; last_deployed?: string };
   chart?: { metadata?: { version?: string } };
+  /** The values that it was given. */
+  config?: Record<string, unknown>;
   manifest?: string;
   hooks?: { manifest: string; events?: string[] }[];
   apply_method?: string;

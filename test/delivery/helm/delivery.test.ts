@@ -140,6 +140,13 @@ withCluster('delivery: helm', () =>
       ]);
     });
 
+    test('a takeover names the values that it drops, and shows none', async () => {
+      const shop = await app({}, { values: 'fault: none\n' });
+      await shop.helm('install', 'shop', 'chart', '--set=fault=none,settings.level=by-hand');
+      const { warnings } = await shipJson(shop, '--dry-run');
+      expect(warnings).toContainEqual(expect.stringContaining('defaults replace them: settings.level. To keep'));
+    });
+
     test('a broken first install leaves no release, and gives back what it adopted', async () => {
       // A kind that takes no update without its resourceVersion.
       const budget = (maxUnavailable) => ({
