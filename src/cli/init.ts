@@ -82,7 +82,17 @@ async function gitFacts(dir: string): Promise<InitOptions['git']> {
   const known = refs.split(/\s+/);
   const named = known.includes(`${remote}HEAD`) ? known[known.indexOf(`${remote}HEAD`) + 1] : undefined;
   const ref = named ?? usual.find((one) => known.includes(one));
+  const forced = await source.clone.git.text([
+    '-C',
+    dir,
+    'ls-files',
+    '-z',
+    '--cached',
+    '--ignored',
+    '--exclude-standard',
+  ]);
   return {
+    forced: forced.split('\0').filter(Boolean),
     url: (await source.state()).url,
     folder: relative(source.root, dir).replaceAll(sep, '/'),
     branch: ref?.replace(remote, '').replace('refs/heads/', '') ?? source.branch,

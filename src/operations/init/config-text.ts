@@ -139,12 +139,15 @@ function factor(entries: [string, Fields][], placeholder: string, allAlike = fal
   return { common, own };
 }
 
-/** Another environment that `name` would overwrite, were the wrong kubeconfig context current. */
-export function twinOf(body: Body, name = trialEnvironment(Object.keys(body.environments))): string | undefined {
-  if (!name || body.environments[name]?.context) return undefined;
-  const placesOf = (one: string) => (namespacesOf(body, one).length > 0 ? namespacesOf(body, one) : ['']);
-  return Object.keys(body.environments).find(
-    (other) => other !== name && placesOf(other).some((place) => placesOf(name).includes(place)),
+/** The environments that would overwrite another, were the wrong kubeconfig context current. */
+export function needingContext(body: Body): string[] {
+  const names = Object.keys(body.environments);
+  const overlap = (one: string[], other: string[]) =>
+    one.length === 0 || other.length === 0 || one.some((namespace) => other.includes(namespace));
+  return names.filter(
+    (name) =>
+      !body.environments[name]?.context &&
+      names.some((other) => other !== name && overlap(namespacesOf(body, name), namespacesOf(body, other))),
   );
 }
 
@@ -161,10 +164,12 @@ export function configText(name: string, body: Body, lost: string[] = []): strin
   const isLive = names.join() === ONLY && texts.some(isProduction);
   const entries = isLive ? { production: body.environments[ONLY] ?? {} } : body.environments;
   const main = trialEnvironment(Object.keys(entries));
+  const unplaced = needingContext(body);
   const environments = mapValues(entries, (entry, one) => ({
     ...((isProduction(one) || (!main && one !== 'local')) && { confirm: true }),
-    ...(names.length > 1 && one === main && !twinOf(body, main) && { default: true }),
+    ...(names.length > 1 && one === main && { default: true }),
     ...entry,
+    ...(unplaced.includes(one) && { context: `FILL-IN-${one}` }),
   }));
   const images = body.images?.length ? body.images : undefined;
   const document = new Document({ name, ...body, images, environments }, { aliasDuplicateObjects: false });

@@ -2,8 +2,10 @@ import { posix } from 'node:path';
 import { parseJson, valueAt } from '../../system/data.js';
 import { template } from './template.js';
 import type { Tree } from './tree.js';
+import { NODE_VERSIONS, PYTHON_VERSIONS, versionFor } from './versions.js';
 
-type Recipe = { BASE: string; STEPS: string[]; COMMAND?: string[]; PACKAGE?: string; note?: string };
+/** `needs` are paths that Git ignores, and that the build takes where they exist. */
+type Recipe = { BASE: string; STEPS: string[]; COMMAND?: string[]; PACKAGE?: string; note?: string; needs?: string[] };
 
 /** A package.json beside a go.mod or a pyproject.toml is mostly for the front end's tools. */
 const LANGUAGES = [
@@ -22,13 +24,13 @@ export const languageOf = (tree: Tree) =>
   );
 
 /** Undefined for a language that ship has no Dockerfile for. */
-export function newDockerfile(tree: Tree, PORT: string, base?: string): { text: string; note?: string } | undefined {
+export function newDockerfile(tree: Tree, PORT: string, base?: string) {
   const language = languageOf(tree);
   if (!language) return undefined;
-  const { BASE, COMMAND = [], note, ...rest }: Recipe = language.recipe(tree, PORT);
+  const { BASE, COMMAND = [], note, needs = [], ...rest }: Recipe = language.recipe(tree, PORT);
   const command = `[${COMMAND.map((word) => JSON.stringify(word)).join(', ')}]`;
   const values = { ...rest, PORT, BASE: base ?? BASE, COMMAND: command };
-  return { text: template(`docker/${language.name}.Dockerfile`, values), note };
+  return { text: template(`docker/${language.name}.Dockerfile`, values), note, needs };
 }
 
 const run = (...commands: unknown[]) =>
@@ -70,10 +72,13 @@ function node(tree: Tree): Recipe {
   const manifest = packageOf(tree);
   const field = (...path: string[]) => valueAt(manifest, path);
   const { name, env = [], install, prune } = packageManager(tree, String(field('packageManager') ?? ''));
+  // COPY would fail on such a file in a fresh clone, so it comes with the source.
+  const needs = ['.npmrc', '.yarnrc', '.yarnrc.yml'].filter((file) => tree.ignores(file));
   const needsSource =
+    needs.length > 0 ||
     ['pnpm-workspace.yaml', '.yarn', 'patches'].some((file) => tree.has(file)) ||
     /"(workspaces|preinstall|postinstall|prepare)"|"(file|link|workspace):/.test(tree.read('package.json'));
-  const settings = ['.npmrc', '.yarnrc', '.yarnrc.yml'].filter((file) => tree.has(file));
+  const settings = ['.npmrc', '.yarnrc', '.yarnrc.yml'].filter((file) => tree.has(file) || needs.includes(file));
   const files = ['package.json', 'package-lock.json', 'pnpm-lock.yaml', 'yarn.lock', ...settings];
   const builds = field('scripts', 'build');
   const installs = builds || field('dependencies') || field('workspaces') || tree.has('pnpm-workspace.yaml');
@@ -81,7 +86,7 @@ function node(tree: Tree): Recipe {
     ...env,
     ...(installs ? installing(tree, !needsSource && files, run(install)) : ['COPY . .']),
     // The settings may hold a registry's token.
-    ...run(builds && `${name} run build`, installs && prune, settings.length > 0 && `rm ${settings.join(' ')}`),
+    ...run(builds && `${name} run build`, installs && prune, settings.length > 0 && `rm -f ${settings.join(' ')}`),
   ];
 
   const start = String(field('scripts', 'start') ?? '');
@@ -92,8 +97,16 @@ function node(tree: Tree): Recipe {
   // npm would stand between the pod's SIGTERM and the service.
   const direct = /^node( [\w./=-]+)+$/.test(start);
   const COMMAND = direct ? start.split(' ') : start ? ['npm', 'start'] : ['node', String(main ?? 'index.js')];
-  const version = /^v?(\d+)/.exec(tree.read('.nvmrc') || tree.read('.node-version'))?.[1] ?? '22';
-  return { BASE: `node:${version}-slim`, STEPS, COMMAND, note: start || main ? undefined : unknownStart('CMD') };
+  // With no build script, what is started was built beforehand.
+  const prebuilt = builds
+    ? []
+    : start.split(' ').filter((word) => /^[\w./-]+\.[cm]?js$/.test(word) && tree.ignores(word));
+  needs.push(...prebuilt.map((file) => posix.normalize(file).replace(/\/.*/, '')));
+  const version =
+    /^v?(\d+)/.exec(tree.read('.nvmrc') || tree.read('.node-version'))?.[1] ??
+    versionFor(String(field('engines', 'node') ?? ''), NODE_VERSIONS) ??
+    'lts';
+  return { BASE: `node:${version}-slim`, STEPS, COMMAND, needs, note: start || main ? undefined : unknownStart('CMD') };
 }
 
 const unknownStart = (line: string) => `It is not clear what starts the service: check ${line} in the Dockerfile.`;
@@ -103,16 +116,17 @@ function python(tree: Tree, port: string): Recipe {
   const [program = ''] = COMMAND ?? [];
   const listed = tree.read('requirements.txt') + tree.read('pyproject.toml');
   const lacksServer = /icorn$/.test(program) && !listed.includes(program);
-  const version = /^3\.\d+/.exec(tree.read('.python-version'))?.[0] ?? '3.13';
+  const range = /^(?:requires-)?python *= *["'](.*?)["']/m.exec(tree.read('pyproject.toml'))?.[1] ?? '';
+  const version = /^3\.\d+/.exec(tree.read('.python-version'))?.[0] ?? versionFor(range, PYTHON_VERSIONS) ?? '3';
   return {
     BASE: `python:${version}-slim`,
-    STEPS: [...pythonInstall(tree), ...run(lacksServer && `pip --python /venv/bin/python install ${program}`)],
+    STEPS: [...pythonInstall(tree, version), ...run(lacksServer && `pip --python /venv/bin/python install ${program}`)],
     COMMAND: COMMAND ?? ['python', 'main.py'],
     note: COMMAND ? undefined : unknownStart('CMD'),
   };
 }
 
-function pythonInstall(tree: Tree): string[] {
+function pythonInstall(tree: Tree, version: string): string[] {
   const uv = 'pip install uv && UV_PROJECT_ENVIRONMENT=/venv uv sync --frozen --no-dev --no-editable';
   if (tree.has('uv.lock')) return ['COPY . .', ...run(uv)];
   const poetry = 'pip install poetry && VIRTUAL_ENV=/venv poetry install --only main --no-root';
@@ -120,10 +134,15 @@ function pythonInstall(tree: Tree): string[] {
   if (!tree.has('requirements.txt')) {
     if (/^\[build-system\]/m.test(tree.read('pyproject.toml'))) return ['COPY . .', ...run('/venv/bin/pip install .')];
     // It is no package, and pip would refuse to guess which of its folders make one.
-    const list = `python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"].get("dependencies", []), sep="\\n")'`;
+    const toml = /^3\.(\d|10)$/.test(version) ? 'tomli' : 'tomllib';
+    const list = `python -c 'import ${toml}; print(*${toml}.load(open("pyproject.toml", "rb"))["project"].get("dependencies", []), sep="\\n")'`;
     return [
       'COPY pyproject.toml ./',
-      ...run(`${list} > requirements.txt`, '/venv/bin/pip install -r requirements.txt'),
+      ...run(
+        toml === 'tomli' && 'pip install tomli',
+        `${list} > requirements.txt`,
+        '/venv/bin/pip install -r requirements.txt',
+      ),
     ];
   }
   const namesFiles = /^\s*(-[rce]\b|--(requirement|constraint|editable)|\.)/m.test(tree.read('requirements.txt'));

@@ -8,7 +8,7 @@ import { groupBy, isRecord } from '../../system/data.js';
 import { failureOf } from '../../system/errors.js';
 import { someOf } from '../../system/quantities.js';
 import { type Dockerfile, dockerfileFor, isOfficial, repositoryOf } from './images.js';
-import { findLayouts, KUSTOMIZATION, type Layout, type Sources, serviceOf, WORKLOADS } from './layouts.js';
+import { entriesIn, findLayouts, KUSTOMIZATION, type Layout, type Sources, serviceOf, WORKLOADS } from './layouts.js';
 import { dnsLabel, isProduction, ONLY } from './names.js';
 import { isUnder, type Tree } from './tree.js';
 
@@ -68,14 +68,20 @@ export async function findExisting(
   const isRead = (place: string) => read.some((path) => isUnder(place, path) || isUnder(path, place));
   const left = [...new Set(layouts.map(({ place }) => place))].filter((place) => !isRead(place));
   const outermost = left.filter((place) => !left.some((other) => other !== place && isUnder(place, other)));
+  const values = chosen.flatMap(({ environments }) => Object.values(environments).flatMap(valuesOf));
+  const unused = [...new Set(chosen.flatMap((layout) => layout.unused ?? []))].filter((file) => !values.includes(file));
   const notes = [
     `The manifests are those in ${someOf(chosen.map(({ place }) => place))}.`,
     ...new Set(problems),
     ...(outermost.length > 0 ? [`Left out: the manifests in ${someOf(outermost, 12)}.`] : []),
+    ...(unused.length > 0
+      ? [`Left out: ${someOf(unused, 12)}. If the chart is installed with one, add it under \`values\`.`]
+      : []),
   ];
   return { ...byEnvironment(project, parts), notes };
 }
 
+const valuesOf = (sources: Sources) => (Array.isArray(sources) ? [] : (sources.values ?? []));
 const pathsOf = (sources: Sources) => (Array.isArray(sources) ? sources : [String(sources.chart)]);
 
 export async function objectsOf({ dir }: Tree, written: Sources, release: string): Promise<KubeObject[]> {
@@ -151,9 +157,8 @@ function partsOf(tree: Tree, path: string): string[] {
     const paths = resources.map((one) => posix.join(path, String(one)));
     return paths.length === 1 ? paths.flatMap((one) => partsOf(tree, one)) : paths;
   }
-  const inside = tree.named(/\.(ya?ml|json)$/).filter((file) => file !== path && isUnder(file, path));
-  const entries = inside.map((file) => posix.join(path, posix.relative(path, file).split('/')[0] ?? ''));
-  return entries.length > 0 ? [...new Set(entries)] : [path];
+  const entries = entriesIn(tree, path);
+  return entries.length > 0 ? entries : [path];
 }
 
 function byEnvironment(project: string, parts: Inspected[]): Omit<Existing, 'notes'> {

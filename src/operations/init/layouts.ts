@@ -15,8 +15,8 @@ export type Chart = {
 /** As `manifests` in ship.yaml. */
 export type Sources = string[] | Chart;
 
-/** One way to read manifests. `common` is for each environment that has none of its own. */
-export type Layout = { place: string; common?: Sources; environments: Record<string, Sources> };
+/** One way to read manifests. `common` is for each environment that has none of its own. `unused` may be values of its chart. */
+export type Layout = { place: string; common?: Sources; environments: Record<string, Sources>; unused?: string[] };
 
 export const KUSTOMIZATION = /^(kustomization\.ya?ml|Kustomization)$/;
 export const WORKLOADS = ['Deployment', 'StatefulSet', 'DaemonSet', 'CronJob', 'Rollout'];
@@ -39,18 +39,48 @@ export function findLayouts(tree: Tree): Layout[] {
   const overlays = tops.filter(
     (dir) => environmentIn(basename(dir)) || /^(overlays|envs|environments)$/.test(basename(dirname(dir))),
   );
-  const plain = tree
-    .named(/\.ya?ml$/)
-    .filter((file) => outsideCharts(file) && !kustomizations.some((one) => isUnder(file, dirname(one))));
+  const examples = findExamples(tree);
+  const plain = plainFiles(tree).filter((file) => !file.endsWith('.json') && !examples.includes(file));
 
   return [
     ...bySiblings(overlays),
     ...tops.filter((dir) => !overlays.includes(dir)).map(single),
     ...charts
       .filter((chart) => !charts.some((outer) => outer !== chart && isUnder(chart, outer)))
-      .map((chart) => chartLayout(tree, chart)),
-    ...plainLayouts(tree, plain),
+      .map((chart) => chartLayout(tree, chart, charts)),
+    ...plainLayouts(tree, plain).map((layout) => withoutExamples(tree, layout, examples)),
   ];
+}
+
+/** Those that belong to no chart or kustomization. */
+function plainFiles(tree: Tree): string[] {
+  const packages = [...tree.named(/^Chart\.yaml$/), ...tree.named(KUSTOMIZATION)].map(dirname);
+  return tree.named(/\.(ya?ml|json)$/).filter((file) => !packages.some((folder) => isUnder(file, folder)));
+}
+
+/** Manifests that are there to be copied and filled in. A workflow-template.yaml is none, unless it holds a Secret. */
+export const findExamples = (tree: Tree) =>
+  plainFiles(tree).filter((file) => {
+    const [, before] = /(^|[-_.])(example|sample|template|tmpl|tpl|dist)[-_.]/i.exec(basename(file)) ?? [];
+    const kind = before === '.' ? /\bkind"?:/ : /\bkind"?: *["']?Secret\b/;
+    return before !== undefined && kind.test(tree.read(file));
+  });
+
+/** A folder that holds an example is replaced by its other entries. */
+function withoutExamples(tree: Tree, { place, common, environments }: Layout, examples: string[]): Layout {
+  const expand = (path: string): string[] => {
+    if (!examples.some((example) => isUnder(example, path))) return [path];
+    return examples.includes(path) ? [] : entriesIn(tree, path).flatMap(expand);
+  };
+  const of = (sources: Sources) => (Array.isArray(sources) ? sources.flatMap(expand) : sources);
+  const own = Object.entries(environments).map(([name, sources]) => [name, of(sources)]);
+  return { place, common: common && of(common), environments: Object.fromEntries(own) };
+}
+
+/** The files and folders directly in `folder` that may hold manifests. */
+export function entriesIn(tree: Tree, folder: string): string[] {
+  const inside = tree.named(/^[^.].*\.(ya?ml|json)$/).filter((file) => file !== folder && isUnder(file, folder));
+  return [...new Set(inside.map((file) => posix.join(folder, posix.relative(folder, file).split('/')[0] ?? '')))];
 }
 
 function topmost(tree: Tree, kustomizations: string[]): string[] {
@@ -75,14 +105,36 @@ function bySiblings(dirs: string[]): Layout[] {
   }));
 }
 
-function chartLayout(tree: Tree, chart: string): Layout {
-  const beside = [chart, `${chart}/values`].map(posix.normalize);
-  const environments = tree.named(/\.ya?ml$/).flatMap((file) => {
-    const name = basename(file).replace(/^values[-._]|([-._]values)?\.ya?ml$/g, '');
-    const isValues = beside.includes(dirname(file)) && /values/.test(file) && environmentIn(name);
-    return isValues ? [[dnsLabel(name), { chart, values: [file] }] as [string, Chart]] : [];
-  });
-  return { place: chart, common: { chart }, environments: Object.fromEntries(environments) };
+function chartLayout(tree: Tree, chart: string, charts: string[]): Layout {
+  const parent = dirname(chart);
+  // Beside several charts, a file may be any one's.
+  const isAlone = charts.every((other) => isUnder(other, chart) || !isUnder(other, parent));
+  const environmentOf = (file: string) => {
+    const home = isUnder(file, chart) ? chart : isAlone && isUnder(file, parent) ? parent : undefined;
+    if (!home || !/values/.test(file)) return undefined;
+    const folders = posix.relative(home, file).split('/').slice(0, -1);
+    if (!folders.every((one) => /^(values|envs|environments)$/.test(one) || environmentIn(one))) return undefined;
+    const stem = basename(file).replace(/^values[-._](?!ya?ml$)|([-._]values)?\.ya?ml$/g, '');
+    const name = ['values', basename(chart)].includes(stem) ? folders.findLast(environmentIn) : stem;
+    return name && environmentIn(name) && dnsLabel(name);
+  };
+  const isNear = (file: string) =>
+    isUnder(file, chart)
+      ? !/^((Chart|values|requirements)\.yaml$|(templates|crds|charts|files|ci)\/)/.test(posix.relative(chart, file))
+      : !charts.some((other) => isUnder(file, other)) &&
+        ((parent !== '.' && isUnder(file, parent)) || /values/.test(file));
+  const near = tree.named(/^[^.].*\.ya?ml$/).filter((file) => isNear(file) && !/^apiVersion:/m.test(tree.read(file)));
+  const used = new Map<string, string>();
+  for (const file of near) {
+    const name = environmentOf(file);
+    if (name) used.set(name, file);
+  }
+  return {
+    place: chart,
+    common: { chart },
+    environments: Object.fromEntries([...used].map(([name, file]) => [name, { chart, values: [file] }])),
+    unused: near.filter((file) => ![...used.values()].includes(file) && (chart !== '.' || /values/.test(file))),
+  };
 }
 
 function plainLayouts(tree: Tree, files: string[]): Layout[] {

@@ -6,12 +6,14 @@ import type { KubeObject } from '../../kubernetes/objects/object.js';
 import { valueAt } from '../../system/data.js';
 import { someOf } from '../../system/quantities.js';
 import { type Ci, githubFiles, gitlabFiles, secretSuffix } from './ci.js';
-import { configText, existingConfig, newConfig, twinOf } from './config-text.js';
+import { configText, existingConfig, needingContext, newConfig } from './config-text.js';
 import { languageOf, newDockerfile, packageOf } from './dockerfile.js';
 import { findEndpoints } from './endpoints.js';
 import { findExisting, imagesIn } from './existing.js';
+import { dockerPatterns } from './gitignore.js';
 import { readHelmfile } from './helmfile.js';
 import { dockerfileOf, findDockerfiles, planImages } from './images.js';
+import { findExamples } from './layouts.js';
 import { dnsLabel } from './names.js';
 import { jobsOf } from './requirements.js';
 import { roleFiles } from './roles.js';
@@ -20,8 +22,8 @@ import { Tree } from './tree.js';
 
 export type InitOptions = {
   dir: string;
-  /** `folder` is `dir` from the repository's root, and `branch` its default branch. */
-  git?: { url?: string; folder: string; branch?: string };
+  /** `folder` is `dir` from the repository's root, and `branch` its default branch. `forced` are tracked though ignored. */
+  git?: { url?: string; folder: string; branch?: string; forced?: string[] };
   repository?: string;
   base?: string;
   ci?: Ci | 'none';
@@ -120,10 +122,15 @@ async function planProject(
   const notes = [...(existing?.notes ?? []), ...(helmfile?.lost ?? []).map((what) => `Not carried over: ${what}`)];
   if (body.releases && !helmfile)
     notes.push('Each service is a release. Where one must start after another, give it `needs`.');
-  const twin = twinOf(body);
-  if (twin)
+  const unplaced = needingContext(body);
+  if (unplaced.length > 0)
     notes.push(
-      `Only the cluster tells ${twin} from the others, as it has the same namespace. Give each environment its \`context\`.`,
+      `Fill in the \`context\` of ${someOf(unplaced, 12)} in ship.yaml: the environments share a namespace, so each needs a cluster of its own. With one cluster, give each its own namespace instead.`,
+    );
+  const examples = helmfile ? [] : findExamples(tree);
+  if (examples.length > 0)
+    notes.push(
+      `Left out, as examples: ${someOf(examples, 12)}. Manifests beside them are listed one by one, so add new ones to ship.yaml.`,
     );
   if (tree.named(/\.ya?ml$/).some((file) => GITOPS.test(tree.read(file))))
     notes.push(
@@ -143,11 +150,14 @@ async function planProject(
     files.Dockerfile = template('docker/copy.Dockerfile', { BASE: copies });
     notes.push(`There is no source to build here, so the Dockerfile only copies ${copies}.`);
   } else if (image && !tree.has(dockerfileOf(image))) {
-    const written = newDockerfile(tree, values.PORT, base);
+    const ignored = dockerPatterns(tree, git);
+    const written = newDockerfile(new Tree(tree.dir, ignored), values.PORT, base);
     const FOLDERS = [roles, ...(tree.has('deploy') ? [] : ['deploy'])];
-    if (written)
-      Object.assign(files, { Dockerfile: written.text, '.dockerignore': template('docker/dockerignore', { FOLDERS }) });
-    else
+    if (written) {
+      const IGNORED = [...ignored, ...written.needs.map((path) => `!${path}`)];
+      files.Dockerfile = written.text;
+      files['.dockerignore'] = template('docker/dockerignore', { IGNORED, FOLDERS });
+    } else
       notes.push(
         'Add a Dockerfile, or name another builder in ship.yaml: ship writes one only for Node, Python and Go.',
       );

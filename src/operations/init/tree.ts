@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import picomatch from 'picomatch';
 
 const DEEPEST = 6;
 const MOST_FILES = 50_000;
@@ -11,7 +12,11 @@ const PASSED_OVER =
 export class Tree {
   readonly files: string[] = [];
 
-  constructor(readonly dir: string) {
+  /** `ignored` are lines of a `.dockerignore`. What they match is not there, as in a fresh clone. */
+  constructor(
+    readonly dir: string,
+    private readonly ignored: string[] = [],
+  ) {
     const folders = [{ prefix: '', depth: 0 }];
     for (const { prefix, depth } of folders) {
       if (this.files.length > MOST_FILES) break;
@@ -24,7 +29,15 @@ export class Tree {
   }
 
   has(path: string): boolean {
-    return existsSync(join(this.dir, path));
+    return existsSync(join(this.dir, path)) && !this.ignores(path);
+  }
+
+  ignores(path: string): boolean {
+    const last = this.ignored.findLast((line) => {
+      const glob = line.replace(/^!/, '');
+      return picomatch.isMatch(posix.normalize(path), [glob, `${glob}/**`], { dot: true, windows: false });
+    });
+    return last !== undefined && !last.startsWith('!');
   }
 
   /** The files whose own name matches. */

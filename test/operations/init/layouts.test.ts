@@ -45,12 +45,47 @@ describe('production', () => {
     },
   );
 
-  it('cannot be reached by a bare ship where staging has the same namespace', async () => {
+  it('cannot be reached through the current context where staging has the same namespace', async () => {
     const placed = app.replace('metadata:', 'metadata:\n  namespace: shop');
     const { config, said } = await planned({ 'k8s/staging/app.yaml': placed, 'k8s/production/app.yaml': placed });
-    expect(config.environments.staging).toEqual({ namespace: 'shop', manifests: 'k8s/staging' });
-    expect(said).toContain('Give each environment its `context`');
+    expect(config.environments).toMatchObject({
+      staging: { namespace: 'shop', context: 'FILL-IN-staging' },
+      production: { namespace: 'shop', context: 'FILL-IN-production' },
+    });
+    expect(said).toContain('Fill in the `context` of production, staging');
   });
+});
+
+it.each(['secret.example.yaml', 'db/secret.dist.yml', 'secret-template.yaml', 'sample.secret.yaml'])(
+  'the example %s is left out, and named',
+  async (name) => {
+    const { config, said } = await planned({
+      'k8s/app.yaml': app,
+      'k8s/pod-template.yaml': 'apiVersion: v1\nkind: PodTemplate\nmetadata: { name: job }\n',
+      [`k8s/${name}`]: 'apiVersion: v1\nkind: Secret\nmetadata: { name: db }\n',
+    });
+    expect(config.environments.default.manifests).toEqual(['k8s/app.yaml', 'k8s/pod-template.yaml']);
+    expect(said).toContain(`as examples: k8s/${name}.`);
+  },
+);
+
+withProgram('helm')('values files', () => {
+  it.each(['helm/values/ENV.yaml', 'helm/values-ENV.yaml', 'helm/envs/ENV/values.yaml', 'helm/chart/values.ENV.yaml'])(
+    'are found as %s, and others are named',
+    async (pattern) => {
+      const [staging, production] = ['staging', 'production'].map((name) => pattern.replace('ENV', name));
+      const { config, said } = await planned({
+        'helm/chart/Chart.yaml': 'apiVersion: v2\nname: api\nversion: 1.0.0\n',
+        'helm/chart/templates/app.yaml': app,
+        ...Object.fromEntries([staging, production, 'helm/eu.yaml'].map((file) => [file, 'replicas: 2\n'])),
+      });
+      expect(config.environments).toMatchObject({
+        staging: { manifests: { values: [staging] } },
+        production: { manifests: { values: [production] } },
+      });
+      expect(said).toContain('Left out: helm/eu.yaml.');
+    },
+  );
 });
 
 describe('several services', () => {
