@@ -1,4 +1,5 @@
-import { failureOf } from '../system/errors.js';
+import { otherEnvironment } from '../release/environment.js';
+import { failureOf, ShipError } from '../system/errors.js';
 import type { Logger } from '../system/logger.js';
 import type { Run } from './run.js';
 import { findUnfinished, recoverChanges } from './unfinished-change.js';
@@ -14,6 +15,10 @@ export async function lockAll(runs: readonly Run[], logger: Logger): Promise<voi
   try {
     for (;;) {
       await takeInOrder([...own, ...others], logger);
+      for (const { session, request } of own) {
+        const refusal = await otherEnvironment(session.locked?.record, request);
+        if (refusal) throw new ShipError(refusal);
+      }
       const unfinished = await findUnfinished([...own, ...others], logger);
       if (!unfinished) return;
       const missing = unfinished.releases.filter(({ run, pending }) => pending && !run.session.locked);

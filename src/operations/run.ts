@@ -81,6 +81,7 @@ export class Run {
         dirty: source?.dirty || undefined,
         commit: commit ?? undefined,
         restores,
+        environment: project.environment.name,
         restart,
         images,
         inventory,

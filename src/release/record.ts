@@ -29,6 +29,8 @@ export type Revision = {
    * `stuck`: failed, and left as it was.
    */
   status: 'pending' | 'deployed' | 'applied' | 'undone' | 'stuck';
+  /** The name of the environment that made it. Older records lack it. */
+  environment?: string;
   /** The user's commit. */
   source: string;
   dirty?: boolean;

@@ -24,7 +24,7 @@ import {
 /** What is known of the release so far. */
 export type ReleaseFacts = Pick<
   Revision,
-  'source' | 'dirty' | 'commit' | 'restores' | 'restart' | 'images' | 'change' | 'listedAs'
+  'environment' | 'source' | 'dirty' | 'commit' | 'restores' | 'restart' | 'images' | 'change' | 'listedAs'
 > & {
   inventory?: InventoryItem[];
 };
@@ -182,12 +182,17 @@ export class ReleaseSession {
         .flatMap((item) => (item.ran ? keyOf(item) + item.ran : []))
         .sort()
         .join();
-    if (locked && (revision || (inventory && ran(inventory) !== ran(locked.record.inventory)))) {
-      const current = currentRevision(locked.record);
+    const current = locked && currentRevision(locked.record);
+    // A deploy that changes nothing still takes over a release that was adopted, or whose environment was renamed.
+    const environment = inventory ? this.facts().environment : current?.environment;
+    const changesHands = current?.environment !== undefined && current.environment !== environment;
+    if (locked && (revision || changesHands || (inventory && ran(inventory) !== ran(locked.record.inventory)))) {
       // A migration that ran with nothing else to change still stands between this release and the earlier ones.
       const history = locked.record.history
         .filter(({ number }) => number !== revision?.number)
-        .map((one) => (one === current ? { ...one, irreversible: irreversibleSteps(this.entries, one) } : one));
+        .map((one) =>
+          one === current ? { ...one, environment, irreversible: irreversibleSteps(this.entries, one) } : one,
+        );
       await locked.store({ history, inventory: inventory ?? locked.record.inventory });
     }
     this.revision = undefined;

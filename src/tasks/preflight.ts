@@ -4,6 +4,8 @@ import { checkImageAccess } from '../image/access.js';
 import { inputsOf } from '../image/inputs.js';
 import { buildKustomizationsAhead } from '../manifests/render.js';
 import { checkBranch } from '../release/branches.js';
+import { otherEnvironment } from '../release/environment.js';
+import { readRecord } from '../release/record.js';
 import { checkWorkingTree, manifestInputs } from '../release/working-tree.js';
 import { describeCheck } from '../rollout/checks/attempts.js';
 import { findInvalidQuery } from '../rollout/checks/prometheus.js';
@@ -46,7 +48,7 @@ export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Fai
       if (access.has('manifests')) inputs.push(manifestInputs(project, repository.root));
       return checkWorkingTree(repository, inputs, { allowDirty: options.allowDirty, warn });
     };
-    const [state, tree, obstacles, target, held, invalid] = await Promise.all([
+    const [state, tree, obstacles, target, held, invalid, taken] = await Promise.all([
       context.source().then((source) => source.state()),
       context.source().then(checkTree),
       access.has('git-push') ? context.branch().then((branch) => branch?.obstacles(context)) : [],
@@ -58,11 +60,12 @@ export const preflight: BuiltInTask<Partial<Promoted>, Outputs & { refusals: Fai
       ),
       holdRefusal(context),
       invalidQueries(context),
+      environmentRefusal(context),
       access.has('registry-read') && checkImageAccess(project, context.registries, toImages),
     ]);
     const deploys = access.has('git-push') || access.has('cluster-write');
     const fromGit = deploys && !isDirect(environment);
-    refuse(held);
+    refuse(taken, held);
     if (deploys) refuse(await checkBranch(state, promoted?.commit, environment, await context.source()));
     refuse(tree.dirty && fromGit ? undeliverable(tree.refusal) : tree.refusal);
     if (fromGit) refuse(uneditable(project));
@@ -95,6 +98,13 @@ async function invalidQueries(context: ReadContext): Promise<(Failure | undefine
     return failure && { ...failure, message: `The check "${describeCheck(check)}" cannot pass: ${failure.message}` };
   });
   return Promise.all(found);
+}
+
+/** Before the build and the user's steps. It is checked again under the lock, as is whether the record can be read. */
+async function environmentRefusal(context: ReadContext): Promise<Failure | undefined> {
+  if (!isDirect(context.project.environment) || !context.access.has('cluster-write')) return undefined;
+  const { cluster, release } = await targetIn(context);
+  return otherEnvironment(await readRecord(cluster, release, context).catch(() => undefined), context);
 }
 
 function undeliverable(refusal: Failure | undefined): Failure {

@@ -1,6 +1,7 @@
 import { isDirect } from '../config/project.js';
 import { moveAliases } from '../image/access.js';
 import { type KubeObject, nameOf } from '../kubernetes/objects/object.js';
+import { otherEnvironment } from '../release/environment.js';
 import {
   numberedHistory,
   objectsToRestore,
@@ -30,7 +31,8 @@ export const recall: BuiltInTask<Record<never, never>, { outputs: Outputs; refus
   async plan(_inputs, context) {
     const { intent, project } = context;
     const rollback = intent.action === 'rollback' ? intent : { allowIrreversible: false };
-    const { where, refusal } = await (await deliveryOf(context)).preflight({ writes: true, checks: [] });
+    const { where, refusal: denied } = await (await deliveryOf(context)).preflight({ writes: true, checks: [] });
+    const refusal = (await otherEnvironment((await context.past()).record, context)) ?? denied;
     const {
       number,
       source: commit,

@@ -1,5 +1,6 @@
 import { isRestartable, type Restart, restartOf, undoRestart, writeMarks } from '../delivery/restart.js';
 import { nameOf, type ObjectRef, typeOf } from '../kubernetes/objects/object.js';
+import { otherEnvironment } from '../release/environment.js';
 import { subjectOf } from '../rollout/subject.js';
 import type { Subject } from '../rollout/verdict.js';
 import { ShipError, usage } from '../system/errors.js';
@@ -34,8 +35,10 @@ export const restart: BuiltInTask<Record<never, never>, Restart[], Outputs> = {
     const live = await Promise.all(chosen.map((one) => cluster.get(one, context)));
     const workloads = live.flatMap((object) => (object ? [restartOf(object)] : []));
     if (workloads.length === 0) throw new ShipError(NOTHING_TO_RESTART);
+    const refusal = await otherEnvironment((await context.past()).record, context);
     return {
       plan: workloads,
+      cautions: refusal && [`a restart would be refused: ${refusal.message}`],
       predicted: { applied: workloads },
       summary: `would restart ${someOf(workloads.map(nameOf))}`,
     };

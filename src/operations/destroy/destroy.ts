@@ -5,6 +5,7 @@ import { deleteObjects } from '../../delivery/prune.js';
 import type { Target } from '../../delivery/target.js';
 import { type Cluster, ignoreForbidden } from '../../kubernetes/cluster.js';
 import { type KubeObject, nameOf, type ObjectRef, refOf } from '../../kubernetes/objects/object.js';
+import { otherEnvironment } from '../../release/environment.js';
 import { heldFailure, holdIn } from '../../release/hold.js';
 import { leaseOf } from '../../release/lock.js';
 import type { LockedRelease } from '../../release/locked-release.js';
@@ -84,6 +85,8 @@ export async function destroy(
           : { objects: [], namespaces: going ? [going] : [], left: [] };
       const hold = holdIn(record);
       if (hold) plan.refusal = heldFailure(hold, context.project.environment);
+      if (record && !going)
+        plan.refusal = (await otherEnvironment((await context.past()).record, context)) ?? plan.refusal;
       const hooks =
         record && !going && runsHooks ? await findDeleteHooks((await context.past()).record, target) : NO_HOOKS;
       const deleted = [...inDeletionOrder(plan.objects).flat(), ...plan.namespaces].map(refOf);

@@ -7,6 +7,7 @@ import { commitsOf } from '../../image/commits.js';
 import type { Image } from '../../image/image.js';
 import { tagOf, versionOf } from '../../image/inputs.js';
 import { sameContent } from '../../kubernetes/objects/server-set.js';
+import { otherEnvironment } from '../../release/environment.js';
 import type { Hold } from '../../release/hold.js';
 import { holdIn } from '../../release/hold.js';
 import { checkWorkingTree, manifestInputs } from '../../release/working-tree.js';
@@ -53,6 +54,8 @@ export async function statusOf({ context, warnings }: Inspection, brief = false)
   const { environment } = context.project;
   const direct = isDirect(environment);
   const { entries, record, lockedBy } = await readHistory(context);
+  const taken = await otherEnvironment(record, context);
+  if (taken) context.warn(`${taken.message}. ${taken.remedy}`);
   const current = entries.find((entry) => entry.current);
   const compares = !brief && (Boolean(current) || !direct);
   // Where Git is the record, it already names the images.

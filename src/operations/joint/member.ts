@@ -89,7 +89,9 @@ export class Member {
     if (commits && edits?.files.length) return true;
     const { record } = await clients.past();
     const last = record.history.findLast(({ status }) => status !== 'undone');
-    const isProven = last === currentRevision(record) && last?.status === 'deployed';
+    const { name } = this.project.environment;
+    const isProven =
+      last === currentRevision(record) && last?.status === 'deployed' && (last.environment ?? name) === name;
     if (isDirect(this.project.environment) && (locks || request.dryRun) && !isProven) {
       const why =
         last?.status === 'pending'

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { Superseded } from '../../release/order.js';
-import type { Past } from '../../release/record.js';
+import { currentRevision, type Past } from '../../release/record.js';
 import type { Logger } from '../../system/logger.js';
 import { memoize, once } from '../../system/once.js';
 import { lockAll, takeInOrder } from '../locks.js';
@@ -17,6 +17,9 @@ export type Planning = { logger: Logger; onStop(member: Member): void; choose?(m
 
 const isBusy = ({ heldBy, abandoned, record }: Past) =>
   heldBy || abandoned || record.history.some(({ status }) => status === 'pending');
+
+/** Whether it may be changed is then decided under its lock. */
+const isOfAnother = ({ record }: Past, name?: string) => (currentRevision(record)?.environment ?? name) !== name;
 
 const depthOf: (member: Member) => number = memoize(({ needs }: Member) => 1 + Math.max(0, ...needs.map(depthOf)));
 
@@ -44,7 +47,8 @@ export async function planAll(all: Member[], { logger, onStop, choose }: Plannin
   const gate = once(async () => {
     // A cluster that cannot be reached fails its own release.
     const pasts = await Promise.all(runs().map((run) => run.locks && run.clients.past().catch(() => undefined)));
-    if (!holdsAll && pasts.some((past) => past && isBusy(past))) await lockEach();
+    const name = all[0]?.project.environment.name;
+    if (!holdsAll && pasts.some((past) => past && (isBusy(past) || isOfAnother(past, name)))) await lockEach();
   });
   for (const { run } of members) run.begin(gate);
 
