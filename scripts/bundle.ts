@@ -18,9 +18,10 @@ const withoutTranslations: Plugin = {
   setup: ({ onLoad }) => onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({ contents: '' })),
 };
 
-// Most runs never use these, so they are files of their own, and the program loads the quicker.
+// Many runs never use these, so they are files of their own, and the program loads the quicker.
 const SELDOM = [
   'listr2',
+  'execa',
   're2js',
   'fzstd',
   'picomatch',

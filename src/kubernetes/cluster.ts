@@ -22,8 +22,8 @@ export type Access = { verb: string; group: string; resource: string; subresourc
 export type Listing = Call & { keep?(object: KubeObject): KubeObject | undefined };
 
 export type Watcher = {
-  /** The whole set: first, and again whenever the watch had to start over. */
-  reset(objects: KubeObject[]): void;
+  /** The whole set: first, and again whenever the watch had to start over. The watch opens once its result is there. */
+  reset(objects: KubeObject[]): unknown;
   change(type: 'ADDED' | 'MODIFIED' | 'DELETED', object: KubeObject): void;
 };
 

@@ -16,6 +16,11 @@ export class Mirror {
   readonly #watchers: Map<Feed, Watcher>;
   readonly #forget: () => void;
   #reading = new AbortController();
+  /** Lets the watches open. Where the first lists settle everything, none is needed. */
+  open!: () => void;
+  readonly #opened = new Promise<void>((resolve) => {
+    this.open = resolve;
+  });
 
   constructor(
     private readonly cluster: ClusterReader,
@@ -38,7 +43,11 @@ export class Mirror {
       new Promise<void>((listed) => {
         const { apiVersion, kind, namespace, fieldSelector } = feed;
         const query = { apiVersion, kind, namespace, fieldSelector };
-        const reset = (objects: KubeObject[]) => listed(watcher.reset(objects));
+        const reset = (objects: KubeObject[]) => {
+          watcher.reset(objects);
+          listed();
+          return watch ? unlessAborted(this.#opened, signal) : undefined;
+        };
         const reading = watch
           ? this.cluster.watch(query, { ...watcher, reset }, signal)
           : this.cluster.list(query, { signal }).then(reset);

@@ -70,6 +70,7 @@ export async function watchUntil<Result>(
         continue;
       }
       isFresh = false;
+      mirror.open();
       await pause(Math.min(seen.wakeAt - since, listAt) - elapsed(), changed.signal).catch(() => {});
       await pause(lookedAt + COALESCE_MS - elapsed(), mirror.failed);
       if (elapsed() < listAt) continue;

@@ -16,7 +16,7 @@ import { failureOf, ShipError } from '../system/errors.js';
 import { count, someOf } from '../system/quantities.js';
 import type { ReadContext } from './context.js';
 import { deliveryOf } from './delivery.js';
-import { holdRefusal, holdUnderLock } from './hold.js';
+import { holdRefusal } from './hold.js';
 import type { BuiltInTask } from './roles.js';
 import { cautionsOf } from './roles.js';
 import type { Values } from './values.js';
@@ -37,7 +37,7 @@ export const bump: BuiltInTask<Pick<Values, 'source' | 'images'>, Outputs & { he
     const [delivery, checkout, held] = await Promise.all([
       deliveryOf(context),
       branch?.checkout(context),
-      holdRefusal(context, holdUnderLock),
+      holdRefusal(context),
     ]);
     if (
       (access.has('git-push') || access.has('cluster-write')) &&

@@ -2,6 +2,7 @@ import { isDirect } from '../config/project.js';
 import { ignoreForbidden } from '../kubernetes/cluster.js';
 import { type Hold, heldFailure, holdIn, holdNameOf, parseHold } from '../release/hold.js';
 import { recordOf } from '../release/record.js';
+import { unlessAborted } from '../system/abort.js';
 import type { Failure } from '../system/errors.js';
 import type { ReadContext } from './context.js';
 import { targetIn } from './delivery.js';
@@ -15,14 +16,11 @@ export async function readHold(context: ReadContext): Promise<Hold | undefined> 
   return holdIn(await cluster.get(recordOf(release), context).catch(ignoreForbidden));
 }
 
-/** Why this run may not deploy. A hold never stops an undo. `read` is for a step that has the record at hand. */
-export async function holdRefusal(context: ReadContext, read = readHold): Promise<Failure | undefined> {
-  const { project, access, intent } = context;
-  const deploys = access.has(isDirect(project.environment) ? 'cluster-write' : 'git-push');
-  const hold = deploys && intent.action !== 'rollback' && (await read(context));
-  return hold ? heldFailure(hold, project.environment) : undefined;
+/** Why this run may not deploy. A hold never stops an undo. Under the lock, the record that has it is read afresh. */
+export async function holdRefusal(context: ReadContext): Promise<Failure | undefined> {
+  const { project, access, intent, signal } = context;
+  const direct = isDirect(project.environment);
+  if (!access.has(direct ? 'cluster-write' : 'git-push') || intent.action === 'rollback') return undefined;
+  const hold = direct ? holdIn((await unlessAborted(context.past(), signal)).record) : await readHold(context);
+  return hold && heldFailure(hold, project.environment);
 }
-
-/** The record that was read under the lock has it, where there is one. */
-export const holdUnderLock: typeof readHold = async (context) =>
-  isDirect(context.project.environment) ? holdIn((await context.past()).record) : readHold(context);

@@ -5,10 +5,10 @@ import { inputsOf } from '../image/inputs.js';
 import { buildKustomizationsAhead } from '../manifests/render.js';
 import { checkBranch } from '../release/branches.js';
 import { otherEnvironment } from '../release/environment.js';
-import { readRecord } from '../release/record.js';
 import { checkWorkingTree, manifestInputs } from '../release/working-tree.js';
 import { describeCheck } from '../rollout/checks/attempts.js';
 import { findInvalidQuery } from '../rollout/checks/prometheus.js';
+import { unlessAborted } from '../system/abort.js';
 import { type Failure, ShipError } from '../system/errors.js';
 import { short } from '../system/quantities.js';
 import type { ReadContext } from './context.js';
@@ -103,8 +103,8 @@ async function invalidQueries(context: ReadContext): Promise<(Failure | undefine
 /** Before the build and the user's steps. It is checked again under the lock, as is whether the record can be read. */
 async function environmentRefusal(context: ReadContext): Promise<Failure | undefined> {
   if (!isDirect(context.project.environment) || !context.access.has('cluster-write')) return undefined;
-  const { cluster, release } = await targetIn(context);
-  return otherEnvironment(await readRecord(cluster, release, context).catch(() => undefined), context);
+  const past = await unlessAborted(context.past(), context.signal).catch(() => undefined);
+  return otherEnvironment(past?.record, context);
 }
 
 function undeliverable(refusal: Failure | undefined): Failure {

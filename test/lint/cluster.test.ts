@@ -87,7 +87,7 @@ withCluster('the rules beside a cluster', () => {
     expect((await kubectlGet('deployments', '--namespace', namespace)).items).toEqual([]);
   });
 
-  test('print one line for all warnings, hide credentials in the diff, and keep what pods need from being pruned', async () => {
+  test('count the warnings and list them at the end, hide credentials in the diff, and keep what pods need from being pruned', async () => {
     const objects = (password) => [
       deployment('api', { ...using('settings'), env: [{ name: 'API_TOKEN', value: `${password}-env` }] }),
       configMap('settings', { DB_PASSWORD: password }),
@@ -95,9 +95,8 @@ withCluster('the rules beside a cluster', () => {
     const shop = await release(objects('planted-before'), { namespace: await createNamespace('lint') });
     const deployed = await ship(shop);
     expect(deployed.exitCode).toBe(0);
-    expect((deployed.stdout + deployed.stderr).match(/.*warning.*/g)).toEqual([
-      expect.stringMatching(/validate.*\d warnings/),
-    ]);
+    const counted = Number(deployed.stderr.match(/validate.* (\d+) warnings/)[1]);
+    expect(deployed.stdout.match(/^ {2}warning: .*/gm)).toHaveLength(counted);
 
     await shop.change(objects('planted-after'));
     const { stdout, stderr } = await ship(shop, ['--dry-run']);

@@ -75,7 +75,7 @@ export async function follow(requests: Requests, path: string, query: Query, wat
       const listed = await listAll(requests, path, query, { signal });
       signal.throwIfAborted();
       resourceVersion = listed.resourceVersion;
-      watcher.reset(listed.objects);
+      await watcher.reset(listed.objects);
     }
     const from = { resourceVersion, at: performance.now() };
     const options = { watch: true, allowWatchBookmarks: true, timeoutSeconds: WATCH_SECONDS, resourceVersion };

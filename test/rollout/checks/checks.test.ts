@@ -132,13 +132,16 @@ withSimulatedNode('a check on a Service', () => {
     const limited = (access) => restricted(place, access, onTestFinished);
     const access = [...(await leastAccess(namespace)), ...accessToFollow(applied)];
     const unable = access.filter(({ subresource }) => !subresource);
-    expect(await run([{ http }], { ...release, cluster: await limited(unable) })).toEqual({ verified: [] });
+    expect(await run([{ http }], { ...release, cluster: await limited(unable) })).toEqual({
+      verified: [],
+      emptied: [],
+    });
     expect(
       await run([{ http, retries: 2 }, { http: { ...http, port: 80 } }], {
         ...release,
         cluster: await limited(access),
       }),
-    ).toEqual({ verified: ['GET Service/api/', 'GET Service/api:80/'] });
+    ).toEqual({ verified: ['GET Service/api/', 'GET Service/api:80/'], emptied: [] });
     expect(await failureOf(run([{ http: { ...http, service: 'apo' } }], release))).toMatchObject({
       reason: 'NotFound',
       object: 'Service/apo',
@@ -169,7 +172,7 @@ withSimulatedNode('a check on a Service', () => {
       );
     expect(await checked({ ...cluster, proxyGet: walled.proxyGet })).toMatchObject(expected);
     // This proxy takes no WebSocket, so nothing is left.
-    expect(await checked(walled)).toEqual({ verified: [] });
+    expect(await checked(walled)).toEqual({ verified: [], emptied: [] });
   });
 
   test.concurrent('is not answered by an old pod that still gets requests', async ({ onTestFinished }) => {
