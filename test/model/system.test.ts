@@ -106,11 +106,13 @@ const SCENARIOS = {
   },
 };
 
-const SAMPLE = { 'a deploy': [50, 76], 'a deploy that fails in the last': [70], 'an undo': [8, 40] };
+const SAMPLE = { 'a deploy': 76, 'an undo': 8 };
 const lanes = Object.keys(SCENARIOS).flatMap((name) =>
   exhaustive
     ? Array.from({ length: LANES }, (_, lane) => [name, Array.from({ length: 60 }, (_, at) => 1 + lane + at * LANES)])
-    : [[name, SAMPLE[name]]],
+    : name in SAMPLE
+      ? [[name, [SAMPLE[name]]]]
+      : [],
 );
 
 withSimulatedNode('three releases in two clusters', () => {
@@ -135,7 +137,7 @@ withSimulatedNode('three releases in two clusters', () => {
     },
   );
 
-  it.concurrent('take turns where two runs overlap, and the newer commit stays', async (test) => {
+  it.concurrent.runIf(exhaustive)('take turns where two runs overlap, and the newer commit stays', async (test) => {
     const shop = await start(test);
     const pairs = [
       [
@@ -145,7 +147,7 @@ withSimulatedNode('three releases in two clusters', () => {
       [[], ['--only', 'web', '--only', 'db', '--cluster', 'us']],
       [[], []],
     ];
-    for (const [round, selections] of (exhaustive ? [...pairs, ...pairs, ...pairs] : pairs.slice(0, 1)).entries()) {
+    for (const [round, selections] of [...pairs, ...pairs, ...pairs].entries()) {
       const version = 10 * (round + 1);
       await edit(shop, version);
       const older = await shop.clone();

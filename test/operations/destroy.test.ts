@@ -3,7 +3,7 @@ import { destroy } from '../../src/operations/destroy/destroy.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
 import { crd, idleClaim, service, settingOf, succeed, userWith } from '../support/in-process.js';
 import { changesOf, configMap, deployment, JSON_OUTPUT, job, release, shipJson, yamlOf } from '../support/releases.js';
-import { createNamespace, kubectl, uniqueName, withCluster, withProgram } from '../support/sandbox.js';
+import { createNamespace, exhaustive, kubectl, uniqueName, withCluster, withProgram } from '../support/sandbox.js';
 import { ship, startShip } from '../support/ship.js';
 
 async function destroyed(place, { dryRun = false, ...flags } = {}) {
@@ -156,24 +156,30 @@ withCluster('ship destroy', () => {
     ]);
   });
 
-  it.concurrent('can be killed after each of its deletions and run again', async ({ onTestFinished }) => {
-    const namespace = await createNamespace('killed');
-    const [shop, proxy] = await Promise.all([release([job('once'), configMap('c')], { namespace }), startFaultProxy()]);
-    onTestFinished(proxy.close);
-    await succeed(shop);
-    const killedAt = async (pattern) => {
-      const { child, result } = await startShip(shop, ['destroy', '--kubeconfig', proxy.kubeconfig]);
-      proxy.fail(({ method, path }) => method === 'DELETE' && pattern.test(path), {
-        after: () => child.kill('SIGKILL'),
-      });
-      expect((await result).signal).toBe('SIGKILL');
-    };
-    await killedAt(/jobs/);
-    expect(changesOf(await succeed(shop))).toEqual(['create Job/once']);
-    await killedAt(/configmaps\/ship\./);
-    await destroyed(shop);
-    expect(await contents(namespace)).toEqual([]);
-  });
+  it.concurrent.runIf(exhaustive)(
+    'can be killed after each of its deletions and run again',
+    async ({ onTestFinished }) => {
+      const namespace = await createNamespace('killed');
+      const [shop, proxy] = await Promise.all([
+        release([job('once'), configMap('c')], { namespace }),
+        startFaultProxy(),
+      ]);
+      onTestFinished(proxy.close);
+      await succeed(shop);
+      const killedAt = async (pattern) => {
+        const { child, result } = await startShip(shop, ['destroy', '--kubeconfig', proxy.kubeconfig]);
+        proxy.fail(({ method, path }) => method === 'DELETE' && pattern.test(path), {
+          after: () => child.kill('SIGKILL'),
+        });
+        expect((await result).signal).toBe('SIGKILL');
+      };
+      await killedAt(/jobs/);
+      expect(changesOf(await succeed(shop))).toEqual(['create Job/once']);
+      await killedAt(/configmaps\/ship\./);
+      await destroyed(shop);
+      expect(await contents(namespace)).toEqual([]);
+    },
+  );
 
   it.concurrent('lists the permissions that it lacks before it deletes anything, and names a finalizer that holds it up', async () => {
     const held = { ...configMap('held'), metadata: { name: 'held', finalizers: ['example.com/hold'] } };

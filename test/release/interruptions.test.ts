@@ -6,7 +6,7 @@ import { stringify } from 'yaml';
 import { chart, hook, settings } from '../support/chart.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
 import { configMap, deployment, fault, JSON_OUTPUT, job, release, shipJson, yamlOf } from '../support/releases.js';
-import { kubectl, scratch, withProgram, withSimulatedNode } from '../support/sandbox.js';
+import { exhaustive, kubectl, scratch, withProgram, withSimulatedNode } from '../support/sandbox.js';
 import { startShip } from '../support/ship.js';
 import { nextRelease, service, wholeRelease } from './releases.js';
 
@@ -126,7 +126,7 @@ withSimulatedNode('the last word of a run', () => {
     expect(await app.remoteGit('rev-parse', 'main^{tree}')).toBe(before);
   });
 
-  it.concurrent('is stuck at the deadline where a push hangs', async ({ expect }) => {
+  it.concurrent.runIf(exhaustive)('is stuck at the deadline where a push hangs', async ({ expect }) => {
     const app = await service({ delivery: 'none', deadline: '5s' });
     preReceive(app, 'sleep 100; exit 1');
     expect(await shipJson(app)).toMatchObject({ exitCode: 4, failure: { step: 'commit' } });
@@ -146,17 +146,20 @@ withSimulatedNode('a killed run', () => {
     await expect.poll(() => isRunning(pid())).toBe(false);
   });
 
-  it.concurrent('has its Job awaited by the next run, and stopped at its timeout', async ({ expect }) => {
-    const step = { name: 'migrate', before: 'apply', job: 'job.yaml', timeout: '6s' };
-    const files = { 'p.yaml': pipeline(step), 'job.yaml': yamlOf([job('migrate', fault('hang'))]) };
-    const shop = await release(colour('red'), { pipeline: 'p.yaml', files });
-    const run = await startShip(shop);
-    await expect.poll(() => shop.get('job/migrate').catch(() => {})).toBeDefined();
-    run.child.kill('SIGKILL');
-    await run.result;
-    expect((await shipJson(shop, 'undo')).warnings[0]).toContain('Job/migrate, which an earlier run started');
-    expect((await shop.get('jobs')).items.filter(({ metadata }) => !metadata.deletionTimestamp)).toEqual([]);
-  });
+  it.concurrent.runIf(exhaustive)(
+    'has its Job awaited by the next run, and stopped at its timeout',
+    async ({ expect }) => {
+      const step = { name: 'migrate', before: 'apply', job: 'job.yaml', timeout: '6s' };
+      const files = { 'p.yaml': pipeline(step), 'job.yaml': yamlOf([job('migrate', fault('hang'))]) };
+      const shop = await release(colour('red'), { pipeline: 'p.yaml', files });
+      const run = await startShip(shop);
+      await expect.poll(() => shop.get('job/migrate').catch(() => {})).toBeDefined();
+      run.child.kill('SIGKILL');
+      await run.result;
+      expect((await shipJson(shop, 'undo')).warnings[0]).toContain('Job/migrate, which an earlier run started');
+      expect((await shop.get('jobs')).items.filter(({ metadata }) => !metadata.deletionTimestamp)).toEqual([]);
+    },
+  );
 
   it.concurrent('of ship undo, run again, ends where it was going', async ({ expect }) => {
     const objects = (value) => [

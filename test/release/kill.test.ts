@@ -107,7 +107,7 @@ withCluster('after kill -9 the next run, on another clone, ends with one whole r
       const pick = (list, from, to) => list[Math.floor((from + random() * (to - from)) * list.length)];
       const moments = exhaustive
         ? [...atWrites, ...atPushes]
-        : [pick(atWrites, 0.2, 0.5), pick(atWrites, 0.5, 0.8), pick(atPushes, 0, 1)];
+        : [name === 'a good release' ? pick(atPushes, 0, 1) : pick(atWrites, 0.3, 0.8)];
       if (network === 'a rough') roughen(proxy, name.length);
 
       for (const moment of moments) expect((await round(moment)).killed).toBe(true);

@@ -50,7 +50,7 @@ withCluster('the outcome is the same', () => {
 });
 
 withProgram('kube-apiserver', 'etcd')('a restart of the API server', () => {
-  it('in the middle of a rollout does not change its outcome', { timeout: 240_000 }, async (test) => {
+  it.runIf(exhaustive)('in the middle of a rollout does not change its outcome', { timeout: 240_000 }, async (test) => {
     const own = await startSandbox('own');
     test.onTestFinished(() => own.close());
     const shop = await release(

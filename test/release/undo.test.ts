@@ -5,7 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { previousOf } from '../../src/release/history.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
 import { configMap, deployment, fault, JSON_OUTPUT, job, readyPods, release, shipJson } from '../support/releases.js';
-import { createNamespace, kubectlApply, withCluster, withSimulatedNode } from '../support/sandbox.js';
+import { createNamespace, exhaustive, kubectlApply, withCluster, withSimulatedNode } from '../support/sandbox.js';
 import { ship } from '../support/ship.js';
 import { nextRelease, service, wholeRelease } from './releases.js';
 
@@ -67,24 +67,27 @@ withCluster('an undo', () => {
     expect(await shop.history()).toMatchObject([{ status: 'deployed' }, { status: 'undone' }]);
   });
 
-  it.concurrent('ends whole though failed pods come up on the restored ConfigMap and displace the old', async (test) => {
-    const [app, proxy] = await Promise.all([service({ restarts: 1 }), startFaultProxy()]);
-    test.onTestFinished(() => proxy.close());
-    const good = await nextRelease(app, 1);
-    await shipJson(app);
-    const old = await readyPods(app);
-    await nextRelease(app, 2, 'crash');
-    let writes = 0;
-    proxy.intercept(async ({ write, path }) => {
-      // The second is the undo's.
-      if (write && path.endsWith('/deployments/greeter') && ++writes === 2)
-        await test.expect.poll(() => readyPods(app)).not.toEqual(expect.arrayContaining(old));
-    });
-    const { exitCode, json } = await ship(app, JSON_OUTPUT, { env: { KUBECONFIG: proxy.kubeconfig } });
-    expect([exitCode, json.warnings]).toEqual([3, []]);
-    expect(await readyPods(app)).not.toEqual(old);
-    expect((await wholeRelease(app)).source).toBe(good);
-  });
+  it.concurrent.runIf(exhaustive)(
+    'ends whole though failed pods come up on the restored ConfigMap and displace the old',
+    async (test) => {
+      const [app, proxy] = await Promise.all([service({ restarts: 1 }), startFaultProxy()]);
+      test.onTestFinished(() => proxy.close());
+      const good = await nextRelease(app, 1);
+      await shipJson(app);
+      const old = await readyPods(app);
+      await nextRelease(app, 2, 'crash');
+      let writes = 0;
+      proxy.intercept(async ({ write, path }) => {
+        // The second is the undo's.
+        if (write && path.endsWith('/deployments/greeter') && ++writes === 2)
+          await test.expect.poll(() => readyPods(app)).not.toEqual(expect.arrayContaining(old));
+      });
+      const { exitCode, json } = await ship(app, JSON_OUTPUT, { env: { KUBECONFIG: proxy.kubeconfig } });
+      expect([exitCode, json.warnings]).toEqual([3, []]);
+      expect(await readyPods(app)).not.toEqual(old);
+      expect((await wholeRelease(app)).source).toBe(good);
+    },
+  );
 
   it.concurrent('restores the cluster though the revert cannot be pushed', async () => {
     const app = await service({ verify });

@@ -4,7 +4,14 @@ import { prolonged } from '../../src/rollout/soak.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
 import { crd, run, service, userWith } from '../support/in-process.js';
 import { configMap, deployment, release, shipJson } from '../support/releases.js';
-import { createNamespace, kubectlApply, kubectl as lab, uniqueName, withSimulatedNode } from '../support/sandbox.js';
+import {
+  createNamespace,
+  exhaustive,
+  kubectlApply,
+  kubectl as lab,
+  uniqueName,
+  withSimulatedNode,
+} from '../support/sandbox.js';
 
 it.each([
   ['none', [], 110],
@@ -120,13 +127,16 @@ withSimulatedNode('a verdict rests on a fresh look', () => {
     });
   });
 
-  it.concurrent('a release that ship cannot look at stays, and the next run proves it', async (test) => {
-    const [shop, proxy] = await Promise.all([release(objects, { deadline: '2s' }), proxied(test)]);
-    const applied = () => proxy.writes().some(({ path }) => path.endsWith('/deployments/web'));
-    proxy.intercept(({ path }) => (path.endsWith('/pods') && applied() ? { refuse: 503 } : undefined));
-    const { outcome, undo } = await run(shop, { kubeconfig: proxy.kubeconfig });
-    expect([outcome, undo.left[0].reason]).toEqual(['stuck', 'Unchecked']);
-    expect((await run(shop, { deadline: 60_000 })).failure).toBeUndefined();
-    expect((await shop.history()).map(({ status }) => status)).toEqual(['stuck', 'deployed']);
-  });
+  it.concurrent.runIf(exhaustive)(
+    'a release that ship cannot look at stays, and the next run proves it',
+    async (test) => {
+      const [shop, proxy] = await Promise.all([release(objects, { deadline: '2s' }), proxied(test)]);
+      const applied = () => proxy.writes().some(({ path }) => path.endsWith('/deployments/web'));
+      proxy.intercept(({ path }) => (path.endsWith('/pods') && applied() ? { refuse: 503 } : undefined));
+      const { outcome, undo } = await run(shop, { kubeconfig: proxy.kubeconfig });
+      expect([outcome, undo.left[0].reason]).toEqual(['stuck', 'Unchecked']);
+      expect((await run(shop, { deadline: 60_000 })).failure).toBeUndefined();
+      expect((await shop.history()).map(({ status }) => status)).toEqual(['stuck', 'deployed']);
+    },
+  );
 });

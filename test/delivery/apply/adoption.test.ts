@@ -10,7 +10,7 @@ import {
   succeed,
 } from '../../support/in-process.js';
 import { changesOf, configMap, deployment, release } from '../../support/releases.js';
-import { createNamespace, kubectl, withCluster } from '../../support/sandbox.js';
+import { createNamespace, exhaustive, kubectl, withCluster } from '../../support/sandbox.js';
 
 const PROBE = { exec: { command: ['true'] } };
 const application = ({ data = { A: '1', OLD: 'x' }, port = 80, ...container } = {}) => [
@@ -62,7 +62,7 @@ async function expectReworked(shop) {
 }
 
 withCluster('an application that kubectl installed', () => {
-  it.concurrent.each([['apply'], ['apply --server-side'], ['create']])(
+  it.concurrent.each(exhaustive ? ['apply', 'apply --server-side', 'create'] : ['apply'])(
     'by %s is taken over without a restart, updated, broken and undone',
     async (command) => {
       const shop = await installed(command.split(' '));
@@ -84,7 +84,7 @@ withCluster('an application that kubectl installed', () => {
     },
   );
 
-  it.concurrent.each([['apply'], ['apply --server-side --force-conflicts']])(
+  it.concurrent.each([...(exhaustive ? ['apply'] : []), 'apply --server-side --force-conflicts'])(
     'by %s is left as it was by a takeover that is undone, and then loses what the manifests lack',
     async (command) => {
       const shop = await installed(command.split(' '));

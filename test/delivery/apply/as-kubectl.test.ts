@@ -3,7 +3,14 @@ import { withoutDuplicates } from '../../../src/kubernetes/apply/duplicates.js';
 import { ignoredPaths } from '../../../src/kubernetes/apply/kept-values.js';
 import { BREAKABLE, breakWith, crd, kubectlWith, run, secret, service, succeed } from '../../support/in-process.js';
 import { configMap, deployment, fault, job, release, shipJson } from '../../support/releases.js';
-import { createNamespace, kubectl, kubectlApply, uniqueName, withSimulatedNode } from '../../support/sandbox.js';
+import {
+  createNamespace,
+  exhaustive,
+  kubectl,
+  kubectlApply,
+  uniqueName,
+  withSimulatedNode,
+} from '../../support/sandbox.js';
 
 const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } });
 const withSpec = (object, spec) => ({ ...object, spec: { ...object.spec, ...spec } });
@@ -174,21 +181,24 @@ withSimulatedNode('a field that cannot change', () => {
     expect((await run(shop)).failure.message).toContain('which Service/old holds');
   });
 
-  it.concurrent('a custom resource moves to a version with a new default', async ({ onTestFinished }) => {
-    const [group, size] = [`${uniqueName('move')}.example`, { type: 'integer' }];
-    const definition = crd('Widget', group, { size, access: { type: 'string', default: 'deny' } }, ['v2']);
-    definition.spec.versions.push({ ...crd('Widget', group, { size }).spec.versions[0], storage: false });
-    await kubectlApply([definition]);
-    onTestFinished(async () => void (await kubectl('delete', 'crd', definition.metadata.name, '--wait=false')));
-    await expect.poll(() => kubectl('get', definition.metadata.name).catch(() => {})).toBeDefined();
-    const widget = (version, size) => [
-      { apiVersion: `${group}/${version}`, kind: 'Widget', metadata: { name: 'one' }, spec: { size } },
-    ];
-    const shop = await release(widget('v1', 1), {
-      health: [{ kind: 'Widget', ready: { path: 'kind', equals: 'Widget' } }],
-    });
-    await succeed(shop);
-    for (const next of [widget('v2', 1), widget('v2', 2)]) await shop.change(next).then(() => succeed(shop));
-    expect((await shop.get(definition.metadata.name, 'one')).spec).toEqual({ size: 2, access: 'deny' });
-  });
+  it.concurrent.runIf(exhaustive)(
+    'a custom resource moves to a version with a new default',
+    async ({ onTestFinished }) => {
+      const [group, size] = [`${uniqueName('move')}.example`, { type: 'integer' }];
+      const definition = crd('Widget', group, { size, access: { type: 'string', default: 'deny' } }, ['v2']);
+      definition.spec.versions.push({ ...crd('Widget', group, { size }).spec.versions[0], storage: false });
+      await kubectlApply([definition]);
+      onTestFinished(async () => void (await kubectl('delete', 'crd', definition.metadata.name, '--wait=false')));
+      await expect.poll(() => kubectl('get', definition.metadata.name).catch(() => {})).toBeDefined();
+      const widget = (version, size) => [
+        { apiVersion: `${group}/${version}`, kind: 'Widget', metadata: { name: 'one' }, spec: { size } },
+      ];
+      const shop = await release(widget('v1', 1), {
+        health: [{ kind: 'Widget', ready: { path: 'kind', equals: 'Widget' } }],
+      });
+      await succeed(shop);
+      for (const next of [widget('v2', 1), widget('v2', 2)]) await shop.change(next).then(() => succeed(shop));
+      expect((await shop.get(definition.metadata.name, 'one')).spec).toEqual({ size: 2, access: 'deny' });
+    },
+  );
 });

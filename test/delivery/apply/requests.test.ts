@@ -28,6 +28,7 @@ withCluster('a run with no change', () => {
       const { result, all } = await requestsOf(shop);
       expect(result.outcome).toBe('unchanged');
       expect(proxy.writes().filter((request) => !isLease(request))).toEqual([]);
+      expect(proxy.requests.filter(({ watch }) => watch)).toEqual([]);
       expect(all.filter(({ query }) => query.has('dryRun'))).toEqual([]);
       return all.length;
     };

@@ -18,7 +18,7 @@ const FAILURES = {
   // The Secret's value is a word of the line.
   errors: { reason: 'MoreErrors', logs: [expect.stringMatching(/^\d+x ERROR order \d+ failed: \*\*\*$/)] },
 };
-const SAMPLE = { apply: ['http-500', 'errors'], helm: ['crash'] };
+const SAMPLE = { apply: ['errors'], helm: ['crash'] };
 const stepOf = ({ steps }, name) => steps.find((step) => step.name === name);
 
 withCluster('a canary', () => {

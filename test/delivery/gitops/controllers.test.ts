@@ -21,45 +21,51 @@ withSimulatedNode('delivery through a stand-in controller', () => {
   describe.each(['argocd', 'flux'])('%s', (delivery) => {
     const rarely = it.runIf(exhaustive);
 
-    it.concurrent('believes no health of the commit before; a ConfigMap that the user broke exits 4', async (test) => {
-      const { expect } = test;
-      const service = await gitOpsService(delivery, test);
-      await expect.poll(service.controller.applied).toBe(await service.tip());
-      await expect.poll(service.serving).toHaveLength(1);
-      const run = await held(service, service);
-      // The controller will never see ship's own commit, only one on top of it.
-      await (await service.clone()).publish('Add notes', { 'NOTES.md': 'notes' });
-      expect(run.child.exitCode).toBeNull();
+    it.concurrent.runIf(exhaustive || delivery === 'argocd')(
+      'believes no health of the commit before; a ConfigMap that the user broke exits 4',
+      async (test) => {
+        const { expect } = test;
+        const service = await gitOpsService(delivery, test);
+        await expect.poll(service.controller.applied).toBe(await service.tip());
+        await expect.poll(service.serving).toHaveLength(1);
+        const run = await held(service, service);
+        // The controller will never see ship's own commit, only one on top of it.
+        await (await service.clone()).publish('Add notes', { 'NOTES.md': 'notes' });
+        expect(run.child.exitCode).toBeNull();
 
-      service.controller.resume();
-      const { exitCode, json, stderr } = await run.result;
-      expect({ exitCode, ...json }, stderr).toMatchObject(DEPLOYED);
-      expect(await service.serving()).toEqual([imageOf(json)]);
-      expect(changesOf(json)).toEqual(['update Deployment/greeter']);
-      const { managedFields } = (await service.deployment()).metadata;
-      expect(managedFields.map(({ manager }) => manager)).not.toContain('ship');
+        service.controller.resume();
+        const { exitCode, json, stderr } = await run.result;
+        expect({ exitCode, ...json }, stderr).toMatchObject(DEPLOYED);
+        expect(await service.serving()).toEqual([imageOf(json)]);
+        expect(changesOf(json)).toEqual(['update Deployment/greeter']);
+        const { managedFields } = (await service.deployment()).metadata;
+        expect(managedFields.map(({ manager }) => manager)).not.toContain('ship');
 
-      await service.pull();
-      await service.replace(CONFIG_MAP, 'GREETING: hello', 'FAULT: crash');
-      const culprit = await service.publish('Tune the configuration');
-      const failure = { reason: 'CrashLoopBackOff' };
-      const { undo } = await ends(test, { ...STUCK, failure, undo: stillInGit(test, culprit) }, service);
-      expect(undo.left[0].message).toContain(`ConfigMap/greeter changed with:\n  ${culprit.slice(0, 12)} Tune the`);
-      expect((await service.pushedSubjects())[0]).toMatch(/^Revert greeter/);
-    });
+        await service.pull();
+        await service.replace(CONFIG_MAP, 'GREETING: hello', 'FAULT: crash');
+        const culprit = await service.publish('Tune the configuration');
+        const failure = { reason: 'CrashLoopBackOff' };
+        const { undo } = await ends(test, { ...STUCK, failure, undo: stillInGit(test, culprit) }, service);
+        expect(undo.left[0].message).toContain(`ConfigMap/greeter changed with:\n  ${culprit.slice(0, 12)} Tune the`);
+        expect((await service.pushedSubjects())[0]).toMatch(/^Revert greeter/);
+      },
+    );
 
-    it.concurrent('exits 3 on a broken image with the revert synced, though the controller still waits for it', async (test) => {
-      const { expect } = test;
-      const service = await released(delivery, test, { controller: WAITING[delivery] });
-      await service.faultyImage('crash');
-      const logs = expect.arrayContaining(['fatal: cannot open the database']);
-      const failure = { step: 'rollout', reason: 'CrashLoopBackOff', logs };
-      await ends(test, { exitCode: 3, outcome: 'undone', failure }, service);
-      expect((await service.deployment()).spec.template.spec.containers[0].image).toBe(service.good);
-      expect(await service.serving()).toEqual([service.good]);
-      expect((await service.pushedSubjects())[0]).toMatch(/^Revert greeter/);
-      await expect.poll(service.controller.applied).toBe(await service.tip());
-    });
+    it.concurrent.runIf(exhaustive || delivery === 'flux')(
+      'exits 3 on a broken image with the revert synced, though the controller still waits for it',
+      async (test) => {
+        const { expect } = test;
+        const service = await released(delivery, test, { controller: WAITING[delivery] });
+        await service.faultyImage('crash');
+        const logs = expect.arrayContaining(['fatal: cannot open the database']);
+        const failure = { step: 'rollout', reason: 'CrashLoopBackOff', logs };
+        await ends(test, { exitCode: 3, outcome: 'undone', failure }, service);
+        expect((await service.deployment()).spec.template.spec.containers[0].image).toBe(service.good);
+        expect(await service.serving()).toEqual([service.good]);
+        expect((await service.pushedSubjects())[0]).toMatch(/^Revert greeter/);
+        await expect.poll(service.controller.applied).toBe(await service.tip());
+      },
+    );
 
     it.runIf(exhaustive || delivery === 'flux')('steps aside for a newer release of the same service', async (test) => {
       const service = await gitOpsService(delivery, test);

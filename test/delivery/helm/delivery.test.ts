@@ -48,24 +48,27 @@ async function app(templates = {}, { values = '', ...environment } = {}) {
 
 withCluster('delivery: helm', () =>
   withProgram('helm')('with Helm', () => {
-    test("the undo of a takeover does not pass over someone's upgrade, nor a deploy over half an uninstall", async () => {
-      const shop = await app({}, { values: 'settings: {level: two}\n' });
-      await shop.helm('install', 'shop', 'chart');
-      await shipJson(shop);
-      expect((await ship(shop, ['undo', '--dry-run'])).stdout).toContain('would take back the first release, of');
-      await shop.helm('upgrade', 'shop', 'chart', '--set=settings.level=three');
-      expect([(await shipJson(shop, 'undo')).exitCode, await shop.level()]).toEqual([4, 'three']);
-      expect([(await shipJson(shop)).outcome, await shop.level()]).toEqual(['deployed', 'two']);
-      await kubectl(
-        'label',
-        'secret/sh.helm.release.v1.shop.v4',
-        'status=uninstalling',
-        '--overwrite',
-        '-n',
-        shop.namespace,
-      );
-      expect((await shipJson(shop)).failure.remedy).toContain('ship destroy');
-    });
+    test.runIf(exhaustive)(
+      "the undo of a takeover does not pass over someone's upgrade, nor a deploy over half an uninstall",
+      async () => {
+        const shop = await app({}, { values: 'settings: {level: two}\n' });
+        await shop.helm('install', 'shop', 'chart');
+        await shipJson(shop);
+        expect((await ship(shop, ['undo', '--dry-run'])).stdout).toContain('would take back the first release, of');
+        await shop.helm('upgrade', 'shop', 'chart', '--set=settings.level=three');
+        expect([(await shipJson(shop, 'undo')).exitCode, await shop.level()]).toEqual([4, 'three']);
+        expect([(await shipJson(shop)).outcome, await shop.level()]).toEqual(['deployed', 'two']);
+        await kubectl(
+          'label',
+          'secret/sh.helm.release.v1.shop.v4',
+          'status=uninstalling',
+          '--overwrite',
+          '-n',
+          shop.namespace,
+        );
+        expect((await shipJson(shop)).failure.remedy).toContain('ship destroy');
+      },
+    );
 
     test('a release made by helm install is taken over, updated, broken, undone and rolled back', async () => {
       const shop = await app({
@@ -115,30 +118,30 @@ withCluster('delivery: helm', () =>
       expect(await shop.level()).toBe('one');
     });
 
-    test.each([
-      ['pre-upgrade', []],
-      ['post-upgrade', ['data']],
-    ])('a failing %s hook is named with its log, and all but a new volume goes back', async (event, volumes) => {
-      const migrate = hook(event, 'crash');
-      const shop = await app({
-        migrate,
-        claim: when('.Values.newer', claim),
-        old: when('not .Values.newer', settings('{}', 'old')),
-      });
-      await shop.helm('install', 'shop', 'chart');
-      await shop.set('settings: {level: two}\nnewer: true\n');
-      const { exitCode, failure } = await shipJson(shop);
-      expect(failure).toMatchObject({
-        step: 'apply',
-        message: expect.stringContaining('hook Job/migrate'),
-        logs: LOG,
-      });
-      expect([exitCode, await shop.level(), (await shop.revisions()).at(-1)]).toEqual([3, 'one', 'deployed']);
-      expect([await shop.names('pvc'), await shop.names('configmaps')]).toEqual([
-        volumes,
-        expect.arrayContaining(['old']),
-      ]);
-    });
+    test.each([...(exhaustive ? [['pre-upgrade', []]] : []), ['post-upgrade', ['data']]])(
+      'a failing %s hook is named with its log, and all but a new volume goes back',
+      async (event, volumes) => {
+        const migrate = hook(event, 'crash');
+        const shop = await app({
+          migrate,
+          claim: when('.Values.newer', claim),
+          old: when('not .Values.newer', settings('{}', 'old')),
+        });
+        await shop.helm('install', 'shop', 'chart');
+        await shop.set('settings: {level: two}\nnewer: true\n');
+        const { exitCode, failure } = await shipJson(shop);
+        expect(failure).toMatchObject({
+          step: 'apply',
+          message: expect.stringContaining('hook Job/migrate'),
+          logs: LOG,
+        });
+        expect([exitCode, await shop.level(), (await shop.revisions()).at(-1)]).toEqual([3, 'one', 'deployed']);
+        expect([await shop.names('pvc'), await shop.names('configmaps')]).toEqual([
+          volumes,
+          expect.arrayContaining(['old']),
+        ]);
+      },
+    );
 
     test('a takeover names the values that it drops, and shows none', async () => {
       const shop = await app({}, { values: 'fault: none\n' });
@@ -147,7 +150,7 @@ withCluster('delivery: helm', () =>
       expect(warnings).toContainEqual(expect.stringContaining('defaults replace them: settings.level. To keep'));
     });
 
-    test('a broken first install leaves no release, and gives back what it adopted', async () => {
+    test.runIf(exhaustive)('a broken first install leaves no release, and gives back what it adopted', async () => {
       // A kind that takes no update without its resourceVersion.
       const budget = (maxUnavailable) => ({
         ...{ apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name: 'api' } },

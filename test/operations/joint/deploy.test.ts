@@ -4,7 +4,7 @@ import { it } from 'vitest';
 import { startFaultProxy } from '../../support/fault-proxy.js';
 import { crd } from '../../support/in-process.js';
 import { configMap, deployment, shipJson, yamlOf } from '../../support/releases.js';
-import { kubectl, scratch, uniqueName, withSimulatedNode } from '../../support/sandbox.js';
+import { exhaustive, kubectl, scratch, uniqueName, withSimulatedNode } from '../../support/sandbox.js';
 import { ship } from '../../support/ship.js';
 import { outcomesOf, system, withContexts } from '../../support/system.js';
 
@@ -93,27 +93,35 @@ withSimulatedNode('several releases', () => {
     expect(await shop.ship()).toMatchObject({ exitCode: 1, failure: { reason: 'AlreadyUndone' } });
   });
 
-  it.concurrent('stay with one that ran an irreversible step, where it needs them', async ({ expect }) => {
-    const shop = await system({
-      releases: { db: {}, cache: {}, api: { needs: ['db'], pipeline: './api.yaml' }, web: { needs: ['api', 'cache'] } },
-      files: {
-        'api.yaml': pipeline({ name: 'migrate', run: ['sh', '-c', 'echo >> .git/migrated'], irreversible: true }),
-      },
-    });
-    await shop.ship();
-    await shop.change({ cache: 2 });
-    await shop.ship();
-    expect(await shop.read('.git/migrated')).toBe('\n');
+  it.concurrent.runIf(exhaustive)(
+    'stay with one that ran an irreversible step, where it needs them',
+    async ({ expect }) => {
+      const shop = await system({
+        releases: {
+          db: {},
+          cache: {},
+          api: { needs: ['db'], pipeline: './api.yaml' },
+          web: { needs: ['api', 'cache'] },
+        },
+        files: {
+          'api.yaml': pipeline({ name: 'migrate', run: ['sh', '-c', 'echo >> .git/migrated'], irreversible: true }),
+        },
+      });
+      await shop.ship();
+      await shop.change({ cache: 2 });
+      await shop.ship();
+      expect(await shop.read('.git/migrated')).toBe('\n');
 
-    await shop.change({ db: 3, cache: 3, api: 3, web: [3, 'crash'] });
-    const failed = await shop.ship();
-    expect(failed).toMatchObject({ exitCode: 4, failure: { release: 'web' } });
-    expect(outcomesOf(failed)).toEqual({ db: 'stuck', cache: 'undone', api: 'stuck', web: 'undone' });
-    expect(await shop.ship('undo')).toMatchObject({ exitCode: 1, failure: { reason: 'Irreversible' } });
-    expect(await shop.versions()).toEqual({ db: 3, cache: 2, api: 3, web: 1 });
-    expect(await shop.ship('undo', '--allow-irreversible')).toMatchObject({ exitCode: 0 });
-    expect(await shop.versions()).toEqual({ db: 1, cache: 2, api: 1, web: 1 });
-  });
+      await shop.change({ db: 3, cache: 3, api: 3, web: [3, 'crash'] });
+      const failed = await shop.ship();
+      expect(failed).toMatchObject({ exitCode: 4, failure: { release: 'web' } });
+      expect(outcomesOf(failed)).toEqual({ db: 'stuck', cache: 'undone', api: 'stuck', web: 'undone' });
+      expect(await shop.ship('undo')).toMatchObject({ exitCode: 1, failure: { reason: 'Irreversible' } });
+      expect(await shop.versions()).toEqual({ db: 3, cache: 2, api: 3, web: 1 });
+      expect(await shop.ship('undo', '--allow-irreversible')).toMatchObject({ exitCode: 0 });
+      expect(await shop.versions()).toEqual({ db: 1, cache: 2, api: 1, web: 1 });
+    },
+  );
 
   it.concurrent('that were left unproven run all their steps again, and are not called unchanged', async ({
     expect,

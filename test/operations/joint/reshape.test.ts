@@ -79,7 +79,7 @@ withSimulatedNode('a system whose shape changes', () => {
       expect((await shop.ship(command)).warnings).toEqual([expect.stringMatching(/^web is no longer in ship.yaml/)]);
   });
 
-  it.concurrent('goes on back past a change whose added release stayed', async ({ expect }) => {
+  it.concurrent.runIf(exhaustive)('goes on back past a change whose added release stayed', async ({ expect }) => {
     const shop = await system({ bare: ['db', 'api', 'web'] });
     const { web: _web, ...others } = shop.config.releases;
     for (const [versions, releases] of [

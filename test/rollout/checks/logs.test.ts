@@ -76,7 +76,7 @@ test.for([10, 5000])(
 );
 
 withCluster('the check logs, without a canary', () => {
-  it.concurrent('undoes a release whose pods log more errors than the old ones did', async () => {
+  it.concurrent.runIf(exhaustive)('undoes a release whose pods log more errors than the old ones did', async () => {
     const shop = await shopOf({ verify: [{ logs: { match: 'ERROR|panic' } }] });
     expect((await succeed(shop)).warnings).toEqual([]);
     await shop.next({ fault: 'errors' });
