@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { configMap, JSON_OUTPUT, yamlOf } from '../support/releases.js';
 import { repository } from '../support/repository.js';
-import { exhaustive, kubectl, kubectlGet, uniqueName, withCluster } from '../support/sandbox.js';
+import { kubectl, kubectlGet, uniqueName, withCluster } from '../support/sandbox.js';
 import { ship } from '../support/ship.js';
 
 async function project(environments) {
@@ -61,7 +61,7 @@ withCluster('ship destroy --older-than', () => {
     expect(await left()).toEqual(['1', '2', '3', '9', 'production']);
   });
 
-  it.concurrent.runIf(exhaustive)('finds releases by their names in one namespace', async () => {
+  it.concurrent('finds releases by their names in one namespace', async () => {
     const namespace = uniqueName('stale');
     const run = await project({ review: { namespace, release: 'shop-${PR}' } });
     await run('deploy review', { PR: '12' });

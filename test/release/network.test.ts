@@ -4,12 +4,12 @@ import { expect, it } from 'vitest';
 import { startSandbox } from '../../sandbox/sandbox.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
 import { configMap, deployment, fault, JSON_OUTPUT, release } from '../support/releases.js';
-import { exhaustive, scratch, withCluster, withProgram } from '../support/sandbox.js';
+import { scratch, withCluster, withProgram } from '../support/sandbox.js';
 import { ship, startShip } from '../support/ship.js';
 import { nextRelease, roughen, service, wholeRelease } from './releases.js';
 
 withCluster('the outcome is the same', () => {
-  it.concurrent.for(exhaustive ? [1, 2, 3, 4, 5, 6] : [1])(
+  it.concurrent.for([1, 2, 3, 4, 5, 6])(
     'when requests are dropped, delayed and refused (seed %i)',
     { timeout: 240_000 },
     async (seed, test) => {
@@ -50,7 +50,7 @@ withCluster('the outcome is the same', () => {
 });
 
 withProgram('kube-apiserver', 'etcd')('a restart of the API server', () => {
-  it.runIf(exhaustive)('in the middle of a rollout does not change its outcome', { timeout: 240_000 }, async (test) => {
+  it('in the middle of a rollout does not change its outcome', { timeout: 240_000 }, async (test) => {
     const own = await startSandbox('own');
     test.onTestFinished(() => own.close());
     const shop = await release(

@@ -8,7 +8,7 @@ import which from 'which';
 import { existingCluster } from '../../sandbox/existing.js';
 import { CONTROL_PLANE } from '../../sandbox/programs.js';
 import { startSandbox } from '../../sandbox/sandbox.js';
-import { exhaustive, scratch, withProgram } from '../support/sandbox.js';
+import { scratch, withProgram } from '../support/sandbox.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const hold = (env) => execa(process.execPath, ['--import=tsx', 'sandbox/main.ts'], { cwd: root, env, reject: false });
@@ -66,7 +66,7 @@ withProgram(
     expect(sandboxesIn(TMPDIR)).toEqual([]);
   });
 
-  test.runIf(exhaustive)('keeps its pods, and runs new ones, after the API server restarts', async () => {
+  test('keeps its pods, and runs new ones, after the API server restarts', async () => {
     const { facts, restartApiServer, close } = await startSandbox('own');
     onTestFinished(close);
     const $ = execa({ env: facts.env });

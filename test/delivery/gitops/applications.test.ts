@@ -7,11 +7,10 @@ import { startArgoServer } from '../../support/controllers/argocd-server.js';
 import { argoSpec, gitOpsService } from '../../support/controllers/service.js';
 import { changesOf, configMap, deployment, JSON_OUTPUT, yamlOf } from '../../support/releases.js';
 import { repository } from '../../support/repository.js';
-import { exhaustive, kubectl, kubectlApply, scratch, withProgram, withSimulatedNode } from '../../support/sandbox.js';
+import { kubectl, kubectlApply, scratch, withProgram, withSimulatedNode } from '../../support/sandbox.js';
 import { ship } from '../../support/ship.js';
 import { DEPLOYED, ends, imageOf, released } from './runs.js';
 
-const rarely = it.runIf(exhaustive);
 const UNDONE = { exitCode: 3, outcome: 'undone', failure: { reason: 'CrashLoopBackOff' } };
 const refused = (reason) => ({ exitCode: 1, failure: { step: 'preflight', reason } });
 const argo = (more) => (service) => ({ spec: argoSpec(service, more(service)) });
@@ -49,32 +48,27 @@ const WORKLOADS = {
 };
 
 withSimulatedNode('an application of a stand-in controller', () => {
-  rarely(
-    'that is synced by hand is named, and synced with its own options by a user who can write nothing else',
-    async (test) => {
-      const syncPolicy = { syncOptions: ['ServerSideApply=true'] };
-      const service = await gitOpsService('argocd', test, {
-        controller: argo(() => ({ syncPolicy })),
-        environment: { verify: [] },
-      });
-      await ends(test, refused('Forbidden'), service, ...(await asUser(service, [applications('get'), WORKLOADS])));
-      const result = await ends(
-        test,
-        DEPLOYED,
-        service,
-        ...(await asUser(service, [applications('get', 'patch'), WORKLOADS])),
-      );
-      test
-        .expect(result.warnings)
-        .toContainEqual(test.expect.stringContaining('Application/greeter is synced by hand'));
-      test
-        .expect(service.controller.syncs)
-        .toMatchObject([{ sync: { revision: result.commit, ...syncPolicy }, phase: 'Succeeded' }]);
-      test.expect(await service.serving()).toEqual([imageOf(result)]);
-    },
-  );
+  it('that is synced by hand is named, and synced with its own options by a user who can write nothing else', async (test) => {
+    const syncPolicy = { syncOptions: ['ServerSideApply=true'] };
+    const service = await gitOpsService('argocd', test, {
+      controller: argo(() => ({ syncPolicy })),
+      environment: { verify: [] },
+    });
+    await ends(test, refused('Forbidden'), service, ...(await asUser(service, [applications('get'), WORKLOADS])));
+    const result = await ends(
+      test,
+      DEPLOYED,
+      service,
+      ...(await asUser(service, [applications('get', 'patch'), WORKLOADS])),
+    );
+    test.expect(result.warnings).toContainEqual(test.expect.stringContaining('Application/greeter is synced by hand'));
+    test
+      .expect(service.controller.syncs)
+      .toMatchObject([{ sync: { revision: result.commit, ...syncPolicy }, phase: 'Succeeded' }]);
+    test.expect(await service.serving()).toEqual([imageOf(result)]);
+  });
 
-  rarely('with several sources, and an object that is never pruned, still comes to a verdict', async (test) => {
+  it('with several sources, and an object that is never pruned, still comes to a verdict', async (test) => {
     const other = await repository({ 'extra/map.yaml': yamlOf([configMap('extra')]) });
     const sources = (service) => [
       { repoURL: other.url, path: 'extra', targetRevision: 'main' },
@@ -93,7 +87,7 @@ withSimulatedNode('an application of a stand-in controller', () => {
     await ends(test, UNDONE, service);
   });
 
-  rarely("in another cluster is judged by the controller's health, and ship says so", async (test) => {
+  it("in another cluster is judged by the controller's health, and ship says so", async (test) => {
     const service = await gitOpsService('argocd', test, {
       controller: argo(({ namespace }) => ({ destination: { name: 'edge', namespace } })),
       environment: { verify: [], soak: '1s' },
@@ -138,23 +132,20 @@ withSimulatedNode('an application of a stand-in controller', () => {
     test.expect(await service.pushedSubjects()).toEqual(['Start']);
   });
 
-  rarely(
-    'takes no uncommitted change, no other namespace and no other branch; a dry run shows the change',
-    async (test) => {
-      const service = await gitOpsService('argocd', test);
-      await test.expect.poll(service.controller.applied).toBe(await service.tip());
-      await ends(test, refused('OtherNamespace'), service, '--namespace', 'elsewhere');
-      await service.git('switch', '--create', 'feature');
-      await service.push();
-      await ends(test, refused('OtherBranch'), service);
-      await service.git('switch', 'main');
-      await service.replace(CONFIG_MAP, 'hello', 'hi');
-      await ends(test, refused('UncommittedChanges'), service, '--allow-dirty');
-      const plan = await ends(test, { exitCode: 0, outcome: 'planned' }, service, '--dry-run');
-      test.expect(changesOf(plan)).toEqual(['update ConfigMap/greeter', 'update Deployment/greeter']);
-      test.expect(plan.changes.map(({ namespace }) => namespace)).toEqual([service.namespace, service.namespace]);
-    },
-  );
+  it('takes no uncommitted change, no other namespace and no other branch; a dry run shows the change', async (test) => {
+    const service = await gitOpsService('argocd', test);
+    await test.expect.poll(service.controller.applied).toBe(await service.tip());
+    await ends(test, refused('OtherNamespace'), service, '--namespace', 'elsewhere');
+    await service.git('switch', '--create', 'feature');
+    await service.push();
+    await ends(test, refused('OtherBranch'), service);
+    await service.git('switch', 'main');
+    await service.replace(CONFIG_MAP, 'hello', 'hi');
+    await ends(test, refused('UncommittedChanges'), service, '--allow-dirty');
+    const plan = await ends(test, { exitCode: 0, outcome: 'planned' }, service, '--dry-run');
+    test.expect(changesOf(plan)).toEqual(['update ConfigMap/greeter', 'update Deployment/greeter']);
+    test.expect(plan.changes.map(({ namespace }) => namespace)).toEqual([service.namespace, service.namespace]);
+  });
 });
 
 /** A chart whose objects are named after the Helm release. */
@@ -228,8 +219,8 @@ const CHARTS = {
 
 withSimulatedNode('a chart under a stand-in controller', () => {
   withProgram('helm')('with the name that the controller gives it', () => {
-    for (const [index, [name, { delivery, ...options }]] of Object.entries(CHARTS).entries())
-      it.runIf(exhaustive || index === 0)(`${name} is proven by its pods, and reverted`, async (test) => {
+    for (const [name, { delivery, ...options }] of Object.entries(CHARTS))
+      it(`${name} is proven by its pods, and reverted`, async (test) => {
         const service = await released(delivery, test, options);
         const tagged = [test.expect.stringContaining(service.good.split('@')[0])];
         test.expect(await service.serving()).toEqual(tagged);

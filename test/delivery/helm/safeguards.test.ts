@@ -5,18 +5,11 @@ import { chart } from '../../support/chart.js';
 import { startFaultProxy } from '../../support/fault-proxy.js';
 import { BREAKABLE, crd, idleClaim, run, secret, succeed } from '../../support/in-process.js';
 import { configMap, deployment, fault, job, release, shipJson, yamlOf } from '../../support/releases.js';
-import {
-  createNamespace,
-  exhaustive,
-  kubectl,
-  kubectlApply,
-  kubectlGet,
-  withSimulatedNode,
-} from '../../support/sandbox.js';
+import { createNamespace, kubectl, kubectlApply, kubectlGet, withSimulatedNode } from '../../support/sandbox.js';
 
 const version = which.sync('helm', { nothrow: true }) && execaSync('helm', ['version', '--short']).stdout;
 const isHelm3 = version?.startsWith('v3');
-const SIDES = !version ? [] : isHelm3 ? ['client'] : exhaustive ? ['client', 'server'] : ['server'];
+const SIDES = !version ? [] : isHelm3 ? ['client'] : ['client', 'server'];
 
 const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } });
 const asHook = (object, events = 'pre-install,pre-upgrade') => annotated(object, { 'helm.sh/hook': events });
@@ -140,52 +133,49 @@ withSimulatedNode('delivery: helm', () => {
       expect(await shop.names('configmaps')).not.toContain('nightly');
     });
 
-    test.runIf(exhaustive)(
-      'an undo restores hooks, runs no Job again, and leaves what cannot go back',
-      async ({ onTestFinished }) => {
-        const claim = await idleClaim(onTestFinished);
-        const objects = (colour, { lasting = {}, env = [['LEVEL', 'debug']] } = {}) => [
-          asHook(configMap('settings', { colour, [colour]: 'only' })),
-          annotated({ ...configMap('fixed', { colour }), immutable: true }, { 'ship/replace': 'true' }),
-          { ...claim, spec: { ...claim.spec, ...lasting } },
-          job(`migrate-${colour}`),
-          deployment('web', variables(...env, ['COLOUR', colour])),
-        ];
-        const twice = [
-          ['LEVEL', 'info'],
-          ['LEVEL', 'debug'],
-        ];
-        const shop = await app(objects('red', side === 'client' ? { env: twice } : {}), { side });
-        const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: shop.namespace } };
-        const { storageClassName, accessModes } = claim.spec;
-        const spec = { storageClassName, accessModes, capacity: { storage: '1Mi' }, hostPath: { path: '/data' } };
-        await kubectlApply([{ ...volume, spec }]);
-        onTestFinished(async () => void (await kubectl('delete', 'pv', shop.namespace, '--wait=false')));
-        await kubectl('patch', 'storageclass', storageClassName, '-p', '{"allowVolumeExpansion":true}');
-        const binding = JSON.stringify({ spec: { volumeName: shop.namespace } });
-        await kubectl('patch', 'pvc/data', '-p', binding, '-n', shop.namespace);
-        await expect.poll(async () => (await shop.get('pvc/data')).status.phase).toBe('Bound');
-        await succeed(shop);
-        const state = async () => {
-          const [settings, fixed, web] = (await shop.get('cm/settings', 'cm/fixed', 'deployment/web')).items;
-          return [settings.data, fixed.data.colour, web.spec.template.spec.containers[0].env, await shop.names('jobs')];
-        };
-        const red = [{ colour: 'red', red: 'only' }, 'red', variables(['LEVEL', 'debug'], ['COLOUR', 'red']).env, []];
+    test('an undo restores hooks, runs no Job again, and leaves what cannot go back', async ({ onTestFinished }) => {
+      const claim = await idleClaim(onTestFinished);
+      const objects = (colour, { lasting = {}, env = [['LEVEL', 'debug']] } = {}) => [
+        asHook(configMap('settings', { colour, [colour]: 'only' })),
+        annotated({ ...configMap('fixed', { colour }), immutable: true }, { 'ship/replace': 'true' }),
+        { ...claim, spec: { ...claim.spec, ...lasting } },
+        job(`migrate-${colour}`),
+        deployment('web', variables(...env, ['COLOUR', colour])),
+      ];
+      const twice = [
+        ['LEVEL', 'info'],
+        ['LEVEL', 'debug'],
+      ];
+      const shop = await app(objects('red', side === 'client' ? { env: twice } : {}), { side });
+      const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: shop.namespace } };
+      const { storageClassName, accessModes } = claim.spec;
+      const spec = { storageClassName, accessModes, capacity: { storage: '1Mi' }, hostPath: { path: '/data' } };
+      await kubectlApply([{ ...volume, spec }]);
+      onTestFinished(async () => void (await kubectl('delete', 'pv', shop.namespace, '--wait=false')));
+      await kubectl('patch', 'storageclass', storageClassName, '-p', '{"allowVolumeExpansion":true}');
+      const binding = JSON.stringify({ spec: { volumeName: shop.namespace } });
+      await kubectl('patch', 'pvc/data', '-p', binding, '-n', shop.namespace);
+      await expect.poll(async () => (await shop.get('pvc/data')).status.phase).toBe('Bound');
+      await succeed(shop);
+      const state = async () => {
+        const [settings, fixed, web] = (await shop.get('cm/settings', 'cm/fixed', 'deployment/web')).items;
+        return [settings.data, fixed.data.colour, web.spec.template.spec.containers[0].env, await shop.names('jobs')];
+      };
+      const red = [{ colour: 'red', red: 'only' }, 'red', variables(['LEVEL', 'debug'], ['COLOUR', 'red']).env, []];
 
-        const lasting =
-          side === 'client' ? { volumeName: shop.namespace } : { resources: { requests: { storage: '2Mi' } } };
-        await shop.change(objects('blue', { lasting }), { broken: '' });
-        const { outcome, warnings } = await run(shop);
-        expect([outcome, await state()]).toEqual(['undone', red]);
-        expect(warnings.join('\n')).toMatch(/migrate-red does not go back/);
-        expect(warnings.join('\n')).toContain(`data keeps its spec.${Object.keys(lasting)[0]}`);
+      const lasting =
+        side === 'client' ? { volumeName: shop.namespace } : { resources: { requests: { storage: '2Mi' } } };
+      await shop.change(objects('blue', { lasting }), { broken: '' });
+      const { outcome, warnings } = await run(shop);
+      expect([outcome, await state()]).toEqual(['undone', red]);
+      expect(warnings.join('\n')).toMatch(/migrate-red does not go back/);
+      expect(warnings.join('\n')).toContain(`data keeps its spec.${Object.keys(lasting)[0]}`);
 
-        await shop.change(objects('green'), { broken: null });
-        await succeed(shop);
-        expect(await shipJson(shop, 'undo')).toMatchObject({ outcome: 'deployed' });
-        expect(await state()).toEqual(red);
-      },
-    );
+      await shop.change(objects('green'), { broken: null });
+      await succeed(shop);
+      expect(await shipJson(shop, 'undo')).toMatchObject({ outcome: 'deployed' });
+      expect(await state()).toEqual(red);
+    });
 
     test('a Service keeps its selector until the new pods are ready', async () => {
       const objects = (labels) => {

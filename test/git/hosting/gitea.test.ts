@@ -5,7 +5,7 @@ import { commentLimit, upsertComment } from '../../../src/git/hosting/upsert.js'
 import { app } from '../../support/app.js';
 import { useGitea } from '../../support/gitea.js';
 import { shipJson } from '../../support/releases.js';
-import { exhaustive, withCluster, withProgram } from '../../support/sandbox.js';
+import { withCluster, withProgram } from '../../support/sandbox.js';
 import { bumpAndCommit, manifestOf, shipYaml } from '../projects.js';
 import { APP, commit, folder, git, inputs, open, push, repository } from '../repositories.js';
 
@@ -40,7 +40,7 @@ withProgram('gitea')('a real Gitea', () => {
     return { dir, first, path, login, api, merge, job };
   }
 
-  test.each(exhaustive ? STYLES : ['squash'])(
+  test.each(STYLES)(
     'after a %s the tag stays, the release is known, and its revert is a pull request',
     async (style) => {
       const files = { [APP]: manifestOf('shop'), 'ship.yaml': shipYaml('shop', { pullRequest: true }) };
@@ -67,36 +67,33 @@ withProgram('gitea')('a real Gitea', () => {
     },
   );
 
-  test.runIf(exhaustive)(
-    "a config repository's protected branch points to pull requests, and then gets one, updated in place",
-    async () => {
-      const config = await hosted({ [APP]: manifestOf('shop') });
-      await config.api('POST', '/branch_protections', { rule_name: 'main' });
-      vi.stubEnv('CONFIG_REPOSITORY', config.login);
-      const settings = { repository: '$'.concat('{CONFIG_REPOSITORY}'), branch: 'main' };
-      const { dir } = repository({
-        'ship.yaml': shipYaml('shop', settings),
-        'pull.yaml': shipYaml('shop', { ...settings, pullRequest: true }),
-      });
-      const refused = await bumpAndCommit(dir);
-      expect(refused.failure).toMatchObject({
-        reason: 'PushRefused',
-        remedy: expect.stringContaining('pullRequest: true'),
-      });
-      expect(JSON.stringify(refused)).not.toContain(ci.token);
+  test("a config repository's protected branch points to pull requests, and then gets one, updated in place", async () => {
+    const config = await hosted({ [APP]: manifestOf('shop') });
+    await config.api('POST', '/branch_protections', { rule_name: 'main' });
+    vi.stubEnv('CONFIG_REPOSITORY', config.login);
+    const settings = { repository: '$'.concat('{CONFIG_REPOSITORY}'), branch: 'main' };
+    const { dir } = repository({
+      'ship.yaml': shipYaml('shop', settings),
+      'pull.yaml': shipYaml('shop', { ...settings, pullRequest: true }),
+    });
+    const refused = await bumpAndCommit(dir);
+    expect(refused.failure).toMatchObject({
+      reason: 'PushRefused',
+      remedy: expect.stringContaining('pullRequest: true'),
+    });
+    expect(JSON.stringify(refused)).not.toContain(ci.token);
 
-      const run = () => bumpAndCommit(dir, { file: 'pull.yaml' });
-      await run();
-      commit(dir, { 'src/main.js': '2' });
-      const updated = await run();
-      const title = `Deploy shop to staging at ${updated.tag}`;
-      const pulls = await config.api('GET', '/pulls?state=all');
-      expect(pulls).toMatchObject([
-        { title, html_url: updated.pullRequest, body: expect.stringContaining(`shop:${updated.tag}@`) },
-      ]);
-      expect(await run()).toMatchObject({ commit: updated.commit, pullRequest: updated.pullRequest });
-    },
-  );
+    const run = () => bumpAndCommit(dir, { file: 'pull.yaml' });
+    await run();
+    commit(dir, { 'src/main.js': '2' });
+    const updated = await run();
+    const title = `Deploy shop to staging at ${updated.tag}`;
+    const pulls = await config.api('GET', '/pulls?state=all');
+    expect(pulls).toMatchObject([
+      { title, html_url: updated.pullRequest, body: expect.stringContaining(`shop:${updated.tag}@`) },
+    ]);
+    expect(await run()).toMatchObject({ commit: updated.commit, pullRequest: updated.pullRequest });
+  });
 
   test("finds a push's pull request, and keeps one comment of its own", async () => {
     const { dir, path, api } = await hosted({});
@@ -129,7 +126,7 @@ withProgram('gitea')('a real Gitea', () => {
   });
 
   withCluster('with a cluster', () => {
-    test.runIf(exhaustive).each(STYLES)(
+    test.each(STYLES)(
       'the program opens a pull request, follows its %s, and exits 4 with a revert when that fails',
       { timeout: 600_000 },
       async (style) => {

@@ -5,15 +5,7 @@ import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { shipJson } from '../../support/releases.js';
 import { repository } from '../../support/repository.js';
-import {
-  exhaustive,
-  kubectl,
-  sandbox,
-  scratch,
-  uniqueName,
-  withProgram,
-  withSimulatedNode,
-} from '../../support/sandbox.js';
+import { kubectl, sandbox, scratch, uniqueName, withProgram, withSimulatedNode } from '../../support/sandbox.js';
 import { program, ship } from '../../support/ship.js';
 import { goService, kustomization, nodeService, pythonService, standInToolchain } from './services.js';
 
@@ -81,10 +73,12 @@ const SERVICES = {
 withProgram(
   'buildah',
   'actionlint',
-  ...(exhaustive ? ['busybox', 'helm', 'kustomize'] : []),
+  'busybox',
+  'helm',
+  'kustomize',
 )('the generated jobs', () =>
   withSimulatedNode('with the generated accounts and no other rights', () => {
-    it.each(exhaustive ? Object.keys(SERVICES) : ['node'])('preview, deploy, promote and destroy: %s', async (kind) => {
+    it.each(Object.keys(SERVICES))('preview, deploy, promote and destroy: %s', async (kind) => {
       const name = uniqueName('init');
       const image = `${sandbox.registry}/${name}`;
       const repo = await repository();
@@ -93,11 +87,6 @@ withProgram(
       const base = kind === 'python' || kind === 'go' ? await standInToolchain() : sandbox.base;
       const { written } = await shipJson(repo, 'init', '--repository', image, '--base', base, '--ci', 'github');
       const isNew = written.includes('deploy/deployment.yaml');
-      if (!exhaustive) {
-        await repo.replace('deploy/deployment.yaml', 'minReadySeconds: 5', 'minReadySeconds: 0');
-        await repo.replace('deploy/deployment.yaml', 'seconds: 10', 'seconds: 1');
-        await repo.replace('ship.yaml', 'environments:', 'defaults: { soak: 0 }\nenvironments:');
-      }
       if (isNew) await repo.write({ 'deploy/ingress.yaml': INGRESS });
       await repo.publish('Deploy with ship');
       const kubeconfigs = await makeAccounts(repo);

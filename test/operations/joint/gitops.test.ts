@@ -3,13 +3,13 @@ import { stringify } from 'yaml';
 import { startArgo } from '../../support/controllers/argocd.js';
 import { startFlux } from '../../support/controllers/flux.js';
 import { argoSpec } from '../../support/controllers/service.js';
-import { createNamespace, exhaustive, withProgram, withSimulatedNode } from '../../support/sandbox.js';
+import { createNamespace, withProgram, withSimulatedNode } from '../../support/sandbox.js';
 import { outcomesOf, system } from '../../support/system.js';
 import { atTerminal } from '../../support/terminal.js';
 
 withSimulatedNode('several releases', () =>
   withProgram('script')('that a controller applies', () => {
-    it.concurrent.for(exhaustive ? ['argocd', 'flux'] : ['flux'])(
+    it.concurrent.for(['argocd', 'flux'])(
       'get a commit for each step of their order, and are all reverted, with %s',
       async (delivery, test) => {
         const { expect } = test;

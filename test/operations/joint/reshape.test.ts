@@ -1,7 +1,7 @@
 import { it } from 'vitest';
 import { stringify } from 'yaml';
 import { JSON_OUTPUT, yamlOf } from '../../support/releases.js';
-import { exhaustive, kubectlGet, withSimulatedNode } from '../../support/sandbox.js';
+import { kubectlGet, withSimulatedNode } from '../../support/sandbox.js';
 import { ship } from '../../support/ship.js';
 import { outcomesOf, system } from '../../support/system.js';
 
@@ -15,12 +15,10 @@ const configOf = (shop, releases) => ({
 // The first is deployed before the second, and undone after it.
 const MOVES = [
   { from: 'db', to: 'api', helm: ['db'] },
-  ...(exhaustive
-    ? [[], ['api'], ['db', 'api']].flatMap((helm) => [
-        { from: 'db', to: 'api', helm },
-        { from: 'api', to: 'db', helm },
-      ])
-    : []),
+  ...[[], ['api'], ['db', 'api']].flatMap((helm) => [
+    { from: 'db', to: 'api', helm },
+    { from: 'api', to: 'db', helm },
+  ]),
 ];
 
 withSimulatedNode('a system whose shape changes', () => {
@@ -79,7 +77,7 @@ withSimulatedNode('a system whose shape changes', () => {
       expect((await shop.ship(command)).warnings).toEqual([expect.stringMatching(/^web is no longer in ship.yaml/)]);
   });
 
-  it.concurrent.runIf(exhaustive)('goes on back past a change whose added release stayed', async ({ expect }) => {
+  it.concurrent('goes on back past a change whose added release stayed', async ({ expect }) => {
     const shop = await system({ bare: ['db', 'api', 'web'] });
     const { web: _web, ...others } = shop.config.releases;
     for (const [versions, releases] of [
