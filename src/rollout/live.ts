@@ -15,7 +15,8 @@ type Labels = Record<string, string | undefined>;
 
 /** The watched objects, filed so that no question takes a pass over all of them. */
 export class Live {
-  private readonly shelves = new Map<string, Map<string, KubeObject>>();
+  private readonly objects = new Map<string, KubeObject>();
+  private readonly shelves = new Map<string, Set<KubeObject>>();
   private readonly readers = new Map<string, Set<() => void>>();
   private readonly departed = new Map<string, KubeObject>();
   private readonly hidden = new Set<string>();
@@ -25,10 +26,11 @@ export class Live {
   }
 
   put(object: KubeObject): void {
-    const key = keyOf(object);
+    const { key, shelves } = placeOf(object);
     this.unfile(key);
-    for (const name of shelvesOf(object)) {
-      this.shelves.set(name, (this.shelves.get(name) ?? new Map()).set(key, object));
+    this.objects.set(key, object);
+    for (const name of shelves) {
+      this.shelves.set(name, (this.shelves.get(name) ?? new Set()).add(object));
       this.notify(name);
     }
   }
@@ -46,17 +48,21 @@ export class Live {
 
   /** `outdated` is called when anything that was read through the view changes. */
   view(outdated: () => void) {
+    const follow = (name: string) => this.readers.set(name, (this.readers.get(name) ?? new Set()).add(outdated));
     const read = (name: string) => {
-      this.readers.set(name, (this.readers.get(name) ?? new Set()).add(outdated));
-      return [...(this.shelves.get(name)?.values() ?? [])];
+      follow(name);
+      return [...(this.shelves.get(name) ?? [])];
     };
     const size = (name: string) => this.shelves.get(name)?.size ?? 0;
     return {
       sees: (type: Type, namespace = '') => {
-        read('hidden');
+        follow('hidden');
         return !this.hidden.has(`${typeOf(type)} ${namespace}`);
       },
-      get: (ref: ObjectRef): KubeObject | undefined => read(`object ${keyOf(ref)}`)[0],
+      get: (ref: ObjectRef): KubeObject | undefined => {
+        follow(keyOf(ref));
+        return this.objects.get(keyOf(ref));
+      },
       /** The last state of a Job that was deleted while watched. */
       departed: (ref: ObjectRef) => this.departed.get(keyOf(ref)),
       owned: (owner: KubeObject, kind: string) => read(`owned ${kind} ${owner.metadata.uid}`),
@@ -84,10 +90,13 @@ export class Live {
   }
 
   private unfile(key: string): void {
-    const before = this.shelves.get(`object ${key}`)?.get(key);
-    for (const name of before ? shelvesOf(before) : []) {
+    const before = this.objects.get(key);
+    this.objects.delete(key);
+    this.notify(key);
+    if (!before) return;
+    for (const name of placeOf(before).shelves) {
       const shelf = this.shelves.get(name);
-      if (shelf?.delete(key) && shelf.size === 0) this.shelves.delete(name);
+      if (shelf?.delete(before) && shelf.size === 0) this.shelves.delete(name);
       this.notify(name);
     }
   }
@@ -100,10 +109,19 @@ export class Live {
 
 export type View = ReturnType<Live['view']>;
 
+// The releases of one namespace each file the same listed objects.
+const places = new WeakMap<KubeObject, { key: string; shelves: string[] }>();
+
+export function placeOf(object: KubeObject) {
+  const place = places.get(object) ?? { key: keyOf(object), shelves: shelvesOf(object) };
+  places.set(object, place);
+  return place;
+}
+
 function shelvesOf(object: KubeObject): string[] {
   const { namespace = '', ownerReferences = [] } = object.metadata;
   const owners = ownerReferences.map((owner) => `owned ${object.kind} ${owner.uid}`);
-  return [`object ${keyOf(object)}`, ...owners, ...topicsOf(object, namespace)];
+  return [...owners, ...topicsOf(object, namespace)];
 }
 
 function topicsOf(object: KubeObject, namespace: string): string[] {

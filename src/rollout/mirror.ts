@@ -1,8 +1,8 @@
 import { type ClusterReader, hasStatus, type Watcher } from '../kubernetes/cluster.js';
-import { type KubeObject, keyOf } from '../kubernetes/objects/object.js';
+import type { KubeObject } from '../kubernetes/objects/object.js';
 import { onAbort, unlessAborted } from '../system/abort.js';
 import { ShipError, Unseen } from '../system/errors.js';
-import { Live } from './live.js';
+import { Live, placeOf } from './live.js';
 import type { Source } from './sources.js';
 
 export type Feed = Source & { namespace?: string };
@@ -77,6 +77,7 @@ export function unwatched({ kind, namespace, loss }: Feed): string {
 }
 
 function filing(live: Live, changed: () => void): Watcher {
+  const keyOf = (object: KubeObject) => placeOf(object).key;
   const known = new Map<string, KubeObject>();
   const put = (object: KubeObject) => {
     known.set(keyOf(object), object);

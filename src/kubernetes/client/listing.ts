@@ -36,7 +36,8 @@ export async function listAll(
       });
       if (page.items === undefined) throw notKubernetes(requests.server, 'something other than a list');
       for (const item of page.items ?? []) {
-        const kept = keep({ ...item, apiVersion, kind });
+        // No copy: hundreds of releases may share the page.
+        const kept = keep(Object.assign(item, { apiVersion, kind }));
         if (kept) objects.push(kept);
       }
       if (!page.metadata?.continue) return { objects, resourceVersion: page.metadata?.resourceVersion };
