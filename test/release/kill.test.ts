@@ -110,7 +110,12 @@ withCluster('after kill -9 the next run, on another clone, ends with one whole r
         : [name === 'a good release' ? pick(atPushes, 0, 1) : pick(atWrites, 0.3, 0.8)];
       if (network === 'a rough') roughen(proxy, name.length);
 
-      for (const moment of moments) expect((await round(moment)).killed).toBe(true);
+      for (const [index, moment] of moments.entries()) {
+        // A write whose answer the network loses is not counted, so a run can end short of its last moments.
+        let tries = network === 'a rough' ? 5 : 1;
+        while (tries > 0 && !(await round(moment)).killed) tries--;
+        expect(tries, `no kill at moment ${index + 1} of ${moments.length}`).toBeGreaterThan(0);
+      }
       if (exhaustive) await test.annotate(`${moments.length} kills: ${writes} writes to the cluster, ${pushes} to Git`);
     },
   );

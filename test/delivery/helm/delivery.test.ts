@@ -182,7 +182,10 @@ withCluster('delivery: helm', () =>
       const result = await shipJson(shop);
       expect(result).toMatchObject({
         outcome: 'deployed',
-        warnings: [expect.stringContaining('was left pending-install')],
+        warnings: [
+          expect.stringContaining('defaults replace them: fault'),
+          expect.stringContaining('was left pending-install'),
+        ],
       });
       expect((await shop.revisions()).at(-1)).toBe('deployed');
     });
