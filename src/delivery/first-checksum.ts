@@ -9,6 +9,7 @@ import { CHECKSUM } from '../manifests/checksum.js';
 import { batched } from '../system/batch.js';
 import { canonicalJson, isRecord } from '../system/data.js';
 import type { Call } from '../system/logger.js';
+import { memoizeWeakly } from '../system/once.js';
 import type { LiveObjects } from './live.js';
 import { settled } from './placement.js';
 
@@ -38,12 +39,9 @@ export function firstChecksumRule(
   }
 
   // Hundreds of workloads may use one ConfigMap.
-  const known = new WeakMap<KubeObject, Promise<boolean>>();
-  const contentChanges = (used: KubeObject) => {
-    const answer = known.get(used) ?? changes(used, ({ data = {}, binaryData = {}, spec }) => [data, binaryData, spec]);
-    known.set(used, answer);
-    return answer;
-  };
+  const contentChanges = memoizeWeakly((used: KubeObject) =>
+    changes(used, ({ data = {}, binaryData = {}, spec }) => [data, binaryData, spec]),
+  );
   return async (workload, uses) => {
     const template = (object: KubeObject) => withoutEmpty(podTemplateOf(object));
     return (await Promise.all([changes(workload, template), ...uses.map(contentChanges)])).some(Boolean);

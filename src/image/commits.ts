@@ -3,6 +3,7 @@ import { type ImageEntries, readImageEntries } from '../config/image-entry.js';
 import type { ImageConfig, Project } from '../config/project.js';
 import { pathFromRoot, resolveLinks } from '../git/pathspecs.js';
 import type { SourceRepository } from '../git/repositories.js';
+import { memoizeWeakly } from '../system/once.js';
 import { holds } from '../system/paths.js';
 import { builderOf } from './build/builders.js';
 import { inputsOf } from './inputs.js';
@@ -14,13 +15,10 @@ import { inputsOf } from './inputs.js';
 export type ImageCommits = { sha: string; later: string[]; exact: boolean };
 
 // Each version of ship.yaml is parsed once, for all its images.
-const parsed = new WeakMap<Buffer, ImageEntries>();
+const parsed = memoizeWeakly(readImageEntries);
 
 async function entriesIn(blob: string, source: SourceRepository): Promise<ImageEntries> {
-  const bytes = await source.blob(blob);
-  const entries = parsed.get(bytes) ?? readImageEntries(bytes);
-  parsed.set(bytes, entries);
-  return entries;
+  return parsed(await source.blob(blob));
 }
 
 export async function commitsOf(project: Project, image: ImageConfig, source: SourceRepository): Promise<ImageCommits> {

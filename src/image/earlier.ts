@@ -2,7 +2,7 @@ import type { ImageConfig, Project } from '../config/project.js';
 import type { SourceRepository } from '../git/repositories.js';
 import { ShipError } from '../system/errors.js';
 import type { Call } from '../system/logger.js';
-import { SharedWork } from '../system/once.js';
+import { memoizeWeakly, SharedWork } from '../system/once.js';
 import { inputsOf, tagOf } from './inputs.js';
 import type { RegistryReader } from './registry/repository.js';
 
@@ -11,16 +11,14 @@ export type ImageSources = Call & { project: Project; registries: RegistryReader
 // One push may hold several commits, of which CI builds only the last.
 const COMMITS = 8;
 
-const found = new WeakMap<ImageConfig, SharedWork<string[]>>();
+const searchFor = memoizeWeakly((_image: ImageConfig) => new SharedWork<string[]>());
 
 /** The digests built from the latest commits to an image, newest first. They stand in for the cache on a new runner. */
 export function earlierImages(
   image: ImageConfig,
   { project, registries, source, signal }: ImageSources,
 ): Promise<string[]> {
-  const work = found.get(image) ?? new SharedWork<string[]>();
-  found.set(image, work);
-  return work.get('', { signal }, async () => {
+  return searchFor(image).get('', { signal }, async () => {
     const git = await source();
     const commits = await git.recentChanges(inputsOf(project, image, git.root), COMMITS);
     const repository = registries.repository(image.repository);

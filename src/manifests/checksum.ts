@@ -1,6 +1,7 @@
 import { type KubeObject, typeOf } from '../kubernetes/objects/object.js';
 import { containersOf, podTemplateOf, podTemplatePath } from '../kubernetes/objects/pods.js';
 import { contentHash, type Path, valueAt } from '../system/data.js';
+import { memoizeWeakly } from '../system/once.js';
 import type { Manifest } from './manifest.js';
 
 /** For each kind of configuration: what pods see it as, and the fields that decide what they read. */
@@ -54,22 +55,13 @@ export function findConsumers(manifests: Manifest[], namespace: string): Consume
 }
 
 // A ConfigMap may be large, and used by hundreds of workloads.
-const hashes = new WeakMap<KubeObject, string>();
+const hashOf = memoizeWeakly((object: KubeObject) =>
+  contentHash([referenceTo(object), CONFIGURATION[typeOf(object)]?.content.map((path) => valueAt(object, path) ?? {})]),
+);
 
 /** Depends on names and content alone, so that a file shared by two namespaces has one checksum. */
 export function checksumOf(uses: Manifest[]): string {
-  return contentHash(
-    uses.map(({ object }) => {
-      const hash =
-        hashes.get(object) ??
-        contentHash([
-          referenceTo(object),
-          CONFIGURATION[typeOf(object)]?.content.map((path) => valueAt(object, path) ?? {}),
-        ]);
-      hashes.set(object, hash);
-      return hash;
-    }),
-  );
+  return contentHash(uses.map(({ object }) => hashOf(object)));
 }
 
 function checksumPath(object: KubeObject): Path | undefined {

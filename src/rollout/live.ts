@@ -9,6 +9,7 @@ import {
   selectorOf,
   selects,
 } from '../kubernetes/objects/status.js';
+import { memoizeWeakly } from '../system/once.js';
 
 type Type = { apiVersion: string; kind: string };
 type Labels = Record<string, string | undefined>;
@@ -110,13 +111,7 @@ export class Live {
 export type View = ReturnType<Live['view']>;
 
 // The releases of one namespace each file the same listed objects.
-const places = new WeakMap<KubeObject, { key: string; shelves: string[] }>();
-
-export function placeOf(object: KubeObject) {
-  const place = places.get(object) ?? { key: keyOf(object), shelves: shelvesOf(object) };
-  places.set(object, place);
-  return place;
-}
+export const placeOf = memoizeWeakly((object: KubeObject) => ({ key: keyOf(object), shelves: shelvesOf(object) }));
 
 function shelvesOf(object: KubeObject): string[] {
   const { namespace = '', ownerReferences = [] } = object.metadata;

@@ -77,22 +77,22 @@ export function unwatched({ kind, namespace, loss }: Feed): string {
 }
 
 function filing(live: Live, changed: () => void): Watcher {
-  const keyOf = (object: KubeObject) => placeOf(object).key;
   const known = new Map<string, KubeObject>();
   const put = (object: KubeObject) => {
-    known.set(keyOf(object), object);
+    known.set(placeOf(object).key, object);
     live.put(object);
   };
   const remove = (object: KubeObject) => {
-    known.delete(keyOf(object));
+    known.delete(placeOf(object).key);
     live.remove(object);
   };
   return {
     reset(objects) {
-      const listed = new Set(objects.map(keyOf));
+      const listed = new Set(objects.map((object) => placeOf(object).key));
       for (const [key, object] of known) if (!listed.has(key)) remove(object);
       for (const object of objects)
-        if (known.get(keyOf(object))?.metadata.resourceVersion !== (object.metadata.resourceVersion ?? '')) put(object);
+        if (known.get(placeOf(object).key)?.metadata.resourceVersion !== (object.metadata.resourceVersion ?? ''))
+          put(object);
       changed();
     },
     change(type, object) {

@@ -3,6 +3,7 @@ import { entriesOf, fieldsIn } from '../kubernetes/apply/ownership.js';
 import { type KubeObject, refOf } from '../kubernetes/objects/object.js';
 import { podTemplateOf } from '../kubernetes/objects/pods.js';
 import { contentHash, valueAt } from '../system/data.js';
+import { memoizeWeakly } from '../system/once.js';
 import type { Subject } from './verdict.js';
 
 /** What to follow of an object that the API server returned. `written`: this run stored it. */
@@ -33,13 +34,8 @@ export function deployedTemplateHash(workload: KubeObject): string | undefined {
   });
 }
 
-const hashes = new WeakMap<KubeObject, string | undefined>();
-
 /** Equal for a workload and for the ReplicaSet or ControllerRevision that was made from its template. */
-export function templateHash(object: KubeObject): string | undefined {
-  if (!hashes.has(object)) hashes.set(object, hashOf(object));
-  return hashes.get(object);
-}
+export const templateHash = memoizeWeakly(hashOf);
 
 function hashOf(object: KubeObject): string | undefined {
   if (object.kind === 'Pod') return undefined;

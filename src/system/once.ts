@@ -19,6 +19,15 @@ export function memoize<Key, Value>(make: (key: Key) => Value, keyOf = (key: Key
   };
 }
 
+/** As `once`, for each object, which it does not keep alive. */
+export function memoizeWeakly<Key extends object, Value>(make: (key: Key) => Value) {
+  const made = new WeakMap<Key, Value>();
+  return (key: Key): Value => {
+    if (!made.has(key)) made.set(key, make(key));
+    return made.get(key) as Value;
+  };
+}
+
 /** Does the work for a key once, however many callers ask at a time. A failure is not remembered. */
 export class SharedWork<Value> {
   private readonly started = new Map<string, { result: Promise<Value>; signal?: AbortSignal }>();

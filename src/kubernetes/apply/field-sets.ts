@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../../system/data.js';
+import { memoizeWeakly } from '../../system/once.js';
 import type { FieldSet } from '../objects/object.js';
 
 // A field set is a tree of steps: `f:name` for a field, `k:{…}` for a list item by its keys, `v:…` for one by its
@@ -48,13 +49,11 @@ function keysOf(step: string): Record<string, unknown> {
   return step.startsWith('k:') ? JSON.parse(step.slice(2)) : {};
 }
 
-const finders = new WeakMap<FieldSet, (item: unknown) => string | undefined>();
+const finderFor = memoizeWeakly(finderOf);
 
 /** The step of `set` that stands for a list item. */
 export function stepFor(item: unknown, set: FieldSet): string | undefined {
-  const finder = finders.get(set) ?? finderOf(set);
-  finders.set(set, finder);
-  return finder(item);
+  return finderFor(set)(item);
 }
 
 function finderOf(set: FieldSet) {

@@ -2,6 +2,7 @@ import { Field } from '../../kubernetes/objects/field.js';
 import { groupOf, type KubeObject, type ObjectRef } from '../../kubernetes/objects/object.js';
 import { podTemplatePath } from '../../kubernetes/objects/pods.js';
 import type { Path } from '../../system/data.js';
+import { memoizeWeakly } from '../../system/once.js';
 import type { Workload } from '../capacity/workload.js';
 import type { Release } from './rule.js';
 
@@ -11,13 +12,9 @@ export type Reference = { workload: Workload; at: Field; ref: Required<ObjectRef
 // Every namespace has these.
 const ALWAYS_THERE = ['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt', 'ConfigMap/openshift-service-ca.crt'];
 
-const known = new WeakMap<Release, Reference[]>();
-
-export function referencesOf(release: Release): Reference[] {
-  const references = known.get(release) ?? release.workloads.flatMap((workload) => named(workload, release));
-  known.set(release, references);
-  return references;
-}
+export const referencesOf = memoizeWeakly((release: Release) =>
+  release.workloads.flatMap((workload) => named(workload, release)),
+);
 
 function named(workload: Workload, release: Release): Reference[] {
   const { type, namespace, spec, pod, containers } = workload;
